@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairline.cli.knowledge import echo_json, json_option, plot_option, save
-from fairline.cli.options import FILE, with_reading, with_settings
+from fairline.cli.options import with_reading, with_settings
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("file", type=FILE, required=False)
+@click.argument("file", type=click.Path(dir_okay=False), required=False)
 @click.option("--prior-sigma", type=float, help="How large an edge is plausible beforehand, such as 0.03.")
 @plot_option
 @json_option
 @with_reading
 @with_settings
 def record(
-    file: Path | None,
+    file: str | None,
     prior_sigma: float | None,
     plot: Path | None,
     as_json: bool,

@@ -1,20 +1,19 @@
 """Open files and folders of any known format as one stream of batches in time order."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 
-from fairline.errors import FairlineError
 from fairline.feeds.columns import check_fields
 from fairline.feeds.formats import recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
 from fairline.feeds.merge import Sorter, merge
 from fairline.feeds.odds_api_files import Recordings
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.paths import file_sizes
 from fairline.feeds.rejects import reject_frame
 from fairline.feeds.source import Source, naming
 from fairline.feeds.spool import Spool, Ticket
@@ -122,7 +121,7 @@ def open_files(
     check_fields(options.columns)
     if options.timezone:
         check_timezone(options.timezone)
-    sizes = _file_sizes(paths)
+    sizes = file_sizes(paths)
     total, opened, reported = max(sum(sizes.values()), 1), 0, 0.0
 
     def report(share_of_file: float) -> None:
@@ -141,31 +140,3 @@ def open_files(
         replay.close()
         raise
     return replay
-
-
-def _file_sizes(paths: Iterable[str | Path]) -> dict[str, int]:
-    """Each file once, in the order given, with folders expanded."""
-    sizes: dict[str, int] = {}
-    seen = set()
-    for given in map(str, paths):
-        with naming(given):
-            names = _files_in(given) if Path(given).is_dir() else [given]
-            if not names:
-                raise FairlineError("the folder has no files")
-        for name in names:
-            with naming(name):
-                path = Path(name).resolve(strict=True)
-                if not path.is_file():
-                    raise FairlineError("it is not a regular file. Save a pipe's output first")
-                if path not in seen:
-                    seen.add(path)
-                    sizes[name] = path.stat().st_size
-    return sizes
-
-
-def _files_in(folder: str) -> list[str]:
-    names = []
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if not entry.name.startswith("."):
-            names += _files_in(entry.path) if entry.is_dir() else [entry.path]
-    return names

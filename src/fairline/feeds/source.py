@@ -18,6 +18,7 @@ from xopen import xopen
 from fairline.errors import FairlineError
 from fairline.feeds.limits import MAX_LINE_BYTES
 from fairline.feeds.rejects import Reject
+from fairline.feeds.urls import Url, as_name
 from fairline.feeds.zstd import ZstdError, ZstdFile
 
 HEAD_BYTES = 2**18
@@ -31,8 +32,8 @@ class Source:
     """A file that can be read any number of times. It holds no handle between readings."""
 
     def __init__(self, name: str, on_read: Callable[[float], None] = lambda share: None) -> None:
-        self.name = name  # the path as the user gave it
-        self.path = Path(name)
+        self.name = as_name(name)  # as the user gave it, less a URL's credentials; it opens the file again
+        self.path = self.name.copy if isinstance(self.name, Url) else Path(name)
         self.on_read = on_read
         self.rejects: list[Reject] = []  # what a reader could not even split into fields
         self.cut_short = False  # the compressed stream ends early
@@ -145,6 +146,7 @@ def count(block: bytes, character: str) -> int:
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Put the file's name on whatever goes wrong with it."""
+    name = as_name(name)
     try:
         yield
     except FairlineError as error:

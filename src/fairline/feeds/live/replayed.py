@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -15,6 +16,7 @@ from fairline.feeds.live.decoder import NO_ROWS, combined
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.playback import play
+from fairline.feeds.urls import is_url
 from fairline.settings import Seconds
 from fairline.ticks import NAME, TIME, Action, Batch
 
@@ -55,14 +57,17 @@ class Replayed(Feed, frozen=True, kw_only=True):
         return RowParser(feed, options)
 
     def check(self) -> None:
-        for path in map(self.path, self.paths):
-            if not path.exists():
+        for path in self._inputs():
+            if isinstance(path, Path) and not path.exists():
                 raise FairlineError(f"{path} does not exist")
+
+    def _inputs(self) -> list[str | Path]:
+        return [name if is_url(name) else self.path(name) for name in self.paths]
 
     async def listen(self, link: Link) -> None:
         options = ReadOptions(self.columns, self.timezone, price_format=self.price_format)
         try:
-            with await asyncio.to_thread(open_files, map(self.path, self.paths), options) as files:
+            with await asyncio.to_thread(open_files, self._inputs(), options) as files:
                 link.connected()
                 async for batch in play(files.batches(), self.speed):
                     for topic, body in await asyncio.to_thread(_messages, batch):
