@@ -39,17 +39,19 @@ class Index:
 
     def near(self, listing: Listing) -> set[Listing]:
         """Other sources' listings with a team in common, on the days that the window of doubt touches."""
+        return {other for shelf in self.shelves(listing) if len(shelf) <= CROWD for other in shelf}
+
+    def shelves(self, listing: Listing) -> Iterator[list[Listing]]:
+        """The same, by day and name, and with the crowds."""
         authorities = [other for other in self._unfiled if other is None or other != listing.authority]
         if not authorities:
-            return set()
+            return
         keys = [key for name in sides(self._namer, listing) for key in (*_whole_keys(name), *_sought_keys(name))]
-        found: set[Listing] = set()
         for authority in authorities:
             self._file(authority)
             for day in days_near(listing.start_time):
                 filed = self._filed[authority].get(day, {})
-                found.update(*(filed[key] for key in keys if 0 < len(filed.get(key, ())) <= CROWD))
-        return found
+                yield from (filed[key] for key in keys if key in filed)
 
     def _file(self, authority: str | None) -> None:
         for listing in self._unfiled[authority]:

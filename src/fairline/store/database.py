@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 OLDEST_READER = "v1.4.0"
 _LOCK_PATIENCE = 2.0  # seconds, so that a passing query does not keep a daemon from starting
+_in_transaction: set[int] = set()
 
 
 def script(name: str) -> str:
@@ -92,12 +93,19 @@ def _check_version(connection: Connection, path: Path, may_be_empty: bool = Fals
 
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
+    """One inside another is part of the outer one."""
+    if id(connection) in _in_transaction:
+        yield
+        return
     connection.begin()
+    _in_transaction.add(id(connection))
     try:
         yield
     except BaseException:
         connection.rollback()
         raise
+    finally:
+        _in_transaction.remove(id(connection))
     connection.commit()
 
 
