@@ -1,13 +1,16 @@
 """The user's settings. `config/fairline.toml` describes each one."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
 from fairline.defaults import DEFAULT_DB
+from fairline.errors import FairlineError
 from fairline.maths.devig import Method
-from fairline.toml_file import convert, read_toml
+from fairline.toml_file import BACKSLASH_ADVICE, convert, read_toml
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Price = Annotated[float, Meta(ge=1)]
@@ -160,7 +163,13 @@ def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
         feed.setdefault("folder", ".")
     for table in (values, values.get("recording", {}), *feeds):
         for key in ({"db", "model"} if table is values else {"folder"}) & table.keys():
-            table[key] = str(folder / Path(str(table[key])).expanduser())
+            if re.search(r"[\0-\x1f]", name := str(table[key])):
+                raise FairlineError(f"the {key} {name!r} has a control character. {BACKSLASH_ADVICE}")
+            table[key] = str(anchored(name, folder))
+
+
+def anchored(name: str, folder: str | Path) -> Path:
+    return Path(folder, os.path.expanduser(name))  # noqa: PTH111, as pathlib's raises for an unknown user
 
 
 def _rate(rates: dict[str, float], book: str) -> float:

@@ -89,3 +89,10 @@ def test_stored_alerts_count_by_event(tmp_path):
     assert (record.bets, record.events) == (len(graded), graded["event_id"].n_unique())
     assert record.profit == approx((graded["stake"] * graded["profit"]).sum())
     assert record.effective_bets <= record.events
+
+
+def test_totals_are_no_bets_but_bets_on_totals_are(tmp_path):
+    lines = ["Market,Odds,Stake,Profit", "Totals,2,10,(10.00)", "Totals,2,10,($10.00)", "Subtotal,2,20,(20.00)"]
+    lines += ["Totals,3,5,10", "TOTAL,2.33,25,-10"]
+    (tmp_path / "bets.csv").write_text("\n".join(lines))
+    assert [bet.profit for bet in read_bets(tmp_path / "bets.csv")] == [-10, -10, 10]

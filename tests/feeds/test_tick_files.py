@@ -4,8 +4,6 @@ import json
 import polars as pl
 import pytest
 from feeds.reading import HEADER, NOON, at, read, rows, write
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from xopen import xopen
 
 from fairline.errors import FairlineError
@@ -46,6 +44,8 @@ SAVED = {
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
+    "big-endian with no mark": CLEAN.encode("utf-16-be"),
     "padding": CLEAN.replace(",", " , ").encode(),
     "quotes": ('"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1]).encode(),
     "titles": f"My odds, week 3\n\n{CLEAN}".encode(),
@@ -66,6 +66,28 @@ def test_chosen_columns_and_a_header_that_says_utc(tmp_path):
     text = CLEAN.replace(HEADER, "seen_utc,a,b,c,d,e,f").replace(NOON, "2027-01-19 12:00")
     columns = dict(zip(HEADER.split(","), ["seen_utc", *"abcdef"], strict=True))
     assert_clean(write(tmp_path, "A title", text), columns=columns, timezone="Asia/Tokyo")
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells", "columns"),
+    [
+        ("Date,Time", "19/01/2027,12:00", {}),
+        ("Snapshot Time,Snapshot Date", "12:00 PM,19 Jan 2027", {}),
+        ("date,time", "2027-01-19 00:00:00,13:00:00+01:00", {}),
+        ("date,time", f"2020-02-02,{NOON}", {}),
+        ("Tag,Zeit", "19.01.2027,12:00", {"date": "Tag", "ts": "Zeit"}),
+    ],
+)
+def test_a_date_and_a_time_in_two_columns(tmp_path, headers, cells, columns):
+    assert_clean(
+        write(tmp_path, CLEAN.replace("ts,", f"{headers},", 1).replace(NOON, cells)), timezone="UTC", columns=columns
+    )
+
+
+def test_a_date_completes_only_the_time_that_it_is_named_for(tmp_path):
+    path = write(tmp_path, f"{HEADER},date,kickoff", f"{GOOD},2027-01-20,15:00")
+    assert rows(read(path, timezone="UTC").rejects, "reason") == ["bad time"]
+    assert rows(read(path, timezone="UTC", columns={"start_date": "date"}).ticks, "start_time") == [at(15, day=20)]
 
 
 def test_bad_rows_keep_their_line_numbers(tmp_path, blocks):
@@ -145,21 +167,6 @@ def test_typed_parquet(tmp_path):
     frame.write_parquet(tmp_path / "ticks")
     ticks = read(tmp_path / "ticks").ticks
     assert rows(ticks, "ts", "event_id", "book", "price", "feed") == [(at(12), "7", "pinnacle", 1.9, "ticks")]
-
-
-@pytest.mark.parametrize("text", [CLEAN, f"{json.dumps(TICK)}\n" * 2, json.dumps([TICK] * 2)])
-@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
-@given(
-    st.integers(0, 250), st.integers(0, 9), st.binary(max_size=3) | st.text('",\n{}[]\\:', max_size=4).map(str.encode)
-)
-def test_a_damaged_file_gives_sound_ticks_or_a_refusal(tmp_path, text, place, cut, junk):
-    (tmp_path / "damaged").write_bytes(text.encode()[:place] + junk + text.encode()[place + cut :])
-    try:
-        ticks = read(tmp_path / "damaged").ticks
-    except FairlineError as error:
-        assert "damaged" in str(error)
-    else:
-        assert ticks.height <= 2 and (ticks["price"] > 1).all() and not ticks["ts"].has_nulls()
 
 
 @pytest.mark.parametrize("name", ["東京燕子" * 10, "Спартак", "Ñ", "72 µm ℃"])

@@ -3,20 +3,25 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
+import numpy as np
 import polars as pl
 
 from fairline.beliefs.record import Bet
 from fairline.errors import FairlineError
 from fairline.feeds.cells import is_blank
-from fairline.feeds.columns import find_fields, spellings
+from fairline.feeds.columns import check_fields, find_fields, listing, spellings
 from fairline.feeds.dialect import Dialect
 from fairline.feeds.numbers import learn_decimal_marks, parse_numbers, parse_prices
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import quote
 from fairline.feeds.source import Source, naming
-from fairline.feeds.table import find_table, read_table
+from fairline.feeds.table import Table, find_table, read_table
+from fairline.feeds.workbook import Sheet, is_workbook, open_sheets
 from fairline.maths.betting import backing_odds
+
+Row = tuple[dict[str, Any], dict[str, Any]]  # as text, and its numbers
 
 MAX_BETS = 1_000_000
 FIELDS = {
@@ -28,6 +33,8 @@ FIELDS = {
     "side": "back_lay bet_type type",
 }
 _NUMBERS = {"price": parse_prices, "stake": parse_numbers, "profit": parse_numbers}
+_ACCOUNTANTS_LOSS = r"^\s*([$£€]?)\s*\(([^()+-]*)\)\s*$"  # (10.50)
+_TOTAL = re.compile(r"\b((sub)?totals?|sum|overall)\b", re.IGNORECASE)
 
 # The share of the stake that won (up to 1) or lost (down to -1). None is a bet that says nothing of the edge.
 _WORDS: dict[float | None, str] = {
@@ -42,24 +49,53 @@ _SHARE_WON = {word: share for share, words in _WORDS.items() for word in words.s
 
 
 def read_table_of_bets(name: str, options: ReadOptions) -> list[Bet]:
+    check_fields(options.columns, FIELDS)
     with naming(name):
-        bets = []
-        for cells, numbers in _rows(_cells(Source(name), options), Dialect(options)):
-            try:
-                if bet := _bet(cells, numbers):
-                    bet.check()
-                    bets.append(bet)
-            except FairlineError as error:
-                raise FairlineError(f"line {cells['row']}: {error}") from None
-        return bets
+        if not is_workbook(source := Source(name)):
+            return _bets(source, options)
+        with open_sheets(source, options) as sheets:
+            sheet = _sheet_of_bets(sheets, options)
+            with sheet.named():
+                return _bets(sheet, options)
+
+
+def _sheet_of_bets(sheets: list[Sheet], options: ReadOptions) -> Sheet:
+    """Never several, as one may be a selection from another."""
+    fields = {field: FIELDS[field] for field in ("price", "stake")}
+    records = [
+        sheet
+        for sheet in sheets
+        if sheet.is_visible and len(find_fields(_table(sheet, options).headers, fields, options.columns)) == len(fields)
+    ]
+    if len(records) > 1:
+        raise FairlineError(
+            f"the sheets {records[0].title!r} and {records[1].title!r} both hold bets. Choose with --sheet"
+        )
+    return (records or sheets)[0]
+
+
+def _bets(source: Source, options: ReadOptions) -> list[Bet]:
+    bets = []
+    for cells, numbers in _without_totals(_rows(_cells(source, options), Dialect(options))):
+        try:
+            if bet := _bet(cells, numbers):
+                bet.check()
+                bets.append(bet)
+        except FairlineError as error:
+            raise FairlineError(f"line {cells['row']}: {error}") from None
+    return bets
+
+
+def _table(source: Source, options: ReadOptions) -> Table:
+    return find_table(source, [*spellings(FIELDS), *options.columns.values()])
 
 
 def _cells(source: Source, options: ReadOptions) -> pl.DataFrame:
     if not source.head.strip():
         raise FairlineError("it is empty")
-    table = find_table(source, [*spellings(FIELDS), *options.columns.values()])
+    table = _table(source, options)
     blocks, rows = [], 0
-    for block in read_table(source, table, _places(table.headers, options.columns)):
+    for block in read_table(source, table, _places(table.headers, options.columns) | {"label": _first(table)}):
         blocks.append(block)
         if (rows := rows + len(block)) > MAX_BETS:
             raise FairlineError(f"it has more than the limit of {MAX_BETS:,} bets")
@@ -70,25 +106,43 @@ def _cells(source: Source, options: ReadOptions) -> pl.DataFrame:
     return pl.concat(blocks)
 
 
+def _first(table: Table) -> int:
+    return next(place for place, header in enumerate(table.headers) if header)
+
+
 def _places(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
-    if unknown := chosen.keys() - FIELDS.keys():
-        raise FairlineError(f"--column names the unknown field {min(unknown)!r}. The fields are {', '.join(FIELDS)}")
     places = find_fields(headers, FIELDS, chosen)
     for field in ("price", "stake", "profit" if "profit" in places else "result", *chosen):
         if field not in places:
             raise FairlineError(
-                f"it has no column for {field}. Its columns are {quote(', '.join(headers), 400)}. "
-                f"Name it with --column {field}=HEADER"
+                f"it has no column for {field}. {listing(headers)}. Name it with --column {field}=HEADER"
             )
     return places
 
 
-def _rows(cells: pl.DataFrame, dialect: Dialect) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+def _rows(cells: pl.DataFrame, dialect: Dialect) -> Iterator[Row]:
     """Each row as text, and its numbers, which are None where blank or unreadable."""
     fields = [field for field in _NUMBERS if field in cells.columns]
-    learn_decimal_marks(cells.select(fields), dialect)
-    numbers = pl.DataFrame({field: _NUMBERS[field](cells[field], dialect).values for field in fields})
+    texts = cells.select(fields)
+    if "profit" in fields:
+        texts = texts.with_columns(pl.col("profit").str.replace(_ACCOUNTANTS_LOSS, "-$1$2"))
+    learn_decimal_marks(texts, dialect)
+    numbers = pl.DataFrame({field: _NUMBERS[field](texts[field], dialect).values for field in fields})
     return zip(cells.iter_rows(named=True), numbers.iter_rows(named=True), strict=True)
+
+
+def _without_totals(rows: Iterator[Row]) -> Iterator[Row]:
+    """A total may show a price, the average. Its label is not proof enough, as "Totals" is also a market."""
+    whole, part = np.zeros(3), np.zeros(3)  # stakes, profits and rows: in all, and since a subtotal
+    for cells, numbers in rows:
+        amounts = numbers["stake"] or 0, numbers.get("profit") or 0
+        is_labelled = not cells.get("result") and _TOTAL.search(f"{cells['label']} {cells.get('event')}")
+        if is_labelled and any(sums[2] > 1 and np.allclose(amounts, sums[:2]) for sums in (whole, part)):
+            part[:] = 0
+        else:
+            whole += (*amounts, 1)
+            part += (*amounts, 1)
+            yield cells, numbers
 
 
 def _bet(cells: Mapping[str, Any], numbers: Mapping[str, Any]) -> Bet | None:
@@ -112,4 +166,4 @@ def _bet(cells: Mapping[str, Any], numbers: Mapping[str, Any]) -> Bet | None:
         profit = stake * share * (odds - 1 if share > 0 else 1)
     elif share and share * profit < 0:
         raise FairlineError(f"the result {quote(given['result'])} contradicts the profit {quote(given['profit'])}")
-    return Bet(odds, stake, profit, given.get("event"))
+    return Bet(odds, stake, profit, given.get("event") and normalize("NFC", given["event"]))

@@ -35,17 +35,24 @@ model_option = click.option("--model", metavar="FILE", help="A model from `fairl
 
 def with_reading(command: Command) -> Command:
     """Gives the command `reading`: what settles the questions that a file leaves open."""
+    zone = click.option("--timezone", metavar="ZONE", help="Of times with no offset, such as Europe/London.")
+    order = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Of dates such as 01/02/2027.")
+    return zone(order(with_timeless_reading(command)))
+
+
+def with_timeless_reading(command: Command) -> Command:
+    """As `with_reading`, for files whose times do not matter."""
 
     @click.option("--column", "columns", multiple=True, metavar="FIELD=HEADER", help="Where a field is. Repeatable.")
-    @click.option("--timezone", metavar="ZONE", help="Of times with no offset, such as Europe/London.")
-    @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Of dates such as 01/02/2027.")
+    @click.option("--sheet", metavar="NAME", help="The one sheet to read of a workbook.")
     @click.option("--price-format", type=click.Choice(["decimal", "american"]), help="Of an unsigned 150.")
     @click.option("--decimal-mark", type=click.Choice(["point", "comma"]), help="Of a number such as 1,250.")
     @wraps(command)
     def run(columns: tuple[str, ...], **options: Any) -> None:
         if wrong := [column for column in columns if "=" not in column]:
             raise click.BadParameter(f"{wrong[0]!r} is not FIELD=HEADER, such as price=Odds", param_hint="--column")
-        answers = {name: options.pop(name) for name in ("timezone", "date_order", "price_format", "decimal_mark")}
+        names = ("sheet", "timezone", "date_order", "price_format", "decimal_mark")
+        answers = {name: options.pop(name, None) for name in names}
         command(reading=ReadOptions(dict(column.split("=", 1) for column in columns), **answers), **options)
 
     return run

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairline.cli.knowledge import echo_json, json_option, plot_option, save
-from fairline.cli.options import with_reading, with_settings
+from fairline.cli.options import with_settings, with_timeless_reading
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 @click.option("--prior-sigma", type=float, help="How large an edge is plausible beforehand, such as 0.03.")
 @plot_option
 @json_option
-@with_reading
+@click.option("--timezone", hidden=True, expose_value=False)  # a record has no times, but scripts may pass these
+@click.option("--date-order", hidden=True, expose_value=False)
+@with_timeless_reading
 @with_settings
 def record(
     file: str | None,
@@ -29,7 +31,7 @@ def record(
     reading: ReadOptions,
     settings: Settings,
 ) -> None:
-    """The edge behind a CSV of bets (price, stake, result), or with no FILE, behind the stored alerts."""
+    """The edge behind a CSV or workbook of bets (price, stake, result), or with no FILE, behind the stored alerts."""
     from fairline.beliefs import Record, bets_from_alerts, read_bets
 
     found = Record.from_bets(read_bets(file, reading) if file else bets_from_alerts(settings.db), prior_sigma)

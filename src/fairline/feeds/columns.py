@@ -1,7 +1,7 @@
 """Which header holds which field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
@@ -27,6 +27,7 @@ TICK_FIELDS = {
     "limit": "bet_limit max_stake",
 }
 REQUIRED = ("ts", "event_id", "book", "market", "outcome", "price")
+DATE_FIELDS = {"date": "ts", "start_date": "start_time"}  # each with the time that it completes
 
 RESULT_FIELDS = {
     "event_id": "id game_id match_id fixture_id",
@@ -53,8 +54,7 @@ def spellings(fields: Mapping[str, str]) -> list[str]:
     return [name for field, others in fields.items() for name in (field, *others.split())]
 
 
-def check_fields(chosen: Mapping[str, str]) -> None:
-    known = [*(TICK_FIELDS | RESULT_FIELDS)]
+def check_fields(chosen: Mapping[str, str], known: Collection[str] = TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS) -> None:
     for field in chosen:
         if field not in known:
             close = get_close_matches(field, known, n=1)
@@ -87,13 +87,20 @@ def find_fields(headers: Sequence[str], fields: Mapping[str, str], chosen: Mappi
 def find_tick_fields(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
     """As `find_fields`, but refuses headers that lack a required or chosen field."""
     found = find_fields(headers, TICK_FIELDS, chosen)
-    has = f"Its columns are {quote(', '.join(headers), 400)}"
-    for field, header in chosen.items():
-        if field in TICK_FIELDS and field not in found:
-            raise FairlineError(f"it has no column {header!r}, which --column gives for {field}. {has}")
+    require_chosen(headers, found, {field: header for field, header in chosen.items() if field in TICK_FIELDS})
     if missing := [field for field in REQUIRED if field not in found]:
         raise FairlineError(
-            f"it has no column for {', '.join(missing)}. {has}. "
+            f"it has no column for {', '.join(missing)}. {listing(headers)}. "
             f"If it holds ticks, name each with --column, as in --column {missing[0]}=HEADER"
         )
     return found
+
+
+def require_chosen(headers: Sequence[str], found: Mapping[str, int], chosen: Mapping[str, str]) -> None:
+    for field, header in chosen.items():
+        if field not in found:
+            raise FairlineError(f"it has no column {header!r}, which --column gives for {field}. {listing(headers)}")
+
+
+def listing(headers: Sequence[str]) -> str:
+    return f"Its columns are {quote(', '.join(headers), 400)}"

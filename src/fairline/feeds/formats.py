@@ -11,6 +11,8 @@ from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.files import is_packets, read_packets
 from fairline.feeds.rejects import quote
 from fairline.feeds.source import Source
+from fairline.feeds.table import has_known_header
+from fairline.feeds.workbook import is_workbook, open_sheets
 from fairline.ticks import Batch
 
 Recogniser = Callable[[Source, ReadOptions], bool]
@@ -31,6 +33,8 @@ def recognise(source: Source, options: ReadOptions) -> Reader | None:
     """The reader for a file. What matches nothing is taken for CSV ticks, whose reader says what it lacks."""
     if source.magic.startswith(tick_files.PARQUET_MAGIC):
         return tick_files.read_parquet
+    if is_workbook(source):
+        return _read_workbook
     if betfair.is_archive(source):
         return betfair.read_archive
     if betfair.is_stream(source):
@@ -40,13 +44,24 @@ def recognise(source: Source, options: ReadOptions) -> Reader | None:
     return next((reader for matches, reader in FORMATS if matches(source, options)), tick_files.read_csv)
 
 
+def _read_workbook(source: Source, options: ReadOptions) -> Iterator[Batch]:
+    """Each visible sheet that has a header, as a file of its own. With no such sheet, the first says what it lacks."""
+    with open_sheets(source, options) as sheets:
+        names = options.columns.values()
+        tables = [sheet for sheet in sheets if sheet.is_visible and has_known_header(sheet, names)] or sheets[:1]
+        for sheet in sheets:
+            if sheet not in tables:
+                sheet.reject(0, "unread sheet", "it has no known header" if sheet.is_visible else "it is hidden")
+                continue
+            with sheet.named():
+                yield from (recognise(sheet, options) or tick_files.read_csv)(sheet, options)
+
+
 def _known_mistake(source: Source) -> str | None:
-    if source.magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return "it is a workbook or a zip archive. Save the sheet as CSV, or unpack the archive"
     if not source.magic or not source.head.strip():
         return "its compressed data ends before any text" if source.cut_short else "it is empty"
-    if source.head.count("\0", 0, 200) > 10:
-        return "it is not text or Parquet. If it is UTF-16, save it with a byte-order mark"
+    if source.head.count("\0", 0, 200) > 10 or source.head[0] < "\t":
+        return "it is not text, Parquet or a workbook"
     if re.match(r"\s*<(!|\?xml|html|head|body|title|h1|div|meta)", source.head, re.IGNORECASE):
         return "it is an HTML page, not data. The download probably saved an error page"
     if is_json(source.head) and too_deep(source.head.lstrip().partition("\n")[0][:10_000]):

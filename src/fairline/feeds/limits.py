@@ -1,6 +1,9 @@
 """How large input may be. Each limit is well above what real sources send."""
 
 MAX_LINE_BYTES = 64 * 2**20  # also one pretty-printed reply, or one element of a JSON array
+MAX_WORKBOOK_BYTES = 512 * 2**20  # unpacked, and of each sheet as CSV
+MAX_WORKBOOK_MEMORY = 2 * 2**30
+MAX_WORKBOOK_SECONDS = 120
 MAX_JSON_NESTING = 100
 MAX_NAME_LENGTH = 500
 MAX_HANDICAP = 100_000  # the size of a spread or total

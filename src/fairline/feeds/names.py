@@ -1,5 +1,6 @@
 """The rules for names and keys. Each returns None for a blank and raises ValueError for a bad one."""
 
+import re
 import unicodedata
 
 from fairline.feeds.cells import is_blank
@@ -7,11 +8,14 @@ from fairline.feeds.limits import MAX_NAME_LENGTH
 
 _OUTCOMES = {word: word for word in ("home", "away", "draw", "over", "under", "yes", "no")}
 _OUTCOMES |= dict.fromkeys(("the draw", "tie", "x"), "draw")
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")  # a spreadsheet's 1.23457E+17, which many ids may share
 
 
 def name(text: str) -> str | None:
     # A replacement character stands for bytes that the file's encoding could not decode.
     if len(text) > MAX_NAME_LENGTH or "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:
+        raise ValueError(text)
+    if "E+" in text and _ROUNDED_ID.fullmatch(text.strip()):
         raise ValueError(text)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")

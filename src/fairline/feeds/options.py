@@ -15,3 +15,4 @@ class ReadOptions:
     decimal_mark: Literal["point", "comma"] | None = None  # of 1,250
     expiry: float = 3600  # seconds unseen after which an Odds API event is sent whole again
     frozen_after: float = 300  # seconds by which an Odds API market may lag its reply
+    sheet: str | None = None  # the one to read of each workbook

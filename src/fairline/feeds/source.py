@@ -1,17 +1,17 @@
 """One input file as UTF-8 text, whatever its compression, encoding and line ends."""
 
 import codecs
+import copy
 import gzip
 import io
-import math
 import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from tempfile import TemporaryDirectory
+from typing import Self, cast
 
-import charset_normalizer
 import numpy as np
 from xopen import xopen
 
@@ -20,12 +20,11 @@ from fairline.feeds.limits import MAX_LINE_BYTES
 from fairline.feeds.rejects import Reject
 from fairline.feeds.urls import Url, as_name
 from fairline.feeds.zstd import ZstdError, ZstdFile
+from fairline.toml_file import encoding_of
 
 HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**23
 _READ_BYTES = 2**20
-# Unrestricted, detection mistakes a few accented names for some other code page.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # the likeliest first, of those that fit
 
 
 class Source:
@@ -44,6 +43,12 @@ class Source:
                 if len(self.magic) >= HEAD_BYTES:
                     break
 
+    def quietly(self) -> Self:
+        """The same file, for a reading whose rejects and progress do not count."""
+        twin = copy.copy(self)
+        twin.rejects, twin.on_read = [], lambda share: None
+        return twin
+
     def reject(self, line: int, reason: str, detail: str) -> None:
         self.rejects.append(Reject(None, self.name, line, reason, detail))
 
@@ -57,13 +62,9 @@ class Source:
         sample = self.magic[:HEAD_BYTES]
         if len(sample) == HEAD_BYTES:
             sample = sample.rstrip(bytes(range(128, 256)))  # it may end inside a character
-        matches = charset_normalizer.from_bytes(
-            sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-        )
-        if not matches:
+        if not (encoding := encoding_of(sample)):
             raise FairlineError("it is not text in UTF-8, UTF-16 or Windows-1252")
-        # Its ranking goes by how much the text looks like prose, which a table does not.
-        return min((name for match in matches for name in match.could_be_from_charset), key=_ENCODINGS.index)
+        return encoding
 
     @cached_property
     def head(self) -> str:
@@ -86,6 +87,19 @@ class Source:
                 yield from _rest_of_cut_file(self.path, given)
             except Exception as error:  # each decompressor has error classes of its own
                 raise FairlineError(f"it cannot be unpacked: {error}") from error
+
+    @contextmanager
+    def seekable(self) -> Iterator[Path]:
+        """The file itself, or an unpacked copy if it is compressed."""
+        with self.path.open("rb") as file:
+            is_plain = file.read(len(self.magic)) == self.magic
+        if is_plain:
+            yield self.path
+            return
+        with TemporaryDirectory() as folder:
+            with Path(folder, "unpacked").open("wb") as unpacked:
+                unpacked.writelines(self.unpacked())
+            yield Path(unpacked.name)
 
     def text(self) -> Iterator[bytes]:
         """The text as UTF-8 with plain line feeds, in pieces of any size."""

@@ -26,6 +26,14 @@ class Table:
     shortest_row: int | None = None  # in cells, if a row may end before the last header
 
 
+def has_known_header(source: Source, extra_names: Collection[str] = ()) -> bool:
+    return _is_header(find_table(source, extra_names).headers, frozenset(map(header_key, extra_names)))
+
+
+def _is_header(cells: list[str], extra_names: frozenset[str]) -> bool:
+    return len((_KNOWN | extra_names).intersection(map(header_key, cells))) >= _ENOUGH_KNOWN
+
+
 def find_table(source: Source, extra_names: Collection[str] = ()) -> Table:
     """The first row with several known names in it, or else the first of the widest rows."""
     return _find_table(source.head, frozenset(map(header_key, extra_names)))
@@ -33,13 +41,12 @@ def find_table(source: Source, extra_names: Collection[str] = ()) -> Table:
 
 @lru_cache(maxsize=1)  # each format's recogniser asks in turn
 def _find_table(head: str, extra_names: frozenset[str]) -> Table:
-    known = _KNOWN | extra_names
     widest = Table(1, ",", [])
     for line, text in enumerate(head.split("\n", MAX_TITLE_ROWS + 1)[: MAX_TITLE_ROWS + 1], 1):
         separator = max(_SEPARATORS, key=text.count)
         cells = next(csv.reader([text[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
         table = Table(line, separator, [cell.strip() for cell in cells])
-        if len(known.intersection(map(header_key, cells))) >= _ENOUGH_KNOWN:
+        if _is_header(cells, extra_names):
             return table
         widest = max(widest, table, key=lambda table: len(table.headers))
     return widest

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from tempfile import NamedTemporaryFile
+from contextlib import suppress
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from fairline.feeds.dialect import AmbiguousError, Dialect
 from fairline.feeds.normalise import normalise
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.source import Source
+from fairline.feeds.split_times import join_dates, with_dates
 from fairline.feeds.table import find_table, read_table
 from fairline.ticks import Batch
 
@@ -25,8 +25,10 @@ Chunks = Callable[[Source], Iterator[pl.DataFrame]]
 
 def read_csv(source: Source, options: ReadOptions) -> Iterator[Batch]:
     table = find_table(source, options.columns.values())
-    places = find_tick_fields(table.headers, options.columns)
-    return _normalised(lambda source: read_table(source, table, places), table.headers, source, options)
+    places = _places(table.headers, options)
+    return _normalised(
+        lambda source: map(join_dates, read_table(source, table, places)), table.headers, source, options
+    )
 
 
 def read_json(source: Source, options: ReadOptions) -> Iterator[Batch]:
@@ -37,27 +39,26 @@ def read_json(source: Source, options: ReadOptions) -> Iterator[Batch]:
 
 
 def read_parquet(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    with ExitStack() as stack:
-        file = stack.enter_context(source.path.open("rb"))
-        if file.read(len(PARQUET_MAGIC)) != PARQUET_MAGIC:  # compressed, and Parquet needs to seek
-            file = stack.enter_context(NamedTemporaryFile())  # type: ignore[arg-type]
-            file.writelines(source.unpacked())
-            file.flush()
+    with source.seekable() as path:
         try:
-            scan = pl.scan_parquet(file.name, glob=False, hive_partitioning=False)
+            scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             headers = scan.collect_schema().names()
-            places = find_tick_fields(headers, options.columns)
+            places = _places(headers, options)
             cells = scan.select(**{field: pl.nth(place) for field, place in places.items()})
             height = scan.select(pl.len()).collect().item()
 
             def chunks(source: Source) -> Iterator[pl.DataFrame]:
                 for chunk in cells.with_row_index("row", 1).collect_batches(chunk_size=_PARQUET_ROWS):
                     source.on_read(chunk["row"][-1] / height if chunk.height else 1)
-                    yield chunk
+                    yield join_dates(chunk)
 
             yield from _normalised(chunks, headers, source, options)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise FairlineError(f"it cannot be read as Parquet ticks: {str(error).splitlines()[0]}") from error
+
+
+def _places(headers: Sequence[str], options: ReadOptions) -> dict[str, int]:
+    return with_dates(headers, find_tick_fields(headers, options.columns), options.columns)
 
 
 def _normalised(chunks: Chunks, headers: Sequence[str], source: Source, options: ReadOptions) -> Iterator[Batch]:
@@ -84,7 +85,7 @@ def _read_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _survey(chunks: Chunks, source: Source, dialect: Dialect) -> None:
     """Read the whole file for its evidence alone, as a later row may settle what an early one leaves open."""
-    for raw in chunks(Source(source.name)):
+    for raw in chunks(source.quietly()):
         # Column by column, so that one open question does not hide the evidence on another.
         for fields in (["ts"], ["start_time"], ["price", "line", "limit"]):
             with suppress(AmbiguousError):

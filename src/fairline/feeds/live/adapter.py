@@ -10,7 +10,7 @@ from msgspec import Struct
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject
-from fairline.settings import Seconds, Section
+from fairline.settings import Seconds, Section, anchored
 from fairline.ticks import Batch
 
 
@@ -108,4 +108,4 @@ class Feed(Section, frozen=True, kw_only=True):
         """Raise FairlineError if a secret or a file is missing. Contacts nobody."""
 
     def path(self, name: str) -> Path:
-        return Path(self.folder) / Path(name).expanduser()
+        return anchored(name, self.folder)

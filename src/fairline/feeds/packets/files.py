@@ -14,6 +14,7 @@ from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.cells import FIELDS, find_packet_fields, object_cells
 from fairline.feeds.packets.parser import BAD_PACKET, packet_ticks, parse_packets
 from fairline.feeds.source import Source
+from fairline.feeds.split_times import join_dates, with_dates
 from fairline.feeds.table import Table, find_table, read_table
 from fairline.ticks import Batch
 
@@ -59,7 +60,8 @@ def _cells(source: Source, options: ReadOptions) -> pl.DataFrame:
     if is_json(source.head):
         return object_cells(islice(tick_json.array_records(source), MAX_ROWS + 1), options.columns)
     table, cells = _table(source, options), object_cells([], {})
-    for frame in read_table(source, table, find_packet_fields(table.headers, options.columns)):
+    places = with_dates(table.headers, find_packet_fields(table.headers, options.columns), options.columns)
+    for frame in map(join_dates, read_table(source, table, places)):
         if len(cells := pl.concat([cells, frame], how="diagonal")) > MAX_ROWS:
             break
     return cells

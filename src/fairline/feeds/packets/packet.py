@@ -135,7 +135,8 @@ def _from_probabilities(chances: dict[str, float], nu: float | None, sigma: floa
     if abs((total := sum(chances.values())) - 1) > _ROUNDING:
         raise FairlineError(f"the probabilities must sum to 1, not {total:g}")
     if sigma is not None and nu is None:
-        if not 1e-6 <= sigma < (widest := math.sqrt(mean * (1 - mean))):
+        widest = math.sqrt(mean * (1 - mean))
+        if not 1e-6 <= sigma < widest:
             raise FairlineError(f"at a mean of {mean:g}, sigma must be over 0 and under {widest:.4g}, not {sigma:g}")
         nu = (widest / sigma) ** 2 - 1
     elif nu is None or sigma is not None:
