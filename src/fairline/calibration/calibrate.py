@@ -96,7 +96,7 @@ def _compare(fit: regression.Fit, scopes: Sequence[Samples], under_base: Sequenc
         if old := current.get((samples.sport, samples.market)):
             latest = samples.where(samples.is_latest & np.isin(samples.key, old.key))
             if len(latest.key):
-                same = old.where(np.searchsorted(old.key, latest.key))
+                same = old.where(np.isin(old.key, latest.key))
                 values = regression.base_values(fit.base, old.sport, old.market, old.books)
                 before = regression.losses(latest, regression.pooled(same, values).mean)
                 after = regression.losses(latest, fit.predict(latest).mean)

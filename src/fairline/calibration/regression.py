@@ -87,20 +87,21 @@ class Pooled(NamedTuple):
     mean: Floats
     shares: Floats
     chances: Floats  # corrected for bias
-    leanings: list[Floats]  # what a unit of each bias term adds to the log chances
+    has_bias: Floats  # by slot, 1 or 0
 
 
 def pooled(samples: Samples, values: Floats) -> Pooled:
     """`maths.pooling` for many samples at once, from the features that it reported."""
     books, weights = values[: -len(FEATURES)].reshape(-1, len(BOOK_TERMS)), values[-len(FEATURES) :]
-    has_bias = (samples.is_own_market & (samples.market != ANY))[:, None] * 1.0
+    has_bias = (samples.is_own_market & (samples.market != ANY)) * 1.0
+    favourite, first, draw = (books[:, 1:] * has_bias[:, None]).T
     columns = np.arange(samples.chances.shape[-1])
-    leanings = [has_bias * term for term in (samples.log_chances, columns == 0, columns == 2)]
-    chances = samples.chances * np.exp(sum(leaning * books[:, [1 + i]] for i, leaning in enumerate(leanings)))
-    chances /= np.maximum(np.einsum("spk->sp", chances), 1e-300)[..., None]
-    shares = samples.votes * samples.clarity * np.exp(books[:, 0] + np.tensordot(samples.features, weights, 1))
+    by_column = np.asfortranarray(np.outer(first, columns == 0) + np.outer(draw, columns == 2))
+    chances = samples.chances * np.exp(samples.log_chances * favourite[:, None] + by_column)
+    chances /= np.maximum(chances.sum(axis=2, keepdims=True), 1e-300)
+    shares = samples.votes * samples.clarity * np.exp(books[:, 0] + np.einsum("spf,f->sp", samples.features, weights))
     shares /= shares.sum(axis=1, keepdims=True)
-    return Pooled(np.einsum("sp,spk->sk", shares, chances), shares, chances, leanings)
+    return Pooled(np.einsum("sp,spk->sk", shares, chances), shares, chances, has_bias)
 
 
 def losses(samples: Samples, mean: Floats) -> Floats:
@@ -138,24 +139,37 @@ def fit(scopes: Sequence[Samples], base: Model) -> Fit:
     resampled = random.poisson(1, (events, RESAMPLES)) - 1.0
     noise = np.sqrt(precision)[:, None] * random.standard_normal((len(index), RESAMPLES))
     for samples, design, pull in zip(scopes, designs, pulls, strict=True):
-        noise += design.T @ (pull.T @ resampled[samples.event])
+        own, of_sample = np.unique(samples.event, return_inverse=True)
+        by_event = np.array([np.bincount(of_sample, column) for column in pull.T])
+        noise += design.T @ (by_event @ resampled[own])
     return Fit(base, index, steadiness, estimates, solver.solve(noise))
 
 
 def _linearise(samples: Samples, values: Floats) -> tuple[Floats, Floats]:
     """The loss's curvature in a scope's values, and each sample's pull on them."""
-    mean, shares, chances, leanings = pooled(samples, values)
+    mean, shares, chances, has_bias = pooled(samples, values)
     trust = _counts(samples) * (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + _surprise(samples, mean))
     scale = np.sqrt(trust / _usual_error(samples))[:, None] * gaps(samples.posterior + 1, samples.posterior)
-    centred = [leaning - np.einsum("spk->sp", chances * leaning)[..., None] for leaning in leanings]
-    curvature, pulls = np.zeros((len(values), len(values))), np.zeros((len(mean), len(values)))
-    for k in range(mean.shape[1]):
-        scaled = shares * scale[:, [k]]
-        by_log_weight = scaled * (chances[..., k] - mean[:, [k]])
-        by_book = np.stack([by_log_weight, *(scaled * chances[..., k] * term[..., k] for term in centred)], axis=-1)
-        slopes = np.hstack([by_book.reshape(len(mean), -1), np.einsum("sp,spf->sf", by_log_weight, samples.features)])
+    has_draw = mean.shape[1] > 2
+    if not has_draw:  # one outcome rises as the other falls, so the first can stand for both
+        scale = np.linalg.norm(scale, axis=1, keepdims=True)
+    usual_log_chance = np.einsum("spk,spk->sp", chances, samples.log_chances)
+    curvature, pulls = np.zeros((len(values), len(values))), np.zeros((len(mean), len(values)), order="F")
+    slopes = np.zeros_like(pulls)
+    by_nu, by_favourite, by_first, by_draw = (
+        slopes[:, i : -len(FEATURES) : len(BOOK_TERMS)] for i in range(len(BOOK_TERMS))
+    )
+    for k in range(scale.shape[1]):
+        scaled = shares * scale[:, k, None]
+        biased = scaled * chances[..., k] * has_bias
+        by_nu[:] = scaled * (chances[..., k] - mean[:, k, None])
+        by_favourite[:] = biased * (samples.log_chances[..., k] - usual_log_chance)
+        by_first[:] = biased * ((k == 0) - chances[..., 0])
+        if has_draw:
+            by_draw[:] = biased * ((k == 2) - chances[..., 2])
+        slopes[:, -len(FEATURES) :] = np.einsum("sp,spf->sf", by_nu, samples.features)
         curvature += slopes.T @ slopes
-        pulls += slopes * ((samples.target - mean) * scale)[:, [k]]
+        pulls += slopes * ((samples.target[:, k] - mean[:, k]) * scale[:, k])[:, None]
     return curvature, pulls
 
 

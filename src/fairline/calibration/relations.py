@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.optimize import nnls
 
-from fairline.calibration.samples import WIDEST_GAP, Samples, gaps
+from fairline.calibration.samples import WIDEST_GAP, Samples, count_events, gaps
 from fairline.maths.pooling import LEAD
 from fairline.model import Model
 from fairline.records import Floats
@@ -22,7 +22,7 @@ def find_copies(scopes: Sequence[Samples], known: Sequence[Sequence[str]]) -> tu
     ratios: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
     for samples in scopes:
         for pair, ratio in _closeness(samples).items():
-            ratios[pair].append((ratio, len(np.unique(samples.event))))
+            ratios[pair].append((ratio, count_events(samples.event)))
     groups = DisjointSet()
     means = {pair: sum(r * n for r, n in found) / sum(n for _, n in found) for pair, found in ratios.items()}
     pairs = [pair for pair, mean in means.items() if mean < COPY_RATIO]
@@ -54,7 +54,7 @@ def steadiness(scopes: Sequence[Samples], model: Model) -> dict[str, float]:
             nus = [model.book(samples.sport, samples.market, books[i]).nu for i in used]
             lifts = -np.log(np.maximum(variances, variances.mean() / 10) * nus)
             for i, lift in zip(used, lifts - lifts.mean(), strict=True):
-                events = len(np.unique(samples.event))
+                events = count_events(samples.event)
                 sums[books[i]] += events * lift
                 counts[books[i]] += events
     return {book: float(sums[book] / (counts[book] + LEAST_EVENTS)) for book in sums}
@@ -63,14 +63,14 @@ def steadiness(scopes: Sequence[Samples], model: Model) -> dict[str, float]:
 def _distances(samples: Samples) -> tuple[list[str], Floats]:
     """The mean squared gap between each two books, or NaN where they share too few events."""
     slots = np.flatnonzero(samples.is_own_market)
-    apart = gaps(samples.chances[:, slots], samples.posterior[:, None])
-    present = samples.votes[:, slots] > 0
+    apart = [gaps(samples.chances[:, slot], samples.posterior) for slot in slots]
+    present = [samples.votes[:, slot] > 0 for slot in slots]
     distance = np.full((len(slots), len(slots)), np.nan)
     for i, j in combinations(range(len(slots)), 2):
-        both = present[:, i] & present[:, j]
-        if len(np.unique(samples.event[both])) >= LEAST_EVENTS:
-            squared = ((apart[both, i] - apart[both, j]) ** 2).sum(axis=1)
-            distance[i, j] = distance[j, i] = np.minimum(squared, WIDEST_GAP**2).mean()
+        both = present[i] & present[j]
+        if count_events(samples.event[both]) >= LEAST_EVENTS:
+            squared = ((apart[i] - apart[j]) ** 2).sum(axis=1)
+            distance[i, j] = distance[j, i] = np.minimum(squared[both], WIDEST_GAP**2).mean()
     return [samples.books[slot] for slot in slots], distance
 
 

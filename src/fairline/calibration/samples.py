@@ -1,6 +1,7 @@
 """Pairs each posterior's packets with what they should predict: the posterior days later, or at the close."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 from functools import cached_property
@@ -25,7 +26,10 @@ COLUMNS = 3  # a larger field is reduced to its two favourites and the rest
 
 @dataclass(frozen=True)
 class Samples:
-    """One sport's kind of market. Arrays run over samples, then packet slots, then outcomes or features."""
+    """One sport's kind of market. Arrays run over samples, then packet slots, then outcomes or features.
+
+    They are in Fortran order, because numpy is several times faster when its inner loop is the long one.
+    """
 
     sport: str
     market: str
@@ -42,9 +46,9 @@ class Samples:
     clarity: Floats  # what an exchange's spread leaves of its nu
     features: Floats
 
-    def where(self, rows: NDArray[Any]) -> Self:
-        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
-        return replace(self, **{name: array[rows] for name, array in arrays.items() if isinstance(array, np.ndarray)})
+    def where(self, rows: NDArray[np.bool_]) -> Self:
+        chosen: dict[str, Any] = {name: getattr(self, name).T.compress(rows, axis=-1).T for name in _ARRAYS}
+        return replace(self, **chosen)
 
     @cached_property
     def log_chances(self) -> Floats:
@@ -56,23 +60,37 @@ class Samples:
         return np.asarray(~self.features[..., HANDICAP].any(axis=0))
 
 
+_ARRAYS = [field.name for field in fields(Samples)][3:]
+_BY_SLOT = ("chances", "votes", "clarity", "features")
+
+
 def collect(archive: Archive, model: Model, runs: Iterable[Run]) -> list[Samples]:
     share = min(1.0, MOST_PRICES / max(int(archive.events["prices"].sum()), 1))
-    frames = [_with_targets(run, run.packets, share) for run in runs if run.packets is not None]
-    if not frames:
+    scopes = defaultdict(list)
+    for run in runs:
+        for part in _samples_of(run, model, share):
+            scopes[part.sport, part.market].append(part)
+    return [_joined(parts) for _, parts in sorted(scopes.items())]
+
+
+def _samples_of(run: Run, model: Model, share: float) -> list[Samples]:
+    """A run's packets take ten times the memory of its samples, so each run is reduced before the next."""
+    if run.packets is None:
         return []
-    scopes = pl.concat(frames).partition_by("sport", "kind", as_dict=True)
-    return [_as_arrays(rows, model, *map(str, scope)) for scope, rows in sorted(scopes.items())]
+    packets = run.packets.select("pooling", "column", "book", "chance", "vote", "book_nu", "features")
+    scopes = _with_targets(run, run.packets, share).partition_by("sport", "kind", as_dict=True)
+    return [_as_arrays(outcomes, packets, model, *map(str, scope)) for scope, outcomes in scopes.items()]
 
 
 def _with_targets(run: Run, packets: pl.DataFrame, share: float) -> pl.DataFrame:
+    """A row for each outcome of each posterior that makes a sample."""
     later = run.fair.select("selection_id", due="ts", target="fair_prob")
     last = later.group_by("selection_id").agg(last=pl.col("target").last())
     moment, key = ("event_id", "market", "subject", "ts"), pl.col("key")
-    outcomes = (
-        packets.filter(packet=0)
+    return (
+        packets.lazy()
+        .filter(packet=0)
         .select("pooling", "selection_id", "ts", "column", "fair_prob", wanted=pl.col("ts") + LOOK_AHEAD)
-        .lazy()
         .join(run.selections.lazy(), on="selection_id")
         .filter(pl.col("has_close") | (pl.col("wanted") <= pl.col("watched_until")))
         .with_columns(moment=pl.struct(moment).hash())
@@ -99,63 +117,83 @@ def _with_targets(run: Run, packets: pl.DataFrame, share: float) -> pl.DataFrame
         .filter(pl.col("wait").min().over("pooling") >= LEAST_LOOK_AHEAD)
         .filter((pl.col("target").sum().over("pooling") - 1).abs() < 0.01)  # the field has not changed
         .select(
-            "pooling",
-            "selection_id",
-            "sport",
-            "kind",
-            "event",
-            "is_latest",
-            "years_ago",
-            "key",
-            "wait",
-            "place",
-            "target",
+            *("pooling", "column", "sport", "kind", "event", "is_latest", "years_ago"),
+            *("key", "wait", "place", "fair_prob", "target"),
         )
         .collect()
     )
-    wanted = packets.filter(pl.col("pooling").is_in(outcomes["pooling"].implode()))
-    return wanted.drop("ts", "start_time", "in_play", "column", "weight", "share", "name", "nu").join(
-        outcomes, on=["pooling", "selection_id"]
-    )
 
 
-def _as_arrays(rows: pl.DataFrame, model: Model, sport: str, market: str) -> Samples:
-    keys, first, sample = np.unique(rows["key"].to_numpy(), return_index=True, return_inverse=True)
-    rows = rows.with_columns(derived=pl.col("features").arr.get(HANDICAP) > 0)
-    slots = rows.select("book", "derived").unique().sort("book", "derived").with_row_index("slot")
-    slot = rows.join(slots, on=["book", "derived"], how="left", maintain_order="left")["slot"].to_numpy()
-    place, books = rows["place"].to_numpy(), slots["book"].to_list()
-    shape = len(keys), len(books)
+def _as_arrays(outcomes: pl.DataFrame, packets: pl.DataFrame, model: Model, sport: str, market: str) -> Samples:
+    each = outcomes.unique("key").sort("key")
+    sample_of = np.full(packets["pooling"][-1] + 1, -1)  # a join of all the packets would take far longer
+    sample_of[each["pooling"].to_numpy()] = np.arange(len(each))
+    rows = packets.filter((sample_of >= 0)[packets["pooling"].to_numpy()])
 
-    def by_packet(column: str, *width: int) -> Floats:
-        values = np.zeros((*shape, *width))
+    def cells(frame: pl.DataFrame) -> tuple[NDArray[Any], NDArray[Any]]:
+        return sample_of[frame["pooling"].to_numpy()], frame["column"].to_numpy()
+
+    width = outcomes["place"].to_numpy().max() + 1
+    place_of = np.full((len(each), rows["column"].to_numpy().max() + 1), width, np.int8)  # one past the last is none
+    place_of[cells(outcomes)] = outcomes["place"].to_numpy()
+    slots = rows.select("book", derived=pl.col("features").arr.get(HANDICAP) > 0)
+    distinct = slots.unique().with_row_index("slot")
+    slot = slots.join(distinct, on=slots.columns, maintain_order="left")["slot"].to_numpy()
+    sample, books = cells(rows)[0], distinct["book"].to_list()
+
+    def by_packet(column: str, *depth: int) -> Floats:
+        values = np.zeros((len(each), len(books), *depth))
         values[sample, slot] = rows[column].to_numpy()
         return values
 
     def by_outcome(column: str) -> Floats:
-        values, once = np.zeros((len(keys), place.max() + 1)), rows["packet"].to_numpy() == 0
-        np.add.at(values, (sample[once], place[once]), rows[column].to_numpy()[once])
+        values = np.zeros((len(each), width))
+        np.add.at(values, (cells(outcomes)[0], outcomes["place"].to_numpy()), outcomes[column].to_numpy())
         return np.asarray(values / values.sum(axis=1, keepdims=True))
 
-    chances = np.zeros((*shape, place.max() + 1))
-    np.add.at(chances, (sample, slot, place), rows["chance"].to_numpy())
-    each = rows[first]
+    chances = np.zeros((len(each), len(books), width + 1))
+    np.add.at(chances, (sample, slot, place_of[cells(rows)]), rows["chance"].to_numpy())
     return Samples(
         sport,
         market,
         books,
         each["event"].to_numpy(),
         each["is_latest"].to_numpy(),
-        keys,
+        each["key"].to_numpy(),
         each["wait"].dt.total_seconds().to_numpy() / 3600,
         each["years_ago"].to_numpy(),
         by_outcome("fair_prob"),
         by_outcome("target"),
-        chances,
+        chances[..., :width],
         by_packet("vote"),
         by_packet("book_nu") / [model.book(sport, market, book).nu for book in books],
         by_packet("features", len(FEATURES)),
     )
+
+
+def _joined(parts: Sequence[Samples]) -> Samples:
+    """One scope's samples in order of key, with a slot for each that any part has."""
+    slots_of = [list(zip(part.books, (~part.is_own_market).tolist(), strict=True)) for part in parts]
+    slots = sorted({slot for listed in slots_of for slot in listed})
+    places = [[slots.index(slot) for slot in listed] for listed in slots_of]
+    ranks = np.concatenate([part.key for part in parts]).argsort().argsort()
+    rows_of = np.split(ranks, np.cumsum([len(part.key) for part in parts]))
+    joined = {}
+    for name in _ARRAYS:
+        arrays = [getattr(part, name) for part in parts]
+        shape = [len(ranks), *np.max([array.shape for array in arrays], axis=0)[1:]]
+        if name in _BY_SLOT:
+            shape[1] = len(slots)
+        whole = np.zeros(shape, arrays[0].dtype)
+        for array, rows, columns in zip(arrays, rows_of, places, strict=False):
+            index = (rows[:, None], columns) if name in _BY_SLOT else (rows,)
+            whole[*index, *map(slice, array.shape[len(index) :])] = array
+        joined[name] = np.asfortranarray(whole)
+    return Samples(parts[0].sport, parts[0].market, [book for book, _ in slots], **joined)
+
+
+def count_events(events: NDArray[Any]) -> int:
+    return int(np.count_nonzero(np.bincount(events)))
 
 
 def gaps(chances: Floats, reference: Floats) -> Floats:

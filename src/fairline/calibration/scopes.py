@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from fairline.calibration.regression import BOOK_TERMS, Fit
-from fairline.calibration.samples import WIDEST_GAP, Samples, gaps
+from fairline.calibration.samples import WIDEST_GAP, Samples, count_events, gaps
 from fairline.maths.pooling import FEATURES
 from fairline.model import ANY, BookModel, Model, Scope, sport_scopes
 
@@ -28,7 +28,7 @@ def with_fit(model: Model, fit: Fit, scopes: Sequence[Samples]) -> Model:
         name = f"{sport}/{market}"
         old = written.get(name, Scope())
         if old.books or _is_distinct(fit, name, sport):
-            events = np.array([len(np.unique(samples.event)) for samples in parts])
+            events = np.array([count_events(samples.event) for samples in parts])
             scale = events @ [scales[id(samples)] for samples in parts] / (events.sum() + PRIOR_EVENTS)
             seen = {book for samples in parts for book in samples.books}
             written[name] = _scope(old, fit, sport, market, books, seen, scale)
