@@ -1,21 +1,27 @@
 """Runs stored events through the engine again under any model, seeing nothing past a given time."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.engine.engine import Changes, Engine
+from fairline.engine.engine import Changes, Engine, load_kernel
 from fairline.model import ANY, MARKETS, Model
 from fairline.settings import Settings
 from fairline.store.database import as_table, fetch
 from fairline.store.store import history
 from fairline.ticks import NAME, Action
 
-PRICES_AT_A_TIME = 500_000
-PRICES_IN_MEMORY = 2_000_000
+Digest = TypeVar("Digest")
+
+PRICES_AT_A_TIME = 200_000  # in each thread
+MOST_THREADS = 4
+PRICES_IN_MEMORY = 25_000_000  # kept compressed between runs; the rest are queried again
 YEAR = timedelta(days=365)
 LATEST_SHARE = 0.25  # of each sport's events, held out to compare the models
 
@@ -59,29 +65,43 @@ class Archive:
             .with_columns(years_ago=(pl.col("watched_until").max().over("sport") - pl.col("watched_until")) / YEAR)
             .with_columns(is_latest=pl.col("event").rank().over("sport") > (1 - LATEST_SHARE) * pl.len().over("sport"))
         )
-        self._kept = list(self._chunks()) if self.events["prices"].sum() <= PRICES_IN_MEMORY else []
+        chunk = pl.col("prices").cum_sum() // PRICES_AT_A_TIME
+        self._chunks = [events for _, events in self.events.group_by("database", chunk, maintain_order=True)]
+        self._kept: dict[int, tuple[bytes, pl.DataFrame]] = {}
 
-    def runs(self, model: Model, trace_every: float) -> Iterator[Run]:
-        for ticks, selections in self._kept or self._chunks():
+    def digests(self, digest: Callable[[Run], Digest], model: Model, trace_every: float) -> list[Digest]:
+        """A run is large, so each is digested in the thread that made it."""
+
+        def run(chunk: int) -> list[Digest]:
+            ticks, selections = self._recalled(chunk)
             engine = Engine(self._settings, model, last_selection=2**62, trace_every=trace_every)
             changes = engine.rebuild(ticks, keep=("fair", "packets"))
-            if "fair" in changes:
-                yield _run(selections, changes)
+            return [digest(_run(selections, changes))] if "fair" in changes else []
 
-    def _chunks(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        chunk = pl.col("prices").cum_sum() // PRICES_AT_A_TIME
-        for (database, _), events in self.events.group_by("database", chunk, maintain_order=True):
-            connection = self._connections[database]
-            with as_table(connection, "wanted", events.select("event_id")):
-                selections = fetch(connection, _SELECTIONS).join(events, on="event_id")
-            ends = events.select(pl.col("event_id").cast(NAME), "watched_until")
-            ticks = history(connection, events["event_id"]).join(ends, on="event_id", maintain_order="left")
-            ticks = ticks.filter(
-                pl.col("clock") <= pl.col("watched_until"),
-                pl.col("clock") < self._until,
-                pl.col("action") < Action.PRIOR,
-            )
-            yield ticks.drop("watched_until"), selections
+        load_kernel()  # once, before the threads race to
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+            return [each for digests in threads.map(run, range(len(self._chunks))) for each in digests]
+
+    def _recalled(self, chunk: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """A chunk's ticks and selections."""
+        if chunk in self._kept:
+            packed, selections = self._kept[chunk]
+            return pl.read_ipc(packed), selections
+        ticks, selections = self._queried(self._chunks[chunk])
+        if chunk * PRICES_AT_A_TIME < PRICES_IN_MEMORY:
+            self._kept[chunk] = ticks.write_ipc(None, compression="lz4").getvalue(), selections
+        return ticks, selections
+
+    def _queried(self, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        with self._connections[events["database"][0]].cursor() as cursor:
+            with as_table(cursor, "wanted", events.select("event_id")):
+                selections = fetch(cursor, _SELECTIONS).join(events, on="event_id")
+            ticks = history(cursor, events["event_id"])
+        ends = events.select(pl.col("event_id").cast(NAME), "watched_until")
+        ticks = ticks.join(ends, on="event_id", maintain_order="left").filter(
+            pl.col("clock") <= pl.col("watched_until"), pl.col("clock") < self._until, pl.col("action") < Action.PRIOR
+        )
+        return ticks.drop("watched_until"), selections
 
 
 def _run(selections: pl.DataFrame, changes: Changes) -> Run:

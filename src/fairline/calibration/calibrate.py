@@ -1,7 +1,8 @@
 """The steps of `fairline calibrate`, in order."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ import polars as pl
 from msgspec.structs import replace
 
 from fairline.calibration import distributions, regression, relations, shared_error
-from fairline.calibration.archive import Archive, Run
-from fairline.calibration.samples import TRACE_EVERY, Samples, collect
+from fairline.calibration.archive import Archive
+from fairline.calibration.samples import TRACE_EVERY, Samples, by_scope, samples_of
 from fairline.calibration.scopes import with_fit
 from fairline.model import BookModel, Model
 
@@ -23,9 +24,7 @@ NO_PACKETS = float("inf")
 def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float], None]) -> Model:
     """A model moved from `base` as far as the archive's data supports, with an account of the fit."""
     on_progress("finding copies", 0.0)
-    closes: list[pl.DataFrame] = []
-    yardstick = _as_yardstick(base, {})
-    under_base = collect(archive, yardstick, _noting(archive.runs(yardstick, TRACE_EVERY), closes))
+    under_base, closes = _samples_and_closes(archive, _as_yardstick(base, {}))
     events = len({event for samples in under_base for event in samples.event.tolist()})
     notes = (
         []
@@ -41,7 +40,7 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
 
     on_progress("fitting", 0.3)
     yardstick = _as_yardstick(model, relations.steadiness(_earlier(under_base), model))
-    scopes = collect(archive, yardstick, archive.runs(yardstick, TRACE_EVERY))
+    scopes = by_scope(archive.digests(partial(samples_of, archive, yardstick), yardstick, TRACE_EVERY))
     comparison = _compare(regression.fit(_earlier(scopes), model), scopes, under_base)
     on_progress("fitting", 0.6)
     model = with_fit(model, regression.fit(scopes, model), scopes)
@@ -49,7 +48,7 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
     model = distributions.with_distributions(model, closes)
 
     on_progress("sizing the interval", 0.8)
-    forecasts = shared_error.forecasts(model, archive.runs(model, NO_PACKETS))
+    forecasts = shared_error.with_own_variance(model, archive.digests(shared_error.forecasts, model, NO_PACKETS))
     earlier = shared_error.with_shared_error(model, forecasts.filter(~pl.col("is_latest")))
     covered = shared_error.coverage(earlier, forecasts.filter("is_latest"))
     comparison["coverage"] = {f"{knot:g}h": round(inside, 3) for knot, inside, _ in covered.iter_rows()}
@@ -63,10 +62,11 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
     return replace(shared_error.with_shared_error(model, forecasts), fit=account)
 
 
-def _noting(runs: Iterable[Run], closes: list[pl.DataFrame]) -> Iterator[Run]:
-    for run in runs:
-        closes.append(distributions.closing_lines(run))
-        yield run
+def _samples_and_closes(archive: Archive, model: Model) -> tuple[list[Samples], list[pl.DataFrame]]:
+    both = archive.digests(
+        lambda run: (samples_of(archive, model, run), distributions.closing_lines(run)), model, TRACE_EVERY
+    )
+    return by_scope(samples for samples, _ in both), [closes for _, closes in both]
 
 
 def _earlier(scopes: Sequence[Samples]) -> list[Samples]:

@@ -93,7 +93,7 @@ class Pooled(NamedTuple):
 def pooled(samples: Samples, values: Floats) -> Pooled:
     """`maths.pooling` for many samples at once, from the features that it reported."""
     books, weights = values[: -len(FEATURES)].reshape(-1, len(BOOK_TERMS)), values[-len(FEATURES) :]
-    has_bias = (samples.is_own_market & (samples.market != ANY)) * 1.0
+    has_bias = samples.is_own_market.astype(np.float64) * (samples.market != ANY)
     favourite, first, draw = (books[:, 1:] * has_bias[:, None]).T
     columns = np.arange(samples.chances.shape[-1])
     by_column = np.asfortranarray(np.outer(first, columns == 0) + np.outer(draw, columns == 2))

@@ -64,17 +64,16 @@ _ARRAYS = [field.name for field in fields(Samples)][3:]
 _BY_SLOT = ("chances", "votes", "clarity", "features")
 
 
-def collect(archive: Archive, model: Model, runs: Iterable[Run]) -> list[Samples]:
-    share = min(1.0, MOST_PRICES / max(int(archive.events["prices"].sum()), 1))
+def by_scope(parts_of_runs: Iterable[list[Samples]]) -> list[Samples]:
     scopes = defaultdict(list)
-    for run in runs:
-        for part in _samples_of(run, model, share):
+    for parts in parts_of_runs:
+        for part in parts:
             scopes[part.sport, part.market].append(part)
-    return [_joined(parts) for _, parts in sorted(scopes.items())]
+    return [_joined(scopes.pop(scope)) for scope in sorted(scopes)]
 
 
-def _samples_of(run: Run, model: Model, share: float) -> list[Samples]:
-    """A run's packets take ten times the memory of its samples, so each run is reduced before the next."""
+def samples_of(archive: Archive, model: Model, run: Run) -> list[Samples]:
+    share = min(1.0, MOST_PRICES / max(int(archive.events["prices"].sum()), 1))
     if run.packets is None:
         return []
     packets = run.packets.select("pooling", "column", "book", "chance", "vote", "book_nu", "features")

@@ -1,6 +1,6 @@
 """Sizes the error that all books share, so that the close falls in the 90% interval nine times in ten."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import timedelta
 
 import numpy as np
@@ -19,9 +19,13 @@ PINBALL_INFORMATION = 3.7  # makes the loss a log likelihood: a normal miss's de
 LEAST_EVENTS = 30  # for values of its own
 
 
-def forecasts(model: Model, runs: Iterable[Run]) -> pl.DataFrame:
+def forecasts(run: Run) -> pl.DataFrame:
     """The posterior that stood at each of SHARED_HOURS before a start, and how far off the close then was."""
-    frames = [_forecasts(run, knot) for run in runs for knot in SHARED_HOURS]
+    return pl.concat(_forecasts(run, knot) for knot in SHARED_HOURS)
+
+
+def with_own_variance(model: Model, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The forecasts, each with the variance that is left without the model's shared error."""
     parts = []
     for (sport, kind), rows in pl.concat(frames).group_by("sport", "kind"):
         shared = _shared_variance(1 / np.array(model.shared_nu(sport, kind)), rows)
