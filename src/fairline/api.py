@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fairline.knowledge.giving import Given
     from fairline.model import Model
     from fairline.pipeline import Summary
+    from fairline.settings import Settings
 
 
 def replay(
@@ -30,16 +31,53 @@ def replay(
     min_edge: float | None = None,
     replace: bool = False,
     reading: ReadOptions | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     **sections: dict[str, Any],
 ) -> Summary:
-    """Run files or folders into a database. Sections override the config: `staking={"bankroll": 500}`."""
+    """Run files or folders into a database. Sections override the config: `staking={"bankroll": 500}`.
+
+    `workers` shares the work among local processes, and `cluster` is the address of a Dask scheduler.
+    """
+    from fairline.cluster import connect
     from fairline.feeds.options import ReadOptions
     from fairline.replaying import replay_files, run_to_end
-    from fairline.settings import load_settings
 
-    sections["alerts"] = {"min_edge": min_edge} | sections.get("alerts", {})
-    settings = load_settings(config, db=db, model=model, **sections)
+    settings = _replay_settings(config, db, model, min_edge, sections)
+    with connect(workers, cluster) as connected:
+        if connected:
+            return connected.replay(_listed(paths), settings, reading or ReadOptions(), replace)
     return run_to_end(replay_files(_listed(paths), settings, reading or ReadOptions(), afresh=replace))
+
+
+def replay_sweep(
+    paths: str | Path | Iterable[str | Path],
+    sweep: Mapping[str, Iterable[Any]],
+    db: str | Path | None = None,
+    *,
+    config: str | Path | None = None,
+    model: str | Path | None = None,
+    min_edge: float | None = None,
+    replace: bool = False,
+    reading: ReadOptions | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    **sections: dict[str, Any],
+) -> pl.DataFrame:
+    """Replay under every combination in `sweep`, such as `{"alerts.min_edge": [0.01, 0.02]}`, and compare them.
+
+    Each row has a combination's alerts, promised `edge` and `clv`, and its own `db`, in a folder beside the one given.
+    """
+    from fairline.cluster import connect
+    from fairline.feeds.options import ReadOptions
+    from fairline.sweep.comparing import compare, replay_variants
+    from fairline.sweep.variants import variants
+
+    chosen = variants(_replay_settings(config, db, model, min_edge, sections), sweep)
+    with connect(workers, cluster) as connected:
+        parse = connected.parse if connected else None
+        replay_variants(_listed(paths), chosen, reading or ReadOptions(), replace, parse)
+    return compare(chosen)
 
 
 def calibrate(
@@ -50,14 +88,18 @@ def calibrate(
     config: str | Path | None = None,
     model: str | Path | None = None,
     reading: ReadOptions | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
 ) -> Model:
     """Learn a model from recordings or databases, starting from `model`, and write it to `out`."""
     from fairline.calibration.inputs import calibrate_inputs
+    from fairline.cluster import connect
     from fairline.feeds.options import ReadOptions
     from fairline.settings import load_settings
 
-    settings = load_settings(config, model=model)
-    return calibrate_inputs(_listed(paths), Path(out), settings, reading or ReadOptions(), _zoned(until))
+    settings, options = load_settings(config, model=model), reading or ReadOptions()
+    with connect(workers, cluster) as connected:
+        return calibrate_inputs(_listed(paths), Path(out), settings, options, _zoned(until), cluster=connected)
 
 
 def sql(query: str, db: str | Path = DEFAULT_DB, *, timeout: float = QUERY_SECONDS) -> pl.DataFrame:
@@ -135,6 +177,19 @@ def report(db: str | Path = DEFAULT_DB, *, delay: str | timedelta | None = None)
     duration = read_delay(delay)
     with reading(db) as connection:
         return build_report(connection, duration)
+
+
+def _replay_settings(
+    config: str | Path | None,
+    db: str | Path | None,
+    model: str | Path | None,
+    min_edge: float | None,
+    sections: dict[str, dict[str, Any]],
+) -> Settings:
+    from fairline.settings import load_settings
+
+    alerts = {"min_edge": min_edge} | sections.get("alerts", {})
+    return load_settings(config, db=db, model=model, **sections | {"alerts": alerts})
 
 
 def _listed(paths: str | Path | Iterable[str | Path]) -> Iterable[str | Path]:

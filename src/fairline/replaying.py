@@ -3,18 +3,19 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Protocol
 
 import polars as pl
 
 from fairline.feeds.files import Replay, open_files
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.playback import play
-from fairline.model import load_model
+from fairline.model import Model, load_model
 from fairline.pipeline import Pipeline, Summary
 from fairline.settings import Settings
 from fairline.store.database import open_for_writing
@@ -23,6 +24,29 @@ from fairline.store.store import Store
 from fairline.ticks import Batch
 
 OnProgress = Callable[[str, float], None]  # a stage's name, and how much of it is done
+
+
+class Opened(Protocol):
+    """What a replay needs of `feeds.files.Replay`."""
+
+    fingerprints: dict[str, str]
+
+    @property
+    def feed_kinds(self) -> dict[str, str]: ...
+
+    @property
+    def progress(self) -> float: ...
+
+    def batches(self) -> Iterator[Batch]: ...
+
+
+class Replayable(Protocol):
+    """Input that has been parsed once, and can go into the databases of any number of settings."""
+
+    def replay(self, settings: Settings, model: Model, afresh: bool, on_progress: OnProgress) -> Summary: ...
+
+
+Parse = Callable[[Iterable[str | Path], ReadOptions, OnProgress], AbstractContextManager[Replayable]]
 
 
 def reading_under(settings: Settings, options: ReadOptions) -> ReadOptions:
@@ -42,12 +66,21 @@ def open_inputs(
     return open_files(paths, reading_under(settings, options), lambda share: on_progress("reading", share))
 
 
-def watched(files: Replay, on_progress: OnProgress, held_until: datetime | None = None) -> Iterator[Batch]:
+def watched(files: Opened, on_progress: OnProgress) -> Iterator[Batch]:
     for batch in files.batches():
-        if held_until:  # a recorded loss of a feed, met again, would expire the prices that came after it
-            batch = replace(batch, ticks=batch.ticks.remove(pl.col("event_id").is_null(), pl.col("ts") <= held_until))
         yield batch
         on_progress("replaying", files.progress)
+
+
+def without_old_sweeps(batch: Batch, held_until: datetime | None) -> Batch:
+    """A recorded loss of a feed, met again, would expire the prices that came after it."""
+    if not held_until:
+        return batch
+    return replace(batch, ticks=batch.ticks.remove(pl.col("event_id").is_null(), pl.col("ts") <= held_until))
+
+
+def cut_off(batch: Batch, until: datetime | None) -> Batch:
+    return replace(batch, ticks=batch.ticks.filter(pl.col("ts") < until.astimezone(UTC))) if until else batch
 
 
 async def replay_files(
@@ -61,18 +94,28 @@ async def replay_files(
 ) -> Summary:
     """Every file is understood before the database is touched."""
     model = load_model(settings.model)
-    with (
-        await asyncio.to_thread(open_inputs, paths, settings, options, on_progress) as files,
-        _destination(Path(settings.db), afresh) as path,
-        Store(path) as store,
-    ):
+    with await asyncio.to_thread(open_inputs, paths, settings, options, on_progress) as files:
+        return await replay_opened(files, settings, model, speed=speed, afresh=afresh, on_progress=on_progress)
+
+
+async def replay_opened(
+    files: Opened,
+    settings: Settings,
+    model: Model,
+    *,
+    speed: float | None = None,
+    afresh: bool,
+    on_progress: OnProgress,
+) -> Summary:
+    with destination(Path(settings.db), afresh) as path, Store(path) as store:
         store.begin_run(settings, model, files.fingerprints)
-        batches = watched(files, on_progress, last_received(store.connection))
+        held_until = last_received(store.connection)
+        batches = (without_old_sweeps(batch, held_until) for batch in watched(files, on_progress))
         return await Pipeline(store, settings, model, files.feed_kinds).run(play(batches, speed))
 
 
 @contextmanager
-def _destination(path: Path, afresh: bool) -> Iterator[Path]:
+def destination(path: Path, afresh: bool) -> Iterator[Path]:
     """A replacement is built beside the old database, which stays whole and locked until it is complete."""
     if not (afresh and path.exists()):
         yield path

@@ -1,13 +1,14 @@
 """Calibrates from databases and files alike, by replaying the files into a scratch database first."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-import polars as pl
 from msgspec import structs
 
 from fairline.access import reading
@@ -18,12 +19,15 @@ from fairline.calibration.model_file import model_text
 from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.playback import play
+from fairline.feeds.urls import Url, as_name
 from fairline.model import Model, load_model
 from fairline.pipeline import Pipeline
-from fairline.replaying import OnProgress, open_inputs, run_to_end, watched
+from fairline.replaying import OnProgress, cut_off, open_inputs, reading_under, run_to_end, watched
 from fairline.settings import Settings
 from fairline.store.store import Store
-from fairline.ticks import Batch
+
+if TYPE_CHECKING:
+    from fairline.cluster.connection import Cluster
 
 DATABASE_SUFFIXES = (".duckdb", ".ddb", ".db")
 
@@ -35,8 +39,9 @@ def calibrate_inputs(
     options: ReadOptions,
     until: datetime | None = None,
     on_progress: OnProgress = lambda stage, share: None,
+    cluster: Cluster | None = None,
 ) -> Model:
-    inputs = [Path(path) for path in paths]
+    inputs = list(map(as_name, paths))
     _check_destination(out)
     base, notes = load_model(settings.model), []
     if until and (seen := base.fit.get("until")) and datetime.fromisoformat(seen) > until:
@@ -45,12 +50,14 @@ def calibrate_inputs(
             ["It began from the starting values, since the current model has seen later data."],
         )
     with ExitStack() as stack:
-        databases = [path for path in inputs if path.suffix in DATABASE_SUFFIXES] if inputs else [Path(settings.db)]
-        if files := [path for path in inputs if path not in databases]:
+        files = [name for name in inputs if Path(name).suffix not in DATABASE_SUFFIXES]
+        databases = [_local(name) for name in inputs if Path(name).suffix in DATABASE_SUFFIXES]
+        if not inputs:
+            databases.append(Path(settings.db))
+        if files:
             databases.append(Path(stack.enter_context(TemporaryDirectory())) / "scratch.duckdb")
-            with open_inputs(files, settings, options, on_progress) as opened, Store(databases[-1]) as store:
-                batches = (_before(batch, until) for batch in watched(opened, on_progress))
-                run_to_end(Pipeline(store, settings, base, opened.feed_kinds).run(play(batches)))
+            scratch = structs.replace(settings, db=str(databases[-1]))
+            _replay(files, scratch, base, options, until, on_progress, cluster)
         connections = [stack.enter_context(reading(path)) for path in databases]
         archive = Archive(connections, settings, until)
         model = structs.replace(calibrate(archive, base, on_progress), authors=earned(connections, archive.events))
@@ -70,5 +77,23 @@ def _check_destination(out: Path) -> None:
             raise FairlineError(f"{out} exists and is not a model; choose another --out") from None
 
 
-def _before(batch: Batch, until: datetime | None) -> Batch:
-    return replace(batch, ticks=batch.ticks.filter(pl.col("ts") < until.astimezone(UTC))) if until else batch
+def _local(name: str) -> Path:
+    return name.copy if isinstance(name, Url) else Path(name)
+
+
+def _replay(
+    files: list[str],
+    settings: Settings,
+    model: Model,
+    options: ReadOptions,
+    until: datetime | None,
+    on_progress: OnProgress,
+    cluster: Cluster | None,
+) -> None:
+    if cluster:
+        with cluster.parse(files, reading_under(settings, options), on_progress, until) as job:
+            job.replay(settings, model, False, on_progress)
+        return
+    with open_inputs(files, settings, options, on_progress) as opened, Store(Path(settings.db)) as store:
+        batches = (cut_off(batch, until) for batch in watched(opened, on_progress))
+        run_to_end(Pipeline(store, settings, model, opened.feed_kinds).run(play(batches)))

@@ -8,6 +8,7 @@ import click
 
 from fairline.cli.display import echo_table, plain, progress_bar
 from fairline.cli.options import FILE, model_option, moment, with_reading, with_settings
+from fairline.cli.workers import with_workers
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -20,16 +21,24 @@ if TYPE_CHECKING:
 @click.option("--out", type=FILE, required=True, help="The model file to write.")
 @click.option("--until", type=moment, metavar="TIME", help="Use nothing from this time on. UTC with no offset.")
 @model_option
+@with_workers
 @with_reading
 @with_settings
 def calibrate(
-    files: tuple[str, ...], out: Path, until: datetime | None, settings: Settings, reading: ReadOptions
+    files: tuple[str, ...],
+    out: Path,
+    until: datetime | None,
+    settings: Settings,
+    reading: ReadOptions,
+    workers: int | None,
+    address: str | None,
 ) -> None:
     """Learn a model from recordings and databases, or with no FILES from --db."""
     from fairline.calibration.inputs import calibrate_inputs
+    from fairline.cluster import connect
 
-    with progress_bar() as on_progress:
-        model = calibrate_inputs(files, out, settings, reading, until, on_progress)
+    with progress_bar() as on_progress, connect(workers, address) as cluster:
+        model = calibrate_inputs(files, out, settings, reading, until, on_progress, cluster)
     click.echo(f"Wrote {out}, from {model.fit['events']:,} events.")
     for note in model.fit["notes"]:
         click.echo(note)

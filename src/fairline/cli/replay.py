@@ -1,11 +1,13 @@
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
 
-from fairline.cli.display import progress_bar
+from fairline.cli.display import echo_table, progress_bar
 from fairline.cli.options import min_edge_option, model_option, with_reading, with_settings
+from fairline.cli.workers import with_workers
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -21,29 +23,89 @@ if TYPE_CHECKING:
     "--speed", type=click.FloatRange(0, min_open=True), help="Recorded seconds per second.  [default: flat out]"
 )
 @click.option("--replace", is_flag=True, help="Start the database afresh, dropping all that it holds.")
+@click.option(
+    "--sweep",
+    "sweeps",
+    multiple=True,
+    metavar="SETTING=VALUES",
+    help="Compare values, such as alerts.min_edge=0.01,0.02 or model=a.toml,b.toml. Repeatable.",
+)
+@with_workers
 @with_reading
 @with_settings
 def replay(
-    files: tuple[str, ...], settings: Settings, reading: ReadOptions, speed: float | None, replace: bool
+    files: tuple[str, ...],
+    settings: Settings,
+    reading: ReadOptions,
+    speed: float | None,
+    replace: bool,
+    sweeps: tuple[str, ...],
+    workers: int | None,
+    address: str | None,
 ) -> None:
     """Run files or folders through the pipeline, merged in time order."""
-    import asyncio
+    from fairline.cluster import connect
 
-    from fairline.replaying import replay_files
+    if speed and (sweeps or workers or address):
+        raise click.UsageError("--speed paces one process, so it cannot go with --sweep, --workers or --cluster")
+    if sweeps:
+        _sweep(files, settings, reading, replace, sweeps, workers, address)
+        return
+    with progress_bar() as on_progress, connect(workers, address) as cluster:
+        from fairline.replaying import replay_files, run_to_end
 
-    with progress_bar() as on_progress:
-        summary = asyncio.run(
-            replay_files(files, settings, reading, speed=speed, afresh=replace, on_progress=on_progress)
-        )
+        if cluster:
+            summary = cluster.replay(files, settings, reading, replace, on_progress)
+        else:
+            job = replay_files(files, settings, reading, speed=speed, afresh=replace, on_progress=on_progress)
+            summary = run_to_end(job)
     echo_summary(summary)
+    _check_read(summary, "")
+
+
+def _sweep(
+    files: tuple[str, ...],
+    settings: Settings,
+    reading: ReadOptions,
+    replace: bool,
+    sweeps: tuple[str, ...],
+    workers: int | None,
+    address: str | None,
+) -> None:
+    from fairline.cluster import connect
+    from fairline.sweep.comparing import compare, replay_variants
+    from fairline.sweep.variants import read_sweeps, variants
+
+    chosen = variants(settings, read_sweeps(sweeps))
+    with progress_bar() as on_progress, connect(workers, address) as cluster:
+        first, *_ = replay_variants(files, chosen, reading, replace, cluster.parse if cluster else None, on_progress)
+    _check_read(first, f" --db {shlex.quote(chosen[0].settings.db)}")
+    rows = [
+        (
+            *(row[key] for key in chosen[0].labels),
+            f"{row['alerts']:,}",
+            f"{row['with_clv']:,}",
+            *(None if row[name] is None else f"{row[name]:+.2%}" for name in ("edge", "clv")),
+            None if row["clv_lo"] is None else f"{row['clv_lo']:+.2%} to {row['clv_hi']:+.2%}",
+            f"{row['total_clv']:+.2f}",
+            row["db"],
+        )
+        for row in compare(chosen).to_dicts()
+    ]
+    echo_table((*chosen[0].labels, "alerts", "with CLV", "promised", "CLV", "95% range", "total CLV", "database"), rows)
+    if first.rejected:
+        click.echo(f"\nThe first replay rejected {first.rejected.total():,}; each database has its `rejects`.")
+
+
+def _check_read(summary: Summary, db_option: str) -> None:
     if summary.rejected and not (summary.ticks or summary.results):
-        raise click.ClickException('no tick could be read; see why with: fairline sql "FROM rejects"')
+        raise click.ClickException(f'no tick could be read; see why with: fairline sql "FROM rejects"{db_option}')
 
 
 def echo_summary(summary: Summary) -> None:
     click.echo(f"ticks read  {summary.ticks:,} ({summary.changes:,} changes stored)")
     click.echo(f"rejected    {summary.rejected.total():,}")
-    for reason, count in summary.rejected.most_common():
+    for reason, count in sorted(summary.rejected.items(), key=lambda each: (-each[1], each[0])):
         click.echo(f"  {reason}: {count:,}")
     click.echo(f"new events  {summary.events:,}")
     if summary.results:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +19,7 @@ from fairline.feeds.rejects import reject_frame
 from fairline.feeds.source import Source, naming
 from fairline.feeds.spool import Spool, Ticket
 from fairline.feeds.times import check_timezone
-from fairline.ticks import RESULTS, Batch
+from fairline.ticks import RESULTS, SETTLEMENTS, Batch
 
 _JSON_BYTES_PER_ROW = 500  # that take about as long to replay, for weighing progress
 
@@ -28,15 +29,15 @@ class Replay:
 
     def __init__(self, options: ReadOptions) -> None:
         self.fingerprints: dict[str, str] = {}  # path -> digest of its first tick, if it has one
+        self.origins: dict[str, str] = {}  # event -> the fingerprint of the first file to have it
         self._options = options
         self._spool = Spool()
         self._sorter = Sorter(self._spool)
         self._recordings = Recordings(options, self._spool)
         self._received = DaemonRecordings(options)
         self._rejects: list[Ticket] = []
-        self._results = [RESULTS.to_frame()]
+        self._results: list[pl.DataFrame] = []
         self._settlements: list[pl.DataFrame] = []
-        self._origins: dict[str, str] = {}
         self._finished = False
 
     def __enter__(self) -> Self:
@@ -61,24 +62,33 @@ class Replay:
 
     def batches(self) -> Iterator[Batch]:
         """Once only: the rejects found on opening, then the ticks in time order, then the results."""
-        if self._origins:
-            yield Batch(origins=self._origins)
-        for ticket in self._rejects:
-            yield Batch(rejects=self._spool.get_frame(ticket))
-        sources = self._sorter.runs()
-        in_file_order = sum(map(bool, (sources, self._recordings.size, self._received.size))) <= 1
-        yield from merge([*sources, self._recordings.pieces(), self._received.pieces()], in_file_order)
+        if self.origins:
+            yield Batch(origins=self.origins)
+        yield from (Batch(rejects=rejects) for rejects in self.rejects())
+        in_file_order = sum(map(bool, (self._sorter.size, self._recordings.size, self._received.size))) <= 1
+        yield from merge(self.streams(), in_file_order)
         self._finished = True
-        results = pl.concat(self._received.results + self._results).unique("event_id", keep="last", maintain_order=True)
-        if results.height:
-            yield Batch(results=results)
-        if settlements := self._received.settlements + self._settlements:
-            yield Batch(settlements=pl.concat(settlements))
+        yield from closing_batches(self.results(), self.settlements())
 
-    def _add(self, source: Source, file: int) -> None:
+    def rejects(self) -> Iterator[pl.DataFrame]:
+        return map(self._spool.get_frame, self._rejects)
+
+    def streams(self) -> list[Iterator[Batch]]:
+        """Once only, and in place of `batches`: the ticks as `merge` takes them."""
+        return [*self._sorter.runs(), self._recordings.pieces(), self._received.pieces()]
+
+    def results(self) -> pl.DataFrame:
+        """Complete once the ticks have been read, as are the settlements."""
+        return pl.concat([RESULTS.to_frame(), *self._received.results, *self._results])
+
+    def settlements(self) -> pl.DataFrame:
+        return pl.concat([SETTLEMENTS.to_frame(), *self._received.settlements, *self._settlements])
+
+    def add(self, source: Source, file: int) -> None:
+        """`file` is its place among the inputs."""
         if is_recording(source):
             if fingerprint := self._received.add(source, file):
-                self.fingerprints[source.name] = fingerprint
+                self.fingerprints[source.name[:]] = fingerprint
             self._keep_rejects(source)
             return
         reader = recognise(source, self._options)
@@ -89,7 +99,7 @@ class Replay:
                 self._note_first(source, batch.ticks)
                 self._sorter.add(batch.ticks, file)
                 for event_id in batch.ticks["event_id"].unique():
-                    self._origins.setdefault(event_id, self.fingerprints[source.name])
+                    self.origins.setdefault(event_id, self.fingerprints[source.name])
             if batch.results.height:
                 self._results.append(batch.results)
             if batch.settlements.height:
@@ -100,12 +110,25 @@ class Replay:
     def _note_first(self, source: Source, ticks: pl.DataFrame | None) -> None:
         if ticks is not None and source.name not in self.fingerprints:
             first = [ticks[column][0] for column in ("step", "event_id", "book", "market", "outcome", "price")]
-            self.fingerprints[source.name] = hashlib.blake2b(ascii(first).encode(), digest_size=16).hexdigest()
+            self.fingerprints[source.name[:]] = hashlib.blake2b(ascii(first).encode(), digest_size=16).hexdigest()
 
     def _keep_rejects(self, source: Source, *frames: pl.DataFrame) -> None:
         if source.rejects or any(frame.height for frame in frames):
             rejects = pl.concat([reject_frame(source.take_rejects()), *frames]).sort("line", maintain_order=True)
             self._rejects.append(self._spool.put_frame(rejects))
+
+
+def closing_batches(results: pl.DataFrame, settlements: pl.DataFrame) -> Iterator[Batch]:
+    if results.height:
+        yield Batch(results=results.unique("event_id", keep="last", maintain_order=True))
+    if settlements.height:
+        yield Batch(settlements=settlements)
+
+
+def check_options(options: ReadOptions) -> None:
+    check_fields(options.columns)
+    if options.timezone:
+        check_timezone(options.timezone)
 
 
 def open_files(
@@ -118,9 +141,7 @@ def open_files(
     `on_progress` is called, from any thread, with the share of the input that has been opened.
     """
     options = options or ReadOptions()
-    check_fields(options.columns)
-    if options.timezone:
-        check_timezone(options.timezone)
+    check_options(options)
     sizes = file_sizes(paths)
     total, opened, reported = max(sum(sizes.values()), 1), 0, 0.0
 
@@ -133,7 +154,7 @@ def open_files(
     try:
         for file, name in enumerate(sizes):
             with naming(name):
-                replay._add(Source(name, report), file)
+                replay.add(Source(copy(name), report), file)  # a URL's download goes with the last use of this copy
             report(1)
             opened += sizes[name]
     except BaseException:

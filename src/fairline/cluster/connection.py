@@ -1,0 +1,81 @@
+"""The connection to a scheduler, and what can be asked of it."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from distributed import Client
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
+
+from fairline.cluster.holders import Holders
+from fairline.cluster.job import Job
+from fairline.errors import FairlineError
+from fairline.feeds.files import check_options
+from fairline.feeds.options import ReadOptions
+from fairline.feeds.paths import file_sizes
+from fairline.model import load_model
+from fairline.pipeline import Summary
+from fairline.replaying import OnProgress, reading_under
+from fairline.settings import Settings
+
+_CONNECT_SECONDS = 10
+_FIRST_WORKER_SECONDS = 60
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    @contextmanager
+    def parse(
+        self, paths: Iterable[str | Path], options: ReadOptions, on_progress: OnProgress, until: datetime | None = None
+    ) -> Iterator[Job]:
+        """The workers keep the parsed files until this is left."""
+        check_options(options)
+        sizes = file_sizes(paths)
+        with closing(Holders(self._client)) as holders:
+            job = Job(holders, max(sum(self._client.nthreads().values()), 1))
+            job.parse(sizes, options, until, on_progress)
+            yield job
+
+    def replay(
+        self,
+        paths: Iterable[str | Path],
+        settings: Settings,
+        options: ReadOptions,
+        afresh: bool,
+        on_progress: OnProgress = lambda stage, share: None,
+    ) -> Summary:
+        model = load_model(settings.model)
+        with self.parse(paths, reading_under(settings, options), on_progress) as job:
+            return job.replay(settings, model, afresh, on_progress)
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Cluster]:
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise FairlineError(f"no Dask scheduler answers at {address}") from None
+    with closing(client):
+        try:
+            _check_workers(client, address)
+            yield Cluster(client)
+        except (CancelledError, CommClosedError, ClosedClientError):
+            raise FairlineError(f"the connection to the Dask scheduler at {address} was lost") from None
+
+
+def _check_workers(client: Client, address: str) -> None:
+    try:
+        client.wait_for_workers(1, _FIRST_WORKER_SECONDS)
+    except TimeoutError:
+        raise FairlineError(f"the Dask scheduler at {address} has no workers") from None
+    own = version("fairline")
+    for worker, theirs in client.run(version, "fairline", on_error="return").items():
+        if theirs != own and not isinstance(theirs, OSError):  # that one has just died
+            has = f"fairline {theirs}" if isinstance(theirs, str) else "no fairline"
+            raise FairlineError(f"the worker at {worker} has {has}. Run there: pip install 'fairline[cluster]=={own}'")

@@ -1,0 +1,47 @@
+"""Everything that a database shows, for comparing two that were made in different ways."""
+
+import polars as pl
+
+from fairline.access import reading
+from fairline.store.database import fetch
+
+# Numbers that only order the rows, or join them:
+NUMBERS = pl.selectors.matches(r"^(.*_)?(step|selection_id|entry)$")
+_VIEWS = "SELECT view_name FROM duckdb_views() WHERE NOT internal"
+_RANKED = "SELECT *, dense_rank() OVER (PARTITION BY event_id ORDER BY step) AS turn FROM {}"
+_JOINED = "FROM {} JOIN selections USING (selection_id)"
+QUERIES = {
+    "order of prices": _RANKED.format("price_history"),
+    "order of posteriors": _RANKED.format("fair_prices"),
+    "grades": _JOINED.format("grades"),
+    "renewals": _JOINED.format("renewal_log"),
+    "meta": "SELECT horizon FROM meta",
+    "runs": "SELECT digest, inputs FROM run_log",
+}
+
+
+def every_view(db):
+    with reading(db) as connection:
+        queries = {view: f"FROM {view}" for view in fetch(connection, _VIEWS).to_series()} | QUERIES
+        return {name: fetch(connection, query).drop(NUMBERS) for name, query in queries.items()}
+
+
+def differences(one, other):
+    """The views whose rows differ, beyond the last digits of a sum."""
+
+    def in_order(rows):
+        return rows.sort(pl.exclude(pl.Float64), pl.col(pl.Float64).round(7))
+
+    def are_equal(ours, theirs):
+        if ours.shape != theirs.shape:
+            return False
+        ours, theirs = in_order(ours), in_order(theirs)
+        floats = ours.select(pl.col(pl.Float64)).columns
+        return ours.drop(floats).equals(theirs.drop(floats)) and all(
+            ours[name].is_null().equals(theirs[name].is_null())
+            and ours[name].is_close(theirs[name], rel_tol=1e-9, abs_tol=1e-12, nans_equal=True).all()
+            for name in floats
+        )
+
+    ours, theirs = every_view(one), every_view(other)
+    return [name for name in ours if not are_equal(ours[name], theirs[name])]
