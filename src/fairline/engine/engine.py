@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairline.codes import as_names
 from fairline.engine.frames import journal_frame, tick_records, with_prob_edge
 from fairline.engine.steps import run_steps
 from fairline.jit import compiled
@@ -17,7 +18,7 @@ from fairline.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
 from fairline.settings import Settings
 from fairline.state.board import empty_board, empty_workspace, forget, with_room
 from fairline.state.journal import Journal, Status, Tick, empty_journal
-from fairline.state.names import Names, texts
+from fairline.state.names import Names
 from fairline.state.rules import book_list, build_rules
 from fairline.ticks import TICKS, Action
 
@@ -59,7 +60,7 @@ class Engine:
         codes = (ids.drop_nulls() if ids.has_nulls() else ids).to_numpy()
         slots = columns(self._names.table)["event"]
         absent = np.unique(codes[slots[np.minimum(codes, len(slots) - 1)] == 0])
-        return texts(absent).to_list() if len(absent) else []
+        return as_names(absent).to_list() if len(absent) else []
 
     def process(self, ticks: pl.DataFrame) -> Changes:
         if ticks.is_empty():

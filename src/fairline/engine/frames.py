@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import betaincc
 
+from fairline.codes import as_names, as_times
 from fairline.records import NO_NAME, NO_TIME, Name, Time, columns, table_of
 from fairline.state.journal import Journal, Tick
-from fairline.state.names import texts
 from fairline.ticks import NAME, TICKS, TIME
 
 _WHEN_NULL = {"line": math.nan, "price": 0.0, "limit": math.inf, "lay": False}
@@ -55,7 +55,9 @@ def _null_value(name: str) -> float:
 
 def journal_frame(table: str, rows: NDArray[Any]) -> pl.DataFrame:
     kept, named = _layout(table)
-    names = texts(np.concatenate([rows[name] for name in named])) if named else pl.Series()  # in one query
+    names = (
+        as_names(np.concatenate([rows[name] for name in named])).cast(pl.String) if named else pl.Series()
+    )  # in one query
     known = {name: names.slice(place * len(rows), len(rows)).alias(name) for place, name in enumerate(named)}
     return pl.DataFrame([known[name] if name in known else _series(name, rows[name], kept[name]) for name in kept])
 
@@ -75,8 +77,5 @@ def with_prob_edge(alerts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _series(name: str, values: NDArray[Any], is_time: bool) -> pl.Series:
-    values = np.array(values)  # a copy, since the journal is written over
-    if not is_time:
-        return pl.Series(name, values, nan_to_null=values.ndim == 1)
-    times, absent = pl.Series(name, values), np.flatnonzero(values == NO_TIME)
-    return (times.scatter(absent, None) if len(absent) else times).cast(TIME)
+    # A copy either way, since the journal is written over.
+    return as_times(values).alias(name) if is_time else pl.Series(name, values.copy(), nan_to_null=values.ndim == 1)

@@ -1,9 +1,9 @@
 """Turn successive Odds API replies, each a full picture, into the ticks that changed."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from operator import attrgetter
 
 import polars as pl
 
@@ -18,35 +18,28 @@ from fairline.feeds.odds_api_reply import (
     json_fault,
     shown_format,
 )
-from fairline.feeds.odds_api_rows import Offer, Rows
+from fairline.feeds.odds_api_rows import NO_OFFER, Offers, Rows, Stand, details_of, moment_of
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject, reject_frame
-from fairline.ticks import Action, Batch
+from fairline.ticks import REJECTS, Action, Batch
 
 SPORT_FEED, EVENT_FEED = "odds_api", "odds_api_event"
 _FOREVER = 1e9  # seconds
-
-Books = defaultdict[str, dict[str, Offer]]  # by book, then market
 
 
 @dataclass(slots=True)
 class _Held:
     """What stands on one event."""
 
-    event: Event
     seen: datetime
-    books: Books
-    prices: int
+    details: tuple[object, ...] = ()
+    packed_details: bytes = b""
+    books: defaultdict[str, dict[str, Stand]] = field(default_factory=lambda: defaultdict(dict))
+    listed: list[Stand] = field(default_factory=list)  # in the last reply
+    prices: int = 0
 
 
-class _Listing(NamedTuple):
-    """An event as one reply has it."""
-
-    event: Event
-    reply: Reply
-    american: bool
-
-
+_Listing = tuple[Event, Reply, bytes, Offers]  # an event as one reply has it, with that reply's packed moment
 Listings = defaultdict[str, list[_Listing]]  # by event
 
 
@@ -62,12 +55,13 @@ class OddsApiParser:
         self._sports: dict[str | None, dict[str, _Held]] = {}
         self._singles: dict[str, _Held] = {}  # least recently seen first
         self._rows = Rows()
+        self._offers = {american: Offers(american) for american in (False, True)}
         self._rejects: list[Reject] = []
         self._repeats = 0
 
     @property
     def pending(self) -> int:
-        """How many rows `take` would give."""
+        """How many markets, events and rejects `take` would give."""
         return len(self._rows) + len(self._rejects)
 
     def add(self, ts: datetime, *replies: Reply) -> None:
@@ -81,8 +75,8 @@ class OddsApiParser:
                 for event_id, listings in events.items()
             }
             for gone in before.values():
-                self._rows.start_event(ts, SPORT_FEED, gone.event, replies[0], None)
-                self._withdraw(gone.books)
+                self._rows.start_event(moment_of(ts, replies[0]), gone.packed_details, None)
+                self._withdraw(gone, [])
         for event_id, listings in singles.items():
             self._singles[event_id] = self._update(ts, EVENT_FEED, self._singles.pop(event_id, None), listings)
         # No reply says that a single event is over.
@@ -92,7 +86,7 @@ class OddsApiParser:
     def take(self) -> Batch:
         """The rows since the last call."""
         batch = normalise(self._rows.take(), "", Dialect(ReadOptions(price_format="decimal")))
-        rejects, repeats = pl.concat([reject_frame(self._rejects), batch.rejects]), self._repeats
+        rejects, repeats = pl.concat([reject_frame(self._rejects), batch.rejects.cast(REJECTS)]), self._repeats
         self._rejects, self._repeats = [], 0
         return Batch(batch.ticks, rejects, repeats=repeats)
 
@@ -110,10 +104,10 @@ class OddsApiParser:
                 self._reject(ts, reply, "bad event", fault)
             if reply.sport and not contents.single:
                 sports.setdefault(reply.sport, defaultdict(list))
-            american = self._is_american(reply)
+            moment, offers = moment_of(ts, reply), self._offers[self._is_american(reply)]
             for event in contents.events:
                 events = singles if contents.single else sports[event.sport_key]
-                events[event.id].append(_Listing(event, reply, american))
+                events[event.id].append((event, reply, moment, offers))
         return sports, singles
 
     def _is_american(self, reply: Reply) -> bool:
@@ -123,47 +117,47 @@ class OddsApiParser:
         return known == "american" if known else not has_decimal_point(reply.body)
 
     def _update(self, ts: datetime, feed: str, held: _Held | None, listings: list[_Listing]) -> _Held:
-        rows, frozen = self._rows, ts - self._frozen_after
-        event, reply, _ = listings[-1]
         if held is None or ts - held.seen > self._expiry:
-            held = _Held(event, ts, defaultdict(dict), 0)
-            rows.start_event(ts, feed, event, reply, Action.SNAPSHOT)
+            held, action = _Held(ts), Action.SNAPSHOT
         else:
-            rows.start_event(ts, feed, event, reply, Action.RENEW)
+            action = Action.RENEW
+        latest, _, moment, _ = listings[-1]
+        details = (latest.commence_time, feed, latest.id, latest.sport_key, latest.home_team, latest.away_team)
+        if details != held.details:
+            held.details, held.packed_details = details, details_of(*details)
+        self._rows.start_event(moment, held.packed_details, action)
 
-        # Each market moves from `before` to `now`, so what stays behind has left the reply or frozen.
-        before = held.books
-        now: Books = defaultdict(dict)
-        replaced = sent = 0
-        for event, reply, american in listings:
+        books, listed, sent, replaced = held.books, [], 0, 0
+        replace, frozen = self._rows.replace, ts - self._frozen_after
+        for event, reply, _, offers in listings:
             for book in event.bookmakers:
-                had, has = before[book.key], now[book.key]
+                stands = books[book.key]
                 for market in book.markets:
                     if (market.last_update or book.last_update or ts) <= frozen:
                         continue
-                    offer = had.pop(market.key, None) or has.get(market.key)
-                    if offer is None or offer.raw != market.outcomes:
-                        old, offer = offer, rows.offer(market.outcomes, american)
-                        rows.replace(book.key, market.key, old, offer)
-                        replaced += len(old.bets) if old else 0
+                    try:
+                        stand = stands[market.key]
+                    except KeyError:
+                        stand = stands[market.key] = self._rows.new_stand(book.key, market.key)
+                    listed.append(stand)
+                    if stand.raw != market.outcomes:
+                        offer = offers[bytes(market.outcomes)]
                         sent += len(offer.bets)
-                        for reason, detail in offer.faults:
-                            self._reject(ts, reply, reason, detail)
-                    has[market.key] = offer
-        unchanged = held.prices - replaced - self._withdraw(before)
-        self._repeats += max(unchanged, 0)  # one moment may list a market twice
-        event.bookmakers = []  # they would keep the whole reply in memory
-        return _Held(event, ts, now, unchanged + sent)
+                        replaced += replace(stand, offer)
+                        if offer.faults:
+                            self._rejects += [Reject(ts, reply.source, reply.line, *fault) for fault in offer.faults]
+        if listed != held.listed:
+            self._withdraw(held, listed)
+        held.seen, held.listed, held.prices = ts, listed, held.prices + sent - replaced
+        self._repeats += max(held.prices - sent, 0)  # one moment may list a market twice
+        return held
 
-    def _withdraw(self, books: Books) -> int:
-        """Returns the number of prices."""
-        prices = 0
-        if any(books.values()):
-            for book, markets in books.items():
-                for market, offer in markets.items():
-                    self._rows.replace(book, market, offer, None)
-                    prices += len(offer.bets)
-        return prices
+    def _withdraw(self, held: _Held, listed: list[Stand]) -> None:
+        """Withdraw the markets that have left the reply or frozen."""
+        if gone := set(held.listed).difference(listed):
+            for stand in sorted(gone, key=attrgetter("book", "market")):
+                held.prices -= self._rows.replace(stand, NO_OFFER)
+                del held.books[stand.book][stand.market]
 
     def _reject(self, ts: datetime, reply: Reply, reason: str, detail: str) -> None:
         self._rejects.append(Reject(ts, reply.source, reply.line, reason, detail))

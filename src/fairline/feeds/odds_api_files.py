@@ -26,7 +26,7 @@ from fairline.feeds.spool import Spool, Ticket
 from fairline.feeds.times import parse_times
 from fairline.ticks import Batch
 
-_ROWS_PER_PIECE = 50_000
+_MARKETS_PER_PIECE = 40_000
 _STREAMED_BYTES = 2**22  # a smaller recording is copied to the spool, where it needs no handle of its own
 _MAX_STREAMS = 32
 _LEADING_TIMESTAMP = re.compile(rb'\s*\{\s*"timestamp"\s*:\s*(?:"([^"\\]*)"|([0-9.]+))\s*,')
@@ -115,7 +115,7 @@ class Recordings:
             files[ts] = moment[0].file
             parser.add(ts, *(each.reply for each in moment))
             self.done += sum(len(each.reply.body) for each in moment)
-            if parser.pending >= _ROWS_PER_PIECE:
+            if parser.pending >= _MARKETS_PER_PIECE:
                 yield _with_files(parser.take(), files)
                 files.clear()
         if files:

@@ -2,123 +2,168 @@
 
 import math
 import struct
-from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
-from itertools import count
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 from msgspec import Raw, Struct
 
-from fairline.feeds.odds_api_reply import JSON_ERRORS, Event, Reply, decode_outcomes
+from fairline.codes import anchor, as_names, as_times, code_of, microseconds
+from fairline.feeds.odds_api_reply import JSON_ERRORS, Reply, decode_outcomes
 from fairline.feeds.prices import from_american, read_price
 from fairline.feeds.rejects import quote
-from fairline.ticks import NAME, TIME, Action
+from fairline.records import NO_NAME
+from fairline.ticks import Action
 
-_BET, _TERMS = struct.Struct("=IId"), struct.Struct("=dd")
-_ROW = np.dtype([("subject", "u4"), ("outcome", "u4"), ("line", "f8"), ("price", "f8"), ("limit", "f8")])
+# A row is put together from four parts, each packed once and used many times.
+_MOMENT, _DETAILS = struct.Struct("=qqi"), struct.Struct("=qiiiii")
+_EVENT = np.dtype(
+    [("ts", "i8"), ("row", "i8"), ("source", "i4"), ("start_time", "i8")]
+    + [(name, "i4") for name in ("feed", "event_id", "sport", "home", "away")]
+)
+_PLACE, _GROUP = struct.Struct("=iii"), np.dtype([("action", "i4"), ("book", "i4"), ("market", "i4")])
+_BET, _TERMS = struct.Struct("=iid"), struct.Struct("=dd")
+_ROW = np.dtype([("subject", "i4"), ("outcome", "i4"), ("line", "f8"), ("price", "f8"), ("limit", "f8")])
+
 _WITHDRAWN = _TERMS.pack(math.nan, math.nan)
-_NO_BET = _BET.pack(0, 0, math.nan)
-_PRICE = Action.PRICE.value
-_CACHE_BYTES = 2**23
-_EVENT_COLUMNS: dict[str, pl.DataType] = {
-    "ts": TIME,
-    "source": pl.String(),
-    "row": pl.Int64(),
-    "feed": NAME,
-    "event_id": NAME,
-    "sport": NAME,
-    "home": NAME,
-    "away": NAME,
-    "start_time": TIME,
-}
+_NO_BET = _BET.pack(NO_NAME, NO_NAME, math.nan) + _WITHDRAWN
+_NO_PLACE = {action: _PLACE.pack(action, NO_NAME, NO_NAME) for action in Action}
+_CACHE_BYTES = 2**24
+_CACHED_NAMES = 2**14
+
+Bets = tuple[bytes, ...]  # the subject, outcome and line of each price
 
 
 class Offer(Struct, gc=False):
     """The outcomes of one market at one book."""
 
     raw: Raw
-    bets: tuple[bytes, ...]  # the subject, outcome and line of each price
-    rows: bytes
-    faults: tuple[tuple[str, str], ...]  # reason and detail
+    bets: Bets = ()
+    rows: bytes = b""
+    faults: tuple[tuple[str, str], ...] = ()  # reason and detail
 
 
-class Rows:
-    def __init__(self) -> None:
-        self._codes: defaultdict[str | None, int] = defaultdict(count(1).__next__, {None: 0})
-        # Books quote the same prices as each other and return to earlier ones, so most offers recur.
-        self._offers: dict[bool, dict[bytes, Offer]] = {False: {}, True: {}}
+NO_OFFER = Offer(Raw())
+
+
+class Stand(Struct, gc=False, eq=False):
+    """One market at one book, and what it last offered."""
+
+    book: str
+    market: str
+    place: bytes  # both, packed
+    raw: Raw
+    bets: Bets
+
+
+class Offers(dict[bytes, Offer]):
+    """By their JSON. Books quote the same prices as each other and return to earlier ones, so most recur."""
+
+    def __init__(self, american: bool) -> None:
+        self._american = american
+        self._code = lru_cache(_CACHED_NAMES)(code_of)
+        self._shared = lru_cache(_CACHED_NAMES)(tuple)  # equal bets compare faster as one object
         self._cached_bytes = 0
-        self._events: list[tuple[object, ...]] = []
-        self._groups: list[int] = []  # event, action, book, market and size of each group of rows
-        self._packed = bytearray()
 
-    def __len__(self) -> int:
-        return len(self._packed) // _ROW.itemsize
-
-    def offer(self, outcomes: Raw, american: bool) -> Offer:
-        text = bytes(outcomes)
-        offer = self._offers[american].get(text)
-        if offer is None:
-            if self._cached_bytes > _CACHE_BYTES:
-                self._offers, self._cached_bytes = {False: {}, True: {}}, 0
-            offer = self._offers[american][text] = self._decode(text, american)
-            self._cached_bytes += len(text)
+    def __missing__(self, text: bytes) -> Offer:
+        if self._cached_bytes > _CACHE_BYTES:
+            self.clear()
+            self._cached_bytes = 0
+        self._cached_bytes += len(text)
+        self[text] = offer = self._decode(text)
         return offer
 
-    def start_event(self, ts: datetime, feed: str, event: Event, reply: Reply, action: Action | None) -> None:
-        """The rows that follow belong to this event. With an action, write the event's own row."""
-        details = (event.id, event.sport_key, event.home_team, event.away_team, event.commence_time)
-        self._events.append((ts, reply.source, reply.line, feed, *details))
-        if action:
-            self._groups += (len(self._events) - 1, action, 0, 0, 1)
-            self._packed += _NO_BET + _WITHDRAWN
-
-    def replace(self, book: str, market: str, old: Offer | None, new: Offer | None) -> None:
-        """Write the new offer's prices, and withdraw those of the old one that it lacks."""
-        rows, bets = (new.rows, new.bets) if new else (b"", ())
-        if old and old.bets != bets:
-            kept = set(bets)
-            rows += b"".join([bet + _WITHDRAWN for bet in old.bets if bet not in kept])
-        codes = self._codes
-        self._groups += (len(self._events) - 1, _PRICE, codes[book], codes[market], len(rows) // _ROW.itemsize)
-        self._packed += rows
-
-    def take(self) -> pl.DataFrame:
-        """The rows so far, as a raw frame for `normalise`."""
-        groups = np.array(self._groups, np.uint32).reshape(-1, 5)
-        event, action, book, market = np.repeat(groups[:, :4].T, groups[:, 4], axis=1)
-        rows = np.frombuffer(self._packed, _ROW)
-        names = pl.Series(list(self._codes), dtype=NAME)
-        events = pl.DataFrame(list(zip(*self._events, strict=True)) or None, _EVENT_COLUMNS, orient="col")
-        self._events, self._groups, self._packed = [], [], bytearray()
-        coded = {"book": book, "market": market, "subject": rows["subject"], "outcome": rows["outcome"]}
-        return events.gather(event).hstack(
-            [pl.Series("action", action, pl.UInt8)]
-            + [names.gather(codes).alias(field) for field, codes in coded.items()]
-            + [pl.Series(field, rows[field], nan_to_null=True) for field in ("line", "price", "limit")]
-        )
-
-    def _decode(self, text: bytes, american: bool) -> Offer:
+    def _decode(self, text: bytes) -> Offer:
         try:
             outcomes = decode_outcomes(text)
         except JSON_ERRORS as error:
-            return Offer(Raw(text), (), b"", (("bad market", f"{error}: {quote(text)}"),))
+            return Offer(Raw(text), faults=(("bad market", f"{error}: {quote(text)}"),))
         bets, rows, faults = [], [], []
         for outcome in outcomes:
             if outcome.price is None:
                 continue
-            price = _decimal(outcome.price, american)
+            price = _decimal(outcome.price, self._american)
             if 1 < price < math.inf:
                 line = math.nan if outcome.point is None else outcome.point + 0.0  # -0.0 is the same bet
                 limit = math.nan if outcome.bet_limit is None else outcome.bet_limit
-                bet = _BET.pack(self._codes[outcome.description], self._codes[outcome.name], line)
+                bet = _BET.pack(self._code(outcome.description), self._code(outcome.name), line)
                 bets.append(bet)
                 rows.append(bet + _TERMS.pack(price, limit))
             else:
                 faults.append(("bad price", f"price {quote(str(outcome.price))} of {quote(outcome.name)}"))
-        return Offer(Raw(text), tuple(bets), b"".join(rows), tuple(faults))
+        return Offer(Raw(text), self._shared(tuple(bets)), b"".join(rows), tuple(faults))
+
+
+class Rows:
+    def __init__(self) -> None:
+        self._anchor = anchor()
+        self._place = lru_cache(_CACHED_NAMES)(_place)
+        self._events, self._first_groups = bytearray(), list[int]()
+        self._places: list[bytes] = []  # of each group of rows
+        self._groups: list[bytes] = []
+
+    def __len__(self) -> int:
+        """In groups: markets, and events' own rows."""
+        return len(self._groups)
+
+    def new_stand(self, book: str, market: str) -> Stand:
+        return Stand(book, market, self._place(book, market), NO_OFFER.raw, ())
+
+    def start_event(self, moment: bytes, details: bytes, action: Action | None) -> None:
+        """The rows that follow belong to this event. With an action, write the event's own row."""
+        self._events += moment + details
+        self._first_groups.append(len(self._groups))
+        if action:
+            self._places.append(_NO_PLACE[action])
+            self._groups.append(_NO_BET)
+
+    def replace(self, stand: Stand, offer: Offer) -> int:
+        """Write the offer's prices, and withdraw those before it that it lacks. Returns how many there were before."""
+        before, rows = stand.bets, offer.rows
+        stand.raw, stand.bets = offer.raw, offer.bets
+        if before is not offer.bets and before:
+            kept = set(offer.bets)
+            rows += b"".join([bet + _WITHDRAWN for bet in before if bet not in kept])
+        self._places.append(stand.place)
+        self._groups.append(rows)
+        return len(before)
+
+    def take(self) -> pl.DataFrame:
+        """The rows so far, as a raw frame for `normalise`."""
+        sizes = np.fromiter(map(len, self._groups), np.intp, len(self._groups)) // _ROW.itemsize
+        events_of_groups = np.repeat(np.arange(len(self._first_groups)), np.diff([*self._first_groups, len(sizes)]))
+        events = _frame(self._events, _EVENT).gather(np.repeat(events_of_groups, sizes))
+        places = _frame(b"".join(self._places), _GROUP).gather(np.repeat(np.arange(len(sizes)), sizes))
+        rows = _frame(b"".join(self._groups), _ROW)
+        self._events, self._first_groups, self._places, self._groups = bytearray(), [], [], []
+        return events.hstack(places).hstack(rows)
+
+
+def moment_of(ts: datetime, reply: Reply) -> bytes:
+    return _MOMENT.pack(microseconds(ts), reply.line, code_of(reply.source))
+
+
+def details_of(start: datetime | None, *names: str | None) -> bytes:
+    return _DETAILS.pack(microseconds(start), *map(code_of, names))
+
+
+def _place(book: str, market: str) -> bytes:
+    return _PLACE.pack(Action.PRICE, code_of(book), code_of(market))
+
+
+def _frame(packed: bytes | bytearray, layout: np.dtype[np.void]) -> pl.DataFrame:
+    records, columns = np.frombuffer(packed, layout), {}
+    for name in layout.names or ():
+        values = records[name]
+        if name in ("ts", "start_time"):
+            columns[name] = as_times(values)
+        elif name == "action":
+            columns[name] = pl.Series(values.astype(np.uint8))
+        else:
+            columns[name] = as_names(values) if values.dtype == np.int32 else pl.Series(values.copy(), nan_to_null=True)
+    return pl.DataFrame(columns)
 
 
 def _decimal(price: float | str, american: bool) -> float:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairline.codes import text_of
 from fairline.engine.engine import Changes
 from fairline.engine.frames import tick_records
 from fairline.feeds.decisions import DECISION, Decision
 from fairline.matching.judge import Departure, Judge, Sighting
 from fairline.matching.listings import Listings
 from fairline.matching.names import Namer
-from fairline.matching.routes import Routes, columns_of, rewritable, text_of, with_rewritten
+from fairline.matching.routes import Routes, columns_of, rewritable, with_rewritten
 from fairline.matching.rows import FIRST_PACKET, Columns
 from fairline.matching.starts import event_start
 from fairline.records import NO_TIME

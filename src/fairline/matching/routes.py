@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairline.codes import anchor, as_names, as_times, code_of, text_of
 from fairline.jit import compiled
 from fairline.matching.listing import Listing
 from fairline.matching.rows import Columns, Route, Word, find_news, rewrite
@@ -20,7 +21,6 @@ from fairline.ticks import NAME, TIME
 Row = TypeVar("Row")
 
 REGULATION = "_regulation"
-_CATEGORIES = NAME.categories
 _TIMES = ("ts", "received", "start_time")
 _CODES = pl.col("event_id", "feed", "sport", "home", "away", "book").to_physical()  # one query: each has a fixed cost
 _RESPELT = ("home", "away", "market", "subject", "outcome")
@@ -30,7 +30,7 @@ _SCORE = re.compile(r"^(\d+)( ?[-:] ?)(\d+)$")
 
 class Routes:
     def __init__(self, settings: Matching) -> None:
-        self._anchor = pl.Series([""], dtype=NAME)  # polars forgets its codes once no series uses them
+        self._anchor = anchor()
         self._routes, self._words = table_of(Route, 1), table_of(Word, 1)
         self._markets = settings.regulation_markets
         self._rules = [
@@ -109,19 +109,6 @@ class Routes:
                 self._learn(np.array([word["in_regulation"]]))
 
 
-def code_of(text: str | None) -> int:
-    if text is None:
-        return NO_NAME
-    try:
-        return int(_CATEGORIES[text])
-    except KeyError:
-        return int(pl.Series([text], dtype=NAME).to_physical()[0])
-
-
-def text_of(code: int) -> str | None:
-    return None if code == NO_NAME else str(_CATEGORIES[int(code)])
-
-
 def columns_of(ticks: pl.DataFrame) -> Columns:
     names = {column.name: _view(column, np.int32, NO_NAME) for column in ticks.select_seq(_CODES).get_columns()}
     times = {name: _view(ticks.get_column(name).cast(pl.Int64), np.int64, NO_TIME) for name in _TIMES}
@@ -143,10 +130,9 @@ def rewritable(records: NDArray[Any]) -> dict[str, NDArray[Any]]:
 
 
 def _series(name: str, values: NDArray[Any], kind: pl.DataType) -> pl.Series:
-    absent = np.flatnonzero(values == (NO_NAME if kind == NAME else NO_TIME if kind == TIME else 0))
-    series = pl.Series(name, values.view(np.uint32) if kind == NAME else values)
-    series = series.scatter(absent, None) if len(absent) else series
-    return series.cat.to(NAME) if kind == NAME else series.cast(kind)
+    if kind in (NAME, TIME):
+        return (as_names if kind == NAME else as_times)(values).alias(name)
+    return pl.Series(name, np.where(values, values, np.nan), nan_to_null=True)  # a price, which 0 withdraws
 
 
 def _view(column: pl.Series, kind: type[np.integer], null: int) -> NDArray[Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairline.codes import anchor, as_names
 from fairline.model import sport_scopes
 from fairline.records import NO_NAME, Count, Name, Slot, Table, columns, table_of
 from fairline.state.board import DRAW, FIRST, RUNNER, SECOND
@@ -50,7 +51,7 @@ class Names:
     def __init__(self, sports: list[str], books: list[str]) -> None:
         self._sports = {sport: index for index, sport in enumerate(sports)}
         self._books = {book: index for index, book in enumerate(books)}
-        self._anchor = pl.Series([""], dtype=NAME)  # polars forgets its codes once no series uses them
+        self._anchor = anchor()
         self.table: Table[Meaning] = table_of(Meaning, 1)
         self._define([NO_NAME], [""])
 
@@ -64,7 +65,7 @@ class Names:
         unknown = codes[~columns(self.table)["known"][codes]]
         if len(unknown):
             new = np.unique(unknown)
-            self._define(new.tolist(), texts(new).to_list())
+            self._define(new.tolist(), as_names(new).to_list())
 
     def _define(self, codes: list[int], names: list[str]) -> None:
         meanings = [self._meaning(name) for name in names]
@@ -104,8 +105,3 @@ class Names:
             self.table = table_of(Meaning, 2 * code + 2)
             columns(self.table)[: len(old) - 1] = old[:-1]
             columns(self.table)[-1] = old[-1]
-
-
-def texts(codes: NDArray[Any]) -> pl.Series:
-    """The strings behind category codes."""
-    return pl.Series(codes).cast(pl.UInt32, strict=False).cat.to(NAME).cast(pl.String)
