@@ -11,6 +11,7 @@ Tables = TypeVar("Tables")
 
 # Kernel functions allocate nothing, so they run without reference counting, which would cost more than they do.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_SHORT = 900  # bytes of bytecode, under which a call would cost more than the function
 _kernels: dict[Callable[..., Any], bool] = {}  # whether numba knows it yet
 
 
@@ -37,7 +38,8 @@ def compiled(entry: Function) -> Function:
         overload(by_reference, inline="always")(address_of)
     for function, is_registered in list(_kernels.items()):
         if not is_registered:
-            _kernels[function] = bool(register_jitable(**OPTIONS)(function))
+            is_short = len(function.__code__.co_code) < _SHORT
+            _kernels[function] = bool(register_jitable(**OPTIONS, forceinline=is_short)(function))
     # numba notices edits to the entry's own file only. A name that covers its callees keeps the cache honest.
     entry.__qualname__ = f"{entry.__name__}_{_digest(entry)}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(entry))
@@ -53,5 +55,5 @@ def _digest(entry: Callable[..., Any]) -> str:
         values += [vars(module).get(name) for module in modules for name in code.co_names]
         reached += [v for v in dict.fromkeys(filter(callable, values)) if v in _kernels and v not in reached]
         constants = [getattr(v, "_fields", v) for v in values if isinstance(v, int | float | tuple | type)]
-        digest.update(repr((code.co_code, code.co_consts, code.co_names, constants, OPTIONS)).encode())
+        digest.update(repr((code.co_code, code.co_consts, code.co_names, constants, OPTIONS, _SHORT)).encode())
     return digest.hexdigest()[:12]

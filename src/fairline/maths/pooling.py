@@ -49,6 +49,13 @@ class Packets(NamedTuple):
 @kernel
 def pool(packets: Packets, count: int, outcomes: int, weights: Floats, shared_nu: float) -> float:
     """Fill `packets.mean` and return the posterior's nu, which is 0 when there is no evidence."""
+    if outcomes == 2:  # as a constant, so that the compiler unrolls the loops over outcomes
+        return _pool(packets, count, 2, weights, shared_nu)
+    return _pool(packets, count, outcomes, weights, shared_nu)
+
+
+@kernel
+def _pool(packets: Packets, count: int, outcomes: int, weights: Floats, shared_nu: float) -> float:
     _share_votes(packets, count, outcomes)
     if not _find_centre(packets, count, outcomes):
         return 0.0
@@ -59,7 +66,7 @@ def pool(packets: Packets, count: int, outcomes: int, weights: Floats, shared_nu
         packet = packets.rows[i]
         _compare_with_centre(packets, i, outcomes)
         log_w = 0.0
-        for f in range(len(weights)):
+        for f in range(len(FEATURES)):
             log_w += weights[f] * packet.features[f]
         packet.weight = packet.vote * packet.nu * math.exp(log_w)
         total += packet.weight
