@@ -48,7 +48,7 @@ def _lot(shape, random, lot, rounds):
     turn, event, market, book = np.indices(size)
     within_round = random.random((*size[:2], 1, 1) if shape.polled else size)
     seconds = (lot * (shape.rounds + 10) + turn + within_round) * SECONDS_BETWEEN_QUOTES
-    half_points = random.choice([0, 0, 0, 0.5], size[1:]) * (market > 0 if not shape.props else 1)
+    half_points = random.choice([0, 0, 0, 0.5], size[1:]) * ((market > 0) | bool(shape.props))
     quotes = pl.DataFrame(
         {
             "ms": (1000 * seconds).astype(int).ravel(),

@@ -137,3 +137,19 @@ def test_a_place_markets_chances_sum_to_its_winners(scene):
     scene.quote(0, "soft", "top_2", Ash=1.2, Birch=1.55, Cedar=2.75, Damson=4.0).replay()
     assert scene.sql("SELECT round(sum(fair_prob), 9) FROM fair_prices") == [(2,)]
     assert scene.alerts("outcome, round(edge - (fair_prob * price - 1), 9)") == [("Cedar", 0)]
+
+
+def test_past_the_limit_of_open_markets_only_new_ones_are_rejected(scene, monkeypatch):
+    monkeypatch.setattr("fairline.engine.engine.MAX_OPEN_MARKETS", 2)
+    for minute, market in enumerate(["h2h", "first_half", "second_half"]):
+        scene.quote(minute, "alpha", market, **EVEN)
+    summary = scene.quote(5, "alpha", **APART).replay()
+    assert (summary.changes, summary.rejected) == (6, {"too many markets": 1})
+
+
+def test_thousands_of_props_on_one_event_stay_apart(scene):
+    for minute, book in enumerate(["alpha", "bravo"]):
+        for player in range(3000):
+            scene.quote(minute, book, "player_points", 20.5, {"subject": f"p{player}"}, over=1.9, under=1.9)
+    scene.replay()
+    assert scene.sql("SELECT count(DISTINCT subject), count(*) FROM fair_prices WHERE sources = 2") == [(3000, 6000)]

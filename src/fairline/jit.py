@@ -10,7 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Tables = TypeVar("Tables")
 
 # Kernel functions allocate nothing, so they run without reference counting, which would cost more than they do.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SHORT = 900  # bytes of bytecode, under which a call would cost more than the function
 _kernels: dict[Callable[..., Any], bool] = {}  # whether numba knows it yet
 

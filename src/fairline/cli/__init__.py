@@ -1,5 +1,8 @@
 """The `fairline` command. Each subcommand imports its heavy parts when it runs, so that the others start fast."""
 
+import atexit
+import gc
+import os
 from typing import Any
 
 import click
@@ -59,3 +62,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="fairline")
 def main() -> None:
     """Track betting lines, and alert when a price beats the posterior. fairline never places bets."""
+    gc.set_threshold(100_000)  # collections among the libraries' long-lived objects would be a fifth of start-up
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin

@@ -16,7 +16,7 @@ from fairline.jit import compiled
 from fairline.model import Model, load_model
 from fairline.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
 from fairline.settings import Settings
-from fairline.state.board import empty_board, empty_workspace, forget, with_room
+from fairline.state.board import MAX_OPEN_MARKETS, empty_board, empty_workspace, forget, with_room
 from fairline.state.journal import Journal, Status, Tick, empty_journal
 from fairline.state.names import Names
 from fairline.state.rules import book_list, build_rules
@@ -46,6 +46,7 @@ class Engine:
         status = table_of(Status, 1)
         self._status = columns(status)[0]
         self._status["step"], self._status["selection_id"] = last_step, last_selection
+        self._status["most_markets"] = MAX_OPEN_MARKETS
         self._status["trace_every"] = -1 if trace_every is None else min(trace_every * SECOND, 2**61)
         self._journal = empty_journal(0, status)
         self._now = self._last_retired = NO_TIME

@@ -5,13 +5,13 @@ from fairline.engine.markets import update
 from fairline.jit import by_reference, kernel
 from fairline.records import NO_NAME, NO_TIME, Table
 from fairline.state.board import Board, Event, Workspace, has_room
-from fairline.state.journal import EXPIRED, TOO_LARGE, WITHDRAWN, Journal, Tick, can_hold, refuse
+from fairline.state.journal import EXPIRED, TOO_LARGE, TOO_MANY, WITHDRAWN, Journal, Tick, can_hold, refuse
 from fairline.state.names import Meaning
 from fairline.state.rules import Rules
 from fairline.ticks import Action
 from fairline.updater import events, prices
 from fairline.updater.knowledge import PRIOR, apply_knowledge
-from fairline.updater.slots import event_of, price_of
+from fairline.updater.slots import event_of, find_market, price_of
 
 PRICE, RENEW, SNAPSHOT, DETAILS, CLOCK, RETIRE, SEEN, OPEN_ALERT, CLOSED_ALERT, EXPIRE = map(int, list(Action)[:PRIOR])
 
@@ -118,6 +118,9 @@ def _apply_ticks(
 ) -> None:
     for row in range(first, end):
         tick = ticks[row]
+        if tick.action == PRICE and not _may_open(board, names, journal, tick):
+            refuse(journal, TOO_MANY, tick.ts, tick.feed, tick.event_id, tick.market)
+            tick.action, tick.market = DETAILS, NO_NAME
         if tick.action == PRICE:
             events.note_draw(board, names, journal, board.events[names[tick.event_id].event], tick)
     for row in range(first, end):
@@ -142,6 +145,15 @@ def _apply_ticks(
             apply_knowledge(board, names, journal, board.events[names[tick.event_id].event], tick)
         elif tick.action != PRICE:
             _apply_other(board, journal, board.events[names[tick.event_id].event], tick)
+
+
+@kernel
+def _may_open(board: Board, names: Table[Meaning], journal: Journal, tick: Tick) -> bool:
+    if board.markets[0].event < journal.status[0].most_markets or journal.status[0].rebuilding:
+        return True
+    return (
+        find_market(board, board.events[names[tick.event_id].event], names[tick.market].family, tick.subject).slot > 0
+    )
 
 
 @kernel

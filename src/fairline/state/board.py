@@ -16,7 +16,7 @@ from fairline.jit import kernel
 from fairline.maths.pooling import Packet, Packets
 from fairline.records import Count, Floats, Name, Slot, Table, Time, columns, table_of
 
-BUCKETS = 64
+MAX_OPEN_MARKETS = 1_000_000
 MAX_BOOKS = 500  # on one market
 MAX_OUTCOMES = 500  # on one line
 MAX_LINES = 1000  # on one market
@@ -40,7 +40,8 @@ class Event(Owned):
     lag: Time  # how far the wall clock was ahead at the latest live step
     last_prematch: Time
     in_play: bool
-    buckets: Annotated[NDArray[np.uint32], ("u4", BUCKETS)]  # its markets, by hash
+    markets: Slot
+    first_market: Slot  # the root of a search tree, since an event may have thousands of props
     main_markets: Annotated[NDArray[np.uint32], ("u4", 3)]  # moneyline, spreads, totals
     has_three_way: bool
     oldest: Slot  # its standing prices are chained in the order that they will expire
@@ -61,6 +62,7 @@ class Event(Owned):
 class Market(Owned):
     family: Name
     subject: Name
+    branches: Annotated[NDArray[np.uint32], ("u4", 2)]
     kind: Count
     profile: Count
     first_name: Name  # the team that counts as the first side of a handicap with no home team

@@ -10,7 +10,7 @@ from fairline.state.board import Board, Price, Selection
 SPARE_ROWS = 200_000
 PACKET_ROOM = 8  # every line of a market lists every book, so packets outnumber prices
 QUOTED, WITHDRAWN, EXPIRED = range(3)
-TOO_LARGE, PACKET_MISFIT = range(2)
+TOO_LARGE, PACKET_MISFIT, TOO_MANY = range(3)
 
 
 class Tick:
@@ -178,6 +178,7 @@ class Status:
     pooling: int
     rebuilding: bool  # the ticks come from the store: expire nothing and raise no alerts
     retiring: bool
+    most_markets: int  # that may be open
     trace_every: Time  # negative: write no packets
     # What the step that did not fit needs:
     ticks: int

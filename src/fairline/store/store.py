@@ -53,9 +53,12 @@ REJECTIONS = {
                       {_BET}, price, 100 * edge)
         FROM incoming JOIN selections USING (selection_id)""",
     "refusals": """
-        SELECT DISTINCT ts, feed, NULL::BIGINT, if(cause = 0, 'market too large', 'packet does not fit'),
-               concat_ws(' ', event_id, market, if(cause = 0, 'has too many books, lines, outcomes or packets',
-                         'is left without it: it omits an outcome, or subtracts more than the posterior holds'))
+        SELECT DISTINCT ts, feed, NULL::BIGINT,
+               ['market too large', 'packet does not fit', 'too many markets'][cause + 1],
+               concat_ws(' ', event_id, market, [
+                   'has too many books, lines, outcomes or packets',
+                   'is left without it: it omits an outcome, or subtracts more than the posterior holds',
+                   'cannot open until others have finished'][cause + 1])
         FROM incoming""",
     # A late tick that matches the price stored for its time is a repeat or a redelivery, and no fault.
     "late": f"""

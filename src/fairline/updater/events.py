@@ -2,7 +2,7 @@
 
 from fairline.jit import kernel
 from fairline.records import NO_NAME, NO_TIME, Table
-from fairline.state.board import BUCKETS, DRAW, Board, Event
+from fairline.state.board import DRAW, Board, Event
 from fairline.state.journal import Journal, Tick, append
 from fairline.state.names import Meaning
 from fairline.updater.prices import mark_changed, withdraw_quote
@@ -42,17 +42,16 @@ def advance(board: Board, names: Table[Meaning], journal: Journal, event: Event)
 @kernel
 def _adopt_sport(board: Board, names: Table[Meaning], event: Event) -> None:
     """Markets that came before the event's sport was known are read again under its rules."""
-    for bucket in range(BUCKETS):
-        market = board.markets[event.buckets[bucket]]
-        while market.slot:
-            if market.profile != profile_of(names, event, market):
-                market.profile = profile_of(names, event, market)
-                mark_changed(event, market)
-                line = board.lines[market.lines]
-                while line.slot:
-                    line.field_changed = True
-                    line = board.lines[line.next]
-            market = board.markets[market.next]
+    market = board.markets[event.markets]
+    while market.slot:
+        if market.profile != profile_of(names, event, market):
+            market.profile = profile_of(names, event, market)
+            mark_changed(event, market)
+            line = board.lines[market.lines]
+            while line.slot:
+                line.field_changed = True
+                line = board.lines[line.next]
+        market = board.markets[market.next]
 
 
 @kernel

@@ -6,7 +6,6 @@ from fairline.jit import kernel
 from fairline.model import MARKETS
 from fairline.records import NO_NAME, NO_TIME, Table
 from fairline.state.board import (
-    BUCKETS,
     FIRST,
     MAX_BOOKS,
     MAX_LINES,
@@ -28,6 +27,7 @@ from fairline.state.names import AWAY, HOME, Meaning
 from fairline.state.rules import MONEYLINE, OTHER, SPREADS
 
 KINDS = len(MARKETS)
+HASH = 2_654_435_761
 
 
 @kernel
@@ -48,20 +48,31 @@ def profile_of(names: Table[Meaning], event: Event, market: Market) -> int:
 
 @kernel
 def find_market(board: Board, event: Event, family: int, subject: int) -> Market:
-    market = board.markets[event.buckets[(family + subject) % BUCKETS]]
+    return board.markets[_search(board, event, family, subject)[0]]
+
+
+@kernel
+def _search(board: Board, event: Event, family: int, subject: int) -> tuple[int, int, int]:
+    """The market's slot or 0, its parent's, and the branch between. Each bit of a hash picks the next branch."""
+    market, parent, branch, bits = board.markets[event.first_market], 0, 0, family * HASH + subject
     while market.slot and (market.family != family or market.subject != subject):
-        market = board.markets[market.next]
-    return market
+        parent, branch, bits = market.slot, bits & 1, bits >> 1
+        market = board.markets[market.branches[branch]]
+    return market.slot, parent, branch
 
 
 @kernel
 def market_of(board: Board, names: Table[Meaning], event: Event, key: int, subject: int) -> Market:
     family = names[key].family
-    market = find_market(board, event, family, subject)
+    slot, parent, branch = _search(board, event, family, subject)
+    market = board.markets[slot]
     if not market.slot:
         market = take(board.markets, event.slot)
-        bucket = (family + subject) % BUCKETS
-        market.next, event.buckets[bucket] = event.buckets[bucket], market.slot
+        market.next, event.markets = event.markets, market.slot
+        if parent:
+            board.markets[parent].branches[branch] = market.slot
+        else:
+            event.first_market = market.slot
         market.family, market.subject, market.first_name = family, subject, NO_NAME
         market.kind = names[key].kind if subject == NO_NAME else OTHER
         market.winners = names[key].winners
