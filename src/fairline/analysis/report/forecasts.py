@@ -25,16 +25,15 @@ _OUTCOMES = """
     WINDOW one_line AS (PARTITION BY event_id, market, cut)
     QUALIFY outcomes > 1 AND (won = 0 OR sum(happened) OVER one_line = 1)
         AND abs(sum(fair_prob) OVER one_line - 1) < 0.01"""
-_CLOSING_PRICES = """
-    SELECT close_selection_id AS selection_id, book AS source, close_price AS price FROM book_lines
-    WHERE side = 'back' AND market IN ('h2h', 'spreads', 'totals') AND subject IS NULL AND close_price IS NOT NULL"""
 
 
-def closing_forecasts(connection: Connection, model: Model) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A row for each source, game, market and outcome; and the sharp books that make the inside line."""
-    outcomes = fetch(connection, _OUTCOMES)
-    prices = fetch(connection, _CLOSING_PRICES + ("" if len(outcomes) else " LIMIT 0"))
-    quotes = _whole_quotes(prices.join(outcomes, "selection_id"))
+def closing_forecasts(connection: Connection, model: Model, prices: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row for each source, game, market and outcome; and the sharp books that make the inside line.
+
+    `prices` are from `closing_prices`.
+    """
+    outcomes = fetch(connection, _OUTCOMES + ("" if len(prices) else " LIMIT 0"))
+    quotes = _whole_quotes(prices.join(outcomes, ["event_id", "selection_id"]))
     sharp = _sharp_books(quotes, model)
     best = (
         quotes.join(sharp.rename({"book": "source"}), ["sport", "market", "source"], how="semi")
