@@ -1,6 +1,6 @@
 """How soon each page is ready on ten million ticks, and alert latency with ten pages open.
 
-python benchmarks/dashboard.py [pages] [latency] [--ticks 10000000] [--seconds 20] [--keep FOLDER]
+python benchmarks/dashboard.py [pages] [first-run] [latency] [--ticks 10000000] [--seconds 15] [--keep FOLDER]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -20,6 +21,7 @@ import polars as pl
 import fairline
 from browsing import READY, Served, address, chromium
 from fairline import synthetic
+from fairline.dashboard.digest.cache import cache_path
 from rig import Daemon
 
 SEASON_EVENTS, HOURS_BETWEEN_STARTS, SEASON_TICKS = 500, 0.25, 600_000  # a season stores more ticks than this
@@ -66,22 +68,49 @@ def load(context, server, place):
         return page.evaluate("window.readyAt") / 1000
 
 
+def after_start(context, server, name):
+    """How long the two pages that rest on the digest wait, from the moment at which the server answers."""
+    began = time.monotonic()
+    for place in ("performance", "books"):
+        took = load(context, server, place)
+        print(f"{name}, {place}: first drawn after {time.monotonic() - began:.1f} s (its load took {took:.2f} s)")
+    with context.new_page() as page:
+        page.goto(address(server, "books"))
+        page.wait_for_selector(READY)
+        state = page.evaluate("document.querySelector('[data-digest]')?.dataset.digest")
+        page.wait_for_selector(f"{READY}:not(:has([data-digest]))", timeout=1_800_000)
+    waited = f"{state} at first; whole and current after {time.monotonic() - began:.1f} s"
+    print(f"{name}: the figures were {waited if state else 'whole and current by then'}")
+
+
+def each_page(context, server, name, visited):
+    for place in visited:
+        times = [1000 * load(context, server, place) for _ in range(LOADS)]
+        figures = f"median {np.median(times):.0f} ms, first {times[0]:.0f} ms, slowest {max(times):.0f} ms"
+        print(f"{name}, {place.partition('?')[0]}: {figures}")
+
+
 def pages(db):
     [(ticks, alerts)] = fairline.sql("SELECT (SELECT count(*) FROM ticks), count(*) FROM alerts", db).rows()
     print(f"{ticks:,} ticks and {alerts:,} alerts, in {db.stat().st_size / 1e6:,.0f} MB")
     visited = places(db)
-    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-        daemon = Daemon(Path(scratch))
-        shutil.copy(db, daemon.db)
-        for command, server in (("serve", Served(db)), ("run", daemon)):
-            with server.start(), browser.new_context() as context:
-                waited = load(context, server, "performance")
-                print(f"{command}: after a start, Books and Performance wait {waited:.1f} s for their first digest")
-                for place in visited:
-                    times = [1000 * load(context, server, place) for _ in range(LOADS)]
-                    name = place.partition("?")[0]
-                    print(f"{command}, {name}: median {np.median(times):.0f} ms, slowest {max(times):.0f} ms")
+    with chromium() as browser:
+        with Served(db).start() as server, browser.new_context() as context:
+            after_start(context, server, "serve, first start ever")
+            server.stop()
+        for name, server in (("serve", Served(db)), ("run", Daemon(db.parent))):
+            with server.start(), browser.new_context() as context:  # so the first load finds no file in its cache
+                after_start(context, server, f"{name}, later start")
+                each_page(context, server, name, visited)
                 server.stop()
+
+
+def first_run(db):
+    """Not a default part: a daemon gives its digest only idle time on one core."""
+    cache_path(db).unlink(missing_ok=True)
+    with chromium() as browser, Daemon(db.parent).start() as daemon, browser.new_context() as context:
+        after_start(context, daemon, "run, first start ever")
+        daemon.stop()
 
 
 def latency(db, seconds):
@@ -99,9 +128,7 @@ def latency(db, seconds):
         before, trips = daemon.metrics(), send(messages)
         return trips, daemon.metrics()["process_cpu_seconds_total"] - before["process_cpu_seconds_total"]
 
-    with tempfile.TemporaryDirectory() as scratch, Daemon(Path(scratch)) as daemon:
-        shutil.copy(db, daemon.db)
-        daemon.start()
+    with Daemon(db.parent).start() as daemon:
         send(messages[:warming])
         phases = {"no page": measure(messages[warming : warming + each])}
         with chromium() as browser, browser.new_context() as context:
@@ -122,14 +149,16 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["pages", "latency"])
     parser.add_argument("--ticks", type=int, default=10_000_000)
-    parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the database for the next run")
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} before the run")
     with tempfile.TemporaryDirectory() as scratch:
         (folder := options.keep or Path(scratch)).mkdir(exist_ok=True)
-        db = build(folder, options.ticks)
+        db = Path(shutil.copy(build(folder, options.ticks), Path(scratch) / "live.duckdb"))  # as `Daemon` names it
         if "pages" in options.parts:
             pages(db)
+        if "first-run" in options.parts:
+            first_run(db)
         if "latency" in options.parts:
             latency(db, options.seconds)

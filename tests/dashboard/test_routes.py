@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from contextlib import nullcontext
 
 import aiohttp
@@ -35,8 +36,12 @@ async def client(db):
 
 
 async def test_strangers_get_the_empty_page_under_a_strict_policy(client):
-    for path, status in {"/": 200, "/static/app.js": 200, "/api/access": 401, "/static/%2e%2e/hub.py": 401}.items():
+    async with client.get("/") as reply:
+        script = "/" + re.search(r'src="(.*?)"', await reply.text())[1]
+    outside = script.replace("app.js", "%2e%2e/%2e%2e/hub.py")
+    for path, status in {"/": 200, script: 200, "/static/app.js": 404, "/api/access": 401, outside: 401}.items():
         async with client.get(path) as reply:
+            assert ("immutable" in reply.headers["Cache-Control"]) == (path == script)
             policy = reply.headers["Content-Security-Policy"]
             assert reply.status == status, path
             assert policy.startswith("default-src 'none'; script-src 'self';") and "unsafe" not in policy

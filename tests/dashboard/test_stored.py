@@ -78,7 +78,8 @@ def test_a_chosen_moment_shows_what_was_open_in_each_price_format(visit, game):
 
 def test_prices_round_to_the_usual_forms_and_limits_never_flatter(visit, game):
     written = visit(game).evaluate("""async () => {
-        const [{ price }, { preferences }] = [await import("/static/format.js"), await import("/static/state.js")];
+        const load = (name) => import(new URL(name, document.querySelector("script").src));
+        const [{ price }, { preferences }] = [await load("format.js"), await load("state.js")];
         return ["decimal", "american", "fractional"].map((prices) => {
             Object.assign(preferences, { prices });
             return [price(1.91), price(2.5), price(1.001), price(1.93, Math.ceil), price(1.93, Math.floor)];

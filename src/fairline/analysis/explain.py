@@ -8,7 +8,9 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.engine.engine import Engine
 from fairline.errors import FairlineError
 from fairline.maths.pooling import HANDICAP
-from fairline.store.database import as_table, fetch
+from fairline.model import Model
+from fairline.settings import Settings
+from fairline.store.database import as_table, fetch, scalar
 from fairline.store.store import history, run_at
 
 _SHOWN_MATCHES = 8
@@ -22,12 +24,41 @@ _PACKETS = """
     ORDER BY market, subject, pooling, "column", share DESC, book"""
 
 
+class Explainer:
+    """Keeps its engine, which takes longer to build than to run. Use it from one thread at a time."""
+
+    def __init__(self) -> None:
+        self._idle: tuple[tuple[Settings, Model], Engine] | None = None
+
+    def explain(self, connection: Connection, event: str, at: datetime | None = None) -> pl.DataFrame:
+        """A row for each packet and outcome, as of each market's last change by `at` (default: before the start)."""
+        event_id, packets = find_event(connection, event), None
+        if (last_step := _last_step(connection, event_id, at)) is not None:
+            ticks = history(connection, [event_id]).filter(pl.col("step") <= last_step)
+            packets = self._packets(run_at(connection, last_step), ticks)
+        if packets is None:
+            raise FairlineError(f"{event_id} had no complete market" + (f" by {at.isoformat()}" if at else ""))
+        packets = packets.filter(pl.col("pooling") == pl.col("pooling").max().over("selection_id"))
+        packets = packets.with_columns(from_handicap=pl.col("features").arr.get(HANDICAP) > 0).drop("features")
+        with as_table(connection, "packets", packets):
+            return fetch(connection, _PACKETS)
+
+    def _packets(self, run: tuple[Settings, Model], ticks: pl.DataFrame) -> pl.DataFrame | None:
+        idle, self._idle = self._idle, None  # an engine that fails is not used again
+        engine = idle[1] if idle and idle[0] == run else Engine(*run, trace_every=0)
+        packets = engine.rebuild(ticks, keep=("packets",)).get("packets")
+        engine.finish()
+        self._idle = run, engine
+        return packets
+
+
 def explain(connection: Connection, event: str, at: datetime | None = None) -> pl.DataFrame:
-    """A row for each packet and outcome, as of each market's last change by `at` (default: before the start)."""
-    event_id = find_event(connection, event)
-    ticks = history(connection, [event_id])
+    return Explainer().explain(connection, event, at)
+
+
+def _last_step(connection: Connection, event_id: str, at: datetime | None) -> int | None:
     when = "clock <= ?::TIMESTAMPTZ" if at else "?::VARCHAR IS NULL"
-    last_step = fetch(
+    step: int | None = scalar(
         connection,
         f"""SELECT coalesce(max(step) FILTER (NOT in_play AND {not at}), max(step))
             FROM (SELECT step, clock, in_play, event_id FROM price_log JOIN selections USING (selection_id)
@@ -37,17 +68,8 @@ def explain(connection: Connection, event: str, at: datetime | None = None) -> p
             WHERE event_id = ? AND {when}""",
         event_id,
         at and at.isoformat(),
-    ).item()
-    packets = None
-    if last_step is not None:
-        engine = Engine(*run_at(connection, last_step), trace_every=0)
-        packets = engine.rebuild(ticks.filter(pl.col("step") <= last_step), keep=("packets",)).get("packets")
-    if packets is None:
-        raise FairlineError(f"{event_id} had no complete market" + (f" by {at.isoformat()}" if at else ""))
-    packets = packets.filter(pl.col("pooling") == pl.col("pooling").max().over("selection_id"))
-    packets = packets.with_columns(from_handicap=pl.col("features").arr.get(HANDICAP) > 0).drop("features")
-    with as_table(connection, "packets", packets):
-        return fetch(connection, _PACKETS)
+    )
+    return step
 
 
 def find_event(connection: Connection, text: str) -> str:

@@ -7,7 +7,8 @@ from typing import Literal
 
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.dashboard.digests import Digests
+from fairline.analysis.explain import Explainer
+from fairline.dashboard.digest.keeper import Digests
 from fairline.dashboard.sources import Source
 from fairline.dashboard.views import alerts, board, event, feeds
 from fairline.dashboard.views.choice import Choice, span_of
@@ -46,10 +47,13 @@ def catalogue(source: Source, digests: Digests) -> dict[str, View]:
         expiry = timedelta(seconds=latest_run(connection)[0].prices.expiry_seconds)
         return board.board(connection, choice, choice.at or span_of(connection, source.is_live).now, expiry)
 
+    explainer = Explainer()
+
     def evidence(choice: Choice) -> object:
         if not source.is_live:
             load_kernel()  # it takes seconds, during which no database should be held
-        return connected(event.evidence)(choice)
+        with source.connect() as connection:
+            return event.evidence(connection, choice, explainer)
 
     return {
         "span": View(connected(lambda connection, choice: span_of(connection, source.is_live))),
@@ -59,7 +63,7 @@ def catalogue(source: Source, digests: Digests) -> dict[str, View]:
         "event": View(graded(event.event), least_rest=2, uses_digest=True),
         "evidence": View(evidence, "slow", least_rest=5),
         "feeds": View(connected(feeds.feeds), least_rest=2),
-        "books": View(lambda choice: digests.page("books"), uses_digest=True),
-        "performance": View(lambda choice: digests.page("performance"), uses_digest=True),
+        "books": View(lambda choice: digests.page("books"), least_rest=0.25, uses_digest=True),
+        "performance": View(lambda choice: digests.page("performance"), least_rest=0.25, uses_digest=True),
         "recipes": View(lambda choice: recipes(), least_rest=60),
     }

@@ -17,7 +17,7 @@ import msgspec
 import structlog
 
 from fairline.dashboard.catalogue import Lane, View, catalogue
-from fairline.dashboard.digests import Digests
+from fairline.dashboard.digest.keeper import Digests
 from fairline.dashboard.encoding import encode
 from fairline.dashboard.sources import Source
 from fairline.dashboard.views.choice import Choice
@@ -110,10 +110,10 @@ class Hub:
     async def _refresh(self, name: str, topic: _Topic, view: View, choice: Choice) -> None:
         """Publishes, then returns when it is time to do so again."""
         news, loop = self._news, asyncio.get_running_loop()
-        message, cost, has_failed = await loop.run_in_executor(self._lanes[view.lane], _compute, name, view, choice)
-        _publish(name, topic, message)
         if view.uses_digest:
             self.digests.want()
+        message, cost, has_failed = await loop.run_in_executor(self._lanes[view.lane], _compute, name, view, choice)
+        _publish(name, topic, message)
         rest = cost * self._crowds[view.lane] / CORE_SHARE[view.lane] if self._source.is_live else 0
         await asyncio.sleep(min(max(rest, view.least_rest), LONGEST_REST))
         with suppress(TimeoutError):

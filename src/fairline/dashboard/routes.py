@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -15,11 +14,11 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from fairline.dashboard.console import Console, Question
 from fairline.dashboard.encoding import encode
+from fairline.dashboard.files import add_files
 from fairline.dashboard.hub import Hub, Viewer
 from fairline.dashboard.sources import Source
 from fairline.errors import FairlineError
 
-STATIC = Path(__file__).parent / "static"
 PULSE_SECONDS = 1.0
 HEADERS = {
     "Content-Security-Policy": (
@@ -29,7 +28,6 @@ HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",  # or an upgrade would mix old modules with new
 }
 _Topics = Annotated[list[Annotated[str, msgspec.Meta(max_length=4000)]], msgspec.Meta(max_length=8)]
 
@@ -42,8 +40,7 @@ class Dashboard:
         self._sockets: set[web.WebSocketResponse] = set()
 
     def add_to(self, app: web.Application) -> None:
-        app.router.add_get("/", _page)
-        app.router.add_static("/static", STATIC)
+        add_files(app)
         app.router.add_get("/api/access", _access)
         app.router.add_get("/api/watch", self._watch)
         app.router.add_get("/api/sql", self._sql)
@@ -75,13 +72,14 @@ class Dashboard:
         return encode({"topic": "pulse", "data": pulse})
 
     async def _watch(self, request: web.Request) -> web.WebSocketResponse:
-        """The page sends the list of topics that it wants, whenever that changes."""
+        """The page sends the list of topics that it wants, whenever that changes. The address may hold the first."""
         viewer = Viewer()
         async with self._socket(request) as socket:
             viewer.offer("pulse", self._pulse())
             self._viewers.add(viewer)
             sending = asyncio.create_task(_send_news(viewer, socket))
             try:
+                self.hub.watch(viewer, msgspec.convert(request.query.getall("topic", []), _Topics))
                 async for message in socket:
                     self.hub.watch(viewer, msgspec.json.decode(message.data, type=_Topics))
             finally:
@@ -134,10 +132,6 @@ async def _send_news(viewer: Viewer, socket: web.WebSocketResponse) -> None:
             viewer.has_news.clear()
             while viewer.unsent:
                 await socket.send_frame(viewer.unsent.pop(next(iter(viewer.unsent))), WSMsgType.TEXT)
-
-
-async def _page(request: web.Request) -> web.FileResponse:
-    return web.FileResponse(STATIC / "index.html")
 
 
 async def _access(request: web.Request) -> web.Response:

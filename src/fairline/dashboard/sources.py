@@ -1,5 +1,6 @@
 """Where views get their connection: the daemon's own store, or a file that nobody is writing."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.errors import FairlineError
 from fairline.store.database import open_for_reading
 from fairline.store.holder import daemon_pid
+
+LINGER_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,21 @@ class Source:
 
 
 def stored_source(path: Path) -> Source:
-    """Holds the file only during a query, so a replay or a daemon can start meanwhile."""
+    """Holds the file only for a moment, so a replay or a daemon can start meanwhile."""
+    is_lingering = threading.Lock()
+
+    def let_go(connection: Connection) -> None:
+        connection.close()
+        is_lingering.release()
 
     @contextmanager
     def connect() -> Iterator[Connection]:
         if pid := daemon_pid(path):
             raise FairlineError(f"a fairline daemon (PID {pid}) holds {path}. Open the dashboard that it serves")
         with open_for_reading(path) as connection:
+            # Opening takes as long as a query, so a page's views share one opening.
+            if is_lingering.acquire(blocking=False):
+                threading.Timer(LINGER_SECONDS, let_go, [open_for_reading(path)]).start()
             yield connection
 
     def version() -> object:

@@ -1,5 +1,6 @@
 // Draws the page that the address names. A page is {topics(params, data), draw(data, params, errors)}.
 
+import { loadCharts } from "./chart.js";
 import { MENU, footer, header, tokenForm, warnings } from "./frame.js";
 import { html, nothing, render } from "./html.js";
 import { onKey } from "./keys.js";
@@ -15,13 +16,16 @@ import { empty } from "./parts.js";
 import { preferences, route, server } from "./state.js";
 
 const PAGES = new Map(Object.entries({ alerts, board, books, event, feeds, performance, sql }));
+const CHARTS_DELAY_MS = 3000;
 const MISSING = { topics: () => ({}), draw: () => empty("There is no such page") };
 
 // A page's last data stays, dimmed, while its filters change, so that typing keeps its place.
 let held = { scope: null, data: {} };
 let isDue = false;
 
-function gather(page, scope, params) {
+function gather() {
+  const { page: name, params } = route();
+  const [page, scope] = [PAGES.get(name) ?? MISSING, `${name} ${params.event}`];
   if (held.scope !== scope) held = { scope, data: {} };
   const errors = {};
   let topics, isWaiting;
@@ -34,11 +38,16 @@ function gather(page, scope, params) {
       else isWaiting = true;
     }
   }
-  watch(["span", ...Object.values(topics)]);
-  return { data: held.data, errors, isWaiting, main: Object.keys(topics)[0] };
+  // A hidden tab shows only its title, so the server need not keep anything else fresh.
+  const [main] = Object.keys(topics);
+  const isTitleWanted = page.hasLiveTitle || !held.data[main];
+  if (document.hidden) watch(main && isTitleWanted ? [topics[main]] : []);
+  else watch([...Object.values(topics), "span"]);
+  if (page.hasCharts) loadCharts();
+  return { name, params, page, data: held.data, errors, isWaiting: isWaiting || !latest("span"), main };
 }
 
-function content(page, params, { data, errors, main }) {
+function content({ page, params, data, errors, main }) {
   const name = page === event ? "board" : route().page;
   if (server.link === "locked") return tokenForm();
   if (errors[main]) return empty("Nothing to show", html`${errors[main]}<br><a href="#/${name}">Start again</a>`);
@@ -48,9 +57,8 @@ function content(page, params, { data, errors, main }) {
 
 function draw() {
   isDue = false;
-  const { page: name, params } = route();
-  const page = PAGES.get(name) ?? MISSING;
-  const gathered = gather(page, `${name} ${params.event}`, params);
+  const gathered = gather();
+  const { name, page } = gathered;
   const title = page.title?.(gathered.data) ?? MENU[name] ?? "Event";
   document.title = `${server.link === "lost" ? "Offline · " : ""}${title} · fairline`;
   if (document.hidden) return; // only its title can be seen
@@ -58,7 +66,7 @@ function draw() {
   render(
     html`<div class="pinned">${header(name)}${warnings(page.usesMoment)}</div>
       <main data-link=${server.link} data-page=${name} aria-label=${title} aria-busy=${gathered.isWaiting}>
-        ${content(page, params, gathered)}
+        ${content(gathered)}
       </main>
       ${footer()}`,
     document.body,
@@ -78,5 +86,7 @@ addEventListener("hashchange", () => {
 document.addEventListener("visibilitychange", redraw);
 addEventListener("keydown", onKey);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+gather();
 connect();
 draw();
+setTimeout(loadCharts, CHARTS_DELAY_MS); // while the server can still be reached

@@ -3,28 +3,40 @@
 import * as format from "./format.js";
 import { html } from "./html.js";
 import { preferences } from "./state.js";
-import uPlot from "./vendor/uplot/uPlot.esm.js";
 
-const FONT = `11px ${getComputedStyle(document.body).fontFamily}`;
 const SERIES_COLOURS = 12;
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 
-export const stepped = uPlot.paths.stepped({ align: 1 });
+let uPlot, loading;
+
+/** uPlot is larger than all the other modules together, so a page with no chart does not wait for it. */
+export const loadCharts = () => (loading ??= import("./vendor/uplot/uPlot.esm.js").then((module) => (uPlot = module.default)));
+
+export const stepped = (...path) => uPlot.paths.stepped({ align: 1 })(...path);
 export const seriesColour = (place) => `--series-${place % SERIES_COLOURS}`;
 
+const channels = new Map();
+
 /** A canvas needs the colour itself, which `light-dark()` gives only once an element uses it. */
-export function colour(variable, opacity = 1) {
+function measure(variable) {
   const probe = document.body.appendChild(document.createElement("i"));
   probe.style.color = `var(${variable})`;
   const [red, green, blue] = getComputedStyle(probe).color.match(/[\d.]+/g);
   probe.remove();
-  return `rgba(${red}, ${green}, ${blue}, ${opacity})`;
+  return `${red}, ${green}, ${blue}`;
+}
+
+export function colour(variable, opacity = 1) {
+  const key = `${variable} ${document.documentElement.dataset.theme} ${DARK.matches}`;
+  if (!channels.has(key)) channels.set(key, measure(variable));
+  return `rgba(${channels.get(key)}, ${opacity})`;
 }
 
 export function axis(write, more = {}) {
   const values = (plot, splits) => splits.map(write);
   const grid = { stroke: colour("--rule"), width: 1 };
-  return { stroke: colour("--quiet"), font: FONT, grid, ticks: { show: false }, size: 52, values, ...more };
+  const font = `11px ${getComputedStyle(document.body).fontFamily}`;
+  return { stroke: colour("--quiet"), font, grid, ticks: { show: false }, size: 52, values, ...more };
 }
 
 export const bottomAxis = (write, more = {}) => axis(write, { size: 28, space: 70, ...more });
@@ -64,8 +76,10 @@ class Chart extends HTMLElement {
     if (!isSame && this.#plot) this.#build();
   }
 
-  connectedCallback() {
-    this.#sizes.observe(this);
+  async connectedCallback() {
+    this.ariaBusy = "true";
+    await loadCharts();
+    if (this.isConnected) this.#sizes.observe(this);
   }
 
   disconnectedCallback() {
@@ -83,6 +97,7 @@ class Chart extends HTMLElement {
     const cursor = { y: false, points: { show: false }, drag: { x: false }, ...options.cursor };
     this.#plot?.destroy();
     this.#plot = new uPlot({ ...this.#size(), legend: { show: false }, ...options, cursor }, data, this);
+    this.ariaBusy = "false";
   }
 }
 customElements.define("line-chart", Chart);

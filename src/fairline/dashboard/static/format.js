@@ -33,11 +33,15 @@ function fraction(winnings, round) {
 }
 
 const orNone = (write) => (value, ...rest) => (value == null ? NONE : write(value, ...rest));
-const whole = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
-const cents = new Intl.NumberFormat(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
-export const count = orNone(whole.format);
-export const money = orNone(cents.format);
+/** A format takes milliseconds to make, so each waits for its first use. */
+function local(Format, options, prepare = (value) => value) {
+  let made;
+  return orNone((value) => (made ??= new Format(undefined, options)).format(prepare(value)));
+}
+
+export const count = local(Intl.NumberFormat, { maximumFractionDigits: 0 });
+export const money = local(Intl.NumberFormat, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const percent = orNone((share, digits = 1) => `${(100 * share).toFixed(digits)}%`);
 export const gain = orNone((share) => (share > 0 ? "+" : "") + percent(share));
 
@@ -52,10 +56,7 @@ export const duration = orNone((seconds) => {
   return seconds < 2 * 86400 ? `${(seconds / 3600).toFixed(1)} h` : `${Math.floor(seconds / 86400)} d`;
 });
 
-function dated(options) {
-  const { format } = new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
-  return orNone((time) => format(new Date(time)));
-}
+const dated = (options) => local(Intl.DateTimeFormat, { hourCycle: "h23", ...options }, (time) => new Date(time));
 
 export const day = dated({ day: "numeric", month: "short" });
 export const hour = dated({ hour: "2-digit", minute: "2-digit" });

@@ -73,9 +73,11 @@ export function tokenForm() {
   </form>`;
 }
 
+let timeZone;
+
 export const footer = () =>
   html`<footer>
-    <span>${server.pulse?.db} · times in ${Intl.DateTimeFormat().resolvedOptions().timeZone}</span>
+    <span>${server.pulse?.db} · times in ${(timeZone ??= Intl.DateTimeFormat().resolvedOptions().timeZone)}</span>
     <span class="keys"><kbd>1</kbd>–<kbd>6</kbd> pages <kbd>/</kbd> search <kbd>j</kbd><kbd>k</kbd> rows
       <kbd>p</kbd> prices <kbd>t</kbd> theme</span>
   </footer>`;

@@ -4,6 +4,7 @@ import { changed, server } from "./state.js";
 
 const SILENCE_MS = 5000; // the server sends a pulse every second
 const RETRY_MS = 1000;
+const LONGEST_EARLY_TOPIC = 500;
 
 const messages = new Map();
 let topics = [];
@@ -35,7 +36,9 @@ export function openSocket(path) {
 }
 
 export function connect() {
-  socket = openSocket("api/watch");
+  // With its topics in the address, the server can start on them while this page is still being laid out.
+  const early = topics.filter((topic) => topic.length < LONGEST_EARLY_TOPIC).map((topic) => ["topic", topic]);
+  socket = openSocket(`api/watch?${new URLSearchParams(early)}`);
   socket.onopen = () => socket.send(JSON.stringify(topics));
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = lose;
@@ -53,7 +56,7 @@ function receive(message) {
     Object.assign(server, { link: "open", heard: now, pulse: message.data, skew: now - Date.now() });
     expectPulse();
   } else if (topics.includes(message.topic)) {
-    const canAwaitPulse = message.topic === "span" && server.span?.last; // drawing a full page is not cheap
+    const canAwaitPulse = message.topic === "span" && server.span?.last && messages.has("span"); // drawing a full page is not cheap
     messages.set(message.topic, message);
     if (message.topic === "span") server.span = message.data ?? server.span;
     if (canAwaitPulse) return;

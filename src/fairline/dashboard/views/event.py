@@ -3,7 +3,7 @@
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.explain import explain
+from fairline.analysis.explain import Explainer
 from fairline.dashboard.views.alerts import SLIPS, worded
 from fairline.dashboard.views.board import outcome_order
 from fairline.dashboard.views.choice import Choice
@@ -29,11 +29,14 @@ _PRICES = _THINNED.format(
     key="selection_id, book",
     last="arg_max_null(price, place) AS price",
 )
-_FAIR = _THINNED.format(
-    changes="SELECT selection_id, fair_prob, fair_lo, fair_hi, step, epoch(ts) AS t FROM fair_prices WHERE {wanted}",
+_POSTERIORS = _THINNED.format(
+    changes="SELECT selection_id, fair_prob, nu, step, epoch(ts) AS t FROM fair_log WHERE {wanted}",
     key="selection_id",
-    last="arg_max(fair_prob, step) AS fair_prob, arg_max(fair_lo, step) AS fair_lo, arg_max(fair_hi, step) AS fair_hi",
+    last="arg_max(fair_prob, step) AS fair_prob, arg_max(nu, step) AS nu",
 )
+_FAIR = f"""
+    SELECT * EXCLUDE (nu), beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi FROM ({_POSTERIORS})
+    ORDER BY t, selection_id"""
 _STEAM = f"""
     SELECT ts, outcome, independent_books, leaders, followers FROM steam
     WHERE event_id = $event AND market = $market AND coalesce(subject, '') = $subject ORDER BY ts DESC LIMIT {MARKS}"""
@@ -70,9 +73,9 @@ def event(connection: Connection, choice: Choice) -> Row:
     }
 
 
-def evidence(connection: Connection, choice: Choice) -> Row:
+def evidence(connection: Connection, choice: Choice, explainer: Explainer) -> Row:
     """Every line of the chosen outcome, so that changing the line asks for nothing more."""
-    packets = explain(connection, choice.event, choice.at).with_columns(pl.col("subject").fill_null(""))
+    packets = explainer.explain(connection, choice.event, choice.at).with_columns(pl.col("subject").fill_null(""))
     packets = packets.filter(market=choice.market, subject=choice.subject, outcome=choice.outcome)
     return {"packets": packets.drop("event_id", "market", "subject", "outcome", "pooling")}
 

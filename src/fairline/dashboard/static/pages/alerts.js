@@ -11,6 +11,7 @@ const EDGES = [3, 4, 5, 7, 10];
 const FILTERS = ["q", "sport", "market", "book", "edge"];
 
 export const usesMoment = true;
+export const hasLiveTitle = true;
 export const topics = (params) => ({ alerts: withQuery("alerts", params), filters: "filters" });
 export const title = ({ alerts }) => (alerts?.open_count ? `(${alerts.open_count}) Alerts` : "Alerts");
 

@@ -30,7 +30,7 @@ function sorted(rows, { sort, order }) {
   return rows.toSorted((a, b) => isMissing(a) - isMissing(b) || sign * ((a[sort] > b[sort]) - (a[sort] < b[sort])));
 }
 
-function page(digest, params, marketNames) {
+function page(digest, isWhole, params, marketNames) {
   if (!digest.books.length) return noPrices() ?? empty("No book had a pre-match price when this was computed");
   const sports = distinct(digest.books.map((row) => row.sport));
   const sport = params.sport ?? sports[0];
@@ -53,10 +53,10 @@ function page(digest, params, marketNames) {
       <dt>ν</dt><dd>What the model takes a book's line to be worth, in observations. <code>fairline calibrate</code> learns it.</dd>
       <dt>Leads, lag</dt><dd>Its share of first moves in the steams that it joined, and its median time behind the
         first mover. These, alerts and CLV cover all sports and markets. Lags are no finer than the feed's polling.
-        ${digest.leads.length ? nothing : "There has been no steam yet."}</dd>
+        ${digest.leads.length || !isWhole ? nothing : "There has been no steam yet."}</dd>
       <dt>Copies</dt><dd>The books that the model counts as one voice with it.</dd>
     </dl>`;
 }
 
 export const draw = ({ books, filters }, params) =>
-  digested(books, (digest) => page(digest, params, new Map(filters?.markets)));
+  digested(books, (digest, isWhole) => page(digest, isWhole, params, new Map(filters?.markets)), "Steams, leads and lags");

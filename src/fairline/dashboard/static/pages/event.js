@@ -9,6 +9,7 @@ import { commonLine, lineChart, priceChart, timeline } from "./history.js";
 import { AFTERWARDS, BET, OFFER } from "./slips.js";
 
 export const usesMoment = true;
+export const hasCharts = true;
 export const title = (data) => (data.event ? format.eventName(data.event.event) : "Event");
 
 export function topics({ event, market, subject, outcome, at }, data) {
