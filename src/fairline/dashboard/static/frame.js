@@ -36,7 +36,7 @@ export function header(page) {
       prefer({ [name]: value }),
     );
   return html`<header class="top">
-    <a class="brand" href="#/alerts"><img src="static/icon.svg" alt="" width="18" height="18">fairline</a>
+    <a class="brand" href="#/alerts"><img src=${import.meta.resolve("./icon.svg")} alt="" width="18" height="18">fairline</a>
     <nav aria-label="Pages">${Object.entries(MENU).map(link)}</nav>
     <span class="state ${tone}" id="state" role="status" title=${server.pulse?.db ?? ""}>${state}</span>
     ${menu("prices", "Price format", PRICE_FORMATS)} ${menu("theme", "Theme", THEMES)}

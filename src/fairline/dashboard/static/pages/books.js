@@ -17,7 +17,7 @@ function columns(highestNu) {
     column("Steams", "moves", format.count, "The steams that it joined"),
     column("Leads", "lead_share", (share) => html`${format.percent(share, 0)} ${bar(share)}`),
     column("Follows", "follows", (share) => format.percent(share, 0), "The share of its steams in which it moved late"),
-    column("Lag", "median_lag_seconds", format.duration, "Its median time behind the first mover"),
+    column("Lag", "mean_lag_seconds", format.duration, "Its mean time behind the first mover"),
     column("Alerts", "alerts", format.count),
     column("CLV", "clv", signed, "The mean closing-line value of its alerts"),
     { title: "Copies", text: true, name: "wrap", cell: (row) => row.copies.join(", ") || format.NONE },
@@ -51,7 +51,7 @@ function page(digest, isWhole, params, marketNames) {
     ${panel("Books", rows.length ? books : empty("No book has priced this market in this sport"))}
     <dl class="notes">
       <dt>ν</dt><dd>What the model takes a book's line to be worth, in observations. <code>fairline calibrate</code> learns it.</dd>
-      <dt>Leads, lag</dt><dd>Its share of first moves in the steams that it joined, and its median time behind the
+      <dt>Leads, lag</dt><dd>Its share of first moves in the steams that it joined, and its mean time behind the
         first mover. These, alerts and CLV cover all sports and markets. Lags are no finer than the feed's polling.
         ${digest.leads.length || !isWhole ? nothing : "There has been no steam yet."}</dd>
       <dt>Copies</dt><dd>The books that the model counts as one voice with it.</dd>

@@ -6,6 +6,7 @@ import { html } from "../html.js";
 import { chooseMoment } from "../moment.js";
 
 const seconds = (time) => Date.parse(time) / 1000;
+const BRIEF_SHARE = 0.2;
 const memory = new WeakMap();
 
 /** At every change: each book's standing prices by line, and each line's posterior. */
@@ -47,6 +48,13 @@ function shownMoments(data, { showsPlay }) {
   const { moments } = timeline(data);
   const before = moments.filter((moment) => moment.t < seconds(data.event.start_time));
   return showsPlay || !before.length ? moments : before;
+}
+
+/** A line that was offered only briefly would be a speck on the whole history's axis. */
+function closeUp(moments, isOffered) {
+  const [first, last] = [moments.findIndex(isOffered), moments.findLastIndex(isOffered)];
+  const [near, length] = [moments.slice(first, last + 2), (some) => some.at(-1).t - some[0].t];
+  return first >= 0 && length(near) < BRIEF_SHARE * length(moments) ? near : moments;
 }
 
 function times(moments) {
@@ -121,9 +129,9 @@ function overTime(data, { time, showsPlay }, more) {
 export function priceChart(data, shown) {
   const { line, focus } = shown;
   const make = () => {
-    const [{ books }, moments] = [timeline(data), shownMoments(data, shown)];
-    const column = (value) => untilGone([...moments.map(value), null]);
     const isOffered = (moment) => [...moment.held.values()].some((held) => held.has(line));
+    const [{ books }, moments] = [timeline(data), closeUp(shownMoments(data, shown), isOffered)];
+    const column = (value) => untilGone([...moments.map(value), null]);
     const posterior = (name) => column((moment) => (isOffered(moment) ? moment.fair.get(line)?.[name] : null));
     const implied = (book) => column((moment) => 1 / moment.held.get(book).get(line) || null);
     const alerts = data.alerts.filter((alert) => alert.outcome === data.chosen.outcome && alert.line === line);
