@@ -5,6 +5,7 @@ MAX_WORKBOOK_BYTES = 512 * 2**20  # unpacked, and of each sheet as CSV
 MAX_WORKBOOK_MEMORY = 2 * 2**30
 MAX_WORKBOOK_SECONDS = 120
 MAX_JSON_NESTING = 100
+MAX_UNREADABLE = 1_000_000  # records of one file that cannot even be split into fields
 MAX_NAME_LENGTH = 500
 MAX_HANDICAP = 100_000  # the size of a spread or total
 MAX_TITLE_ROWS = 50  # above a table's header

@@ -16,7 +16,7 @@ import numpy as np
 from xopen import xopen
 
 from fairline.errors import FairlineError
-from fairline.feeds.limits import MAX_LINE_BYTES
+from fairline.feeds.limits import MAX_LINE_BYTES, MAX_UNREADABLE
 from fairline.feeds.rejects import Reject
 from fairline.feeds.urls import Url, as_name
 from fairline.feeds.zstd import ZstdError, ZstdFile
@@ -35,6 +35,7 @@ class Source:
         self.path = self.name.copy if isinstance(self.name, Url) else Path(name)
         self.on_read = on_read
         self.rejects: list[Reject] = []  # what a reader could not even split into fields
+        self._unreadable = 0
         self.cut_short = False  # the compressed stream ends early
         self.magic = b""
         with closing(self.unpacked()) as pieces:
@@ -46,10 +47,15 @@ class Source:
     def quietly(self) -> Self:
         """The same file, for a reading whose rejects and progress do not count."""
         twin = copy.copy(self)
-        twin.rejects, twin.on_read = [], lambda share: None
+        twin.rejects, twin._unreadable, twin.on_read = [], 0, lambda share: None
         return twin
 
     def reject(self, line: int, reason: str, detail: str) -> None:
+        self._unreadable += 1
+        if self._unreadable > MAX_UNREADABLE:  # they wait in memory
+            raise FairlineError(
+                f"it has over the limit of {MAX_UNREADABLE:,} unreadable records. Line {line}: {detail}"
+            )
         self.rejects.append(Reject(None, self.name, line, reason, detail))
 
     def take_rejects(self) -> list[Reject]:
@@ -89,7 +95,7 @@ class Source:
                 raise FairlineError(f"it cannot be unpacked: {error}") from error
 
     @contextmanager
-    def seekable(self) -> Iterator[Path]:
+    def seekable(self, most_bytes: int | None = None) -> Iterator[Path]:
         """The file itself, or an unpacked copy if it is compressed."""
         with self.path.open("rb") as file:
             is_plain = file.read(len(self.magic)) == self.magic
@@ -98,7 +104,10 @@ class Source:
             return
         with TemporaryDirectory() as folder:
             with Path(folder, "unpacked").open("wb") as unpacked:
-                unpacked.writelines(self.unpacked())
+                for piece in self.unpacked():
+                    unpacked.write(piece)
+                    if most_bytes and unpacked.tell() > most_bytes:
+                        raise FairlineError(f"it unpacks to over the limit of {most_bytes >> 20} MB")
             yield Path(unpacked.name)
 
     def text(self) -> Iterator[bytes]:

@@ -88,6 +88,9 @@ def _whole_rows(source: Source) -> Iterator[tuple[int, bytes]]:
 def _read_regular(block: bytes, line: int, table: Table, places: Mapping[str, int]) -> pl.DataFrame | None:
     """The fast way, which gives None unless each line is one row of the header's width."""
     width = len(table.headers)
+    lines = count(block, "\n") + (not block.endswith(b"\n"))
+    if len(block) < lines * width:  # polars would take the memory to fill out every short row
+        return None
     schema = {str(place): pl.String() for place in range(width)}
     quoted = b'"' in block
     # polars would keep padding, and with it the quotes of a padded cell or a row of nothing but spaces.
@@ -98,7 +101,7 @@ def _read_regular(block: bytes, line: int, table: Table, places: Mapping[str, in
         frame = pl.read_csv(block, has_header=False, separator=table.separator, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    if frame.height != count(block, "\n") + (not block.endswith(b"\n")):
+    if frame.height != lines:
         return None
     if frame.to_series(width - 1).has_nulls():  # polars fills a short row with nulls, which would read as a withdrawal
         separators = count(block, table.separator)
@@ -127,14 +130,14 @@ def _read_irregular(block: bytes, line: int, table: Table, places: Mapping[str, 
                     ragged = len(cells) < width or "".join(cells[len(table.headers) :]).strip()
                     if ragged or (end - start > 1 and _has_stray_quote(lines[start:end], table)):
                         raise csv.Error
-                    rows.append(cells + [""] * (len(table.headers) - len(cells)))
+                    rows.append([cells[place] if place < len(cells) else "" for place in places.values()])
                     numbers.append(line + start)
                 start = end
         except csv.Error:
             # Going on from the next line, a stray quote costs one row and not all that it swallowed.
             source.reject(line + start, "ragged row", f"expected {width} cells in {quote(lines[start])}")
             start += 1
-    columns = {field: [cells[place] or None for cells in rows] for field, place in places.items()}
+    columns = {field: [cells[place] or None for cells in rows] for place, field in enumerate(places)}
     return pl.DataFrame(columns | {"row": numbers}, dict.fromkeys(places, pl.String) | {"row": pl.Int64})
 
 

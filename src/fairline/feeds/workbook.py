@@ -44,7 +44,7 @@ def is_workbook(source: Source) -> bool:
 @contextmanager
 def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
     """The sheet that the options name, or else all that are not empty. Their rejects go to `source`."""
-    with source.seekable() as path, TemporaryDirectory() as folder:
+    with source.seekable(MAX_WORKBOOK_BYTES) as path, TemporaryDirectory() as folder:
         if source.magic.startswith(_ZIP):
             _check_archive(path, options)
         sheets = [

@@ -1,7 +1,7 @@
 """A script that saves each sheet of a workbook as CSV. It imports nothing of fairline, so as to start quickly.
 
 It runs as a process of its own because calamine holds a sheet as a full grid, and aborts when that does not fit:
-two cells in opposite corners are enough.
+two cells far apart are enough.
 """
 
 import csv
