@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 from feeds.reading import HEADER, NOON, at, event, market, read, recorded, rows, write
 
+import fairline
 from fairline.errors import FairlineError
 from fairline.feeds.paths import file_sizes
 from fairline.feeds.urls import Url
@@ -112,3 +113,11 @@ def test_local_names_are_literal_and_need_no_fsspec(tmp_path):
     assert list(file_sizes(names)) == names
     code = f"import sys, fairline.feeds.files as f; f.open_files({names}).close(); print('fsspec' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_no_credentials_reach_the_database(tmp_path, host):
+    write(tmp_path, HEADER, f"{NOON},e1,b,h2h,,home,1.9", f"{NOON},e1,b,h2h,,away,0", "ragged", name="a.csv")
+    db = tmp_path / "odds.duckdb"
+    assert fairline.replay(f"http://ann:s3cret@{host}/a.csv?{SIGNATURE}", db).rejected.total() == 2
+    for table in fairline.sql("SELECT table_name FROM duckdb_tables()", db)["table_name"]:
+        assert "s3cret" not in str(fairline.sql(f"FROM {table}", db).rows())
