@@ -1,6 +1,6 @@
 """The daemon's throughput and latency, each beside a bare peer in the same run.
 
-python benchmarks/live.py [http] [mqtt] [latency] [--seconds 20]
+python benchmarks/live.py [http] [mqtt] [http-single] [mqtt-single] [latency] [--seconds 20]
 """
 
 import argparse
@@ -112,9 +112,15 @@ def beside(work, *arguments):
         process.join()
 
 
-def throughput(folder, transport, seconds):
-    messages = bodies(50_000 * seconds, LARGE)
-    total, decoded = len(messages) * LARGE * POLL_TICKS, SPAWN.Value("q", 0, lock=False)
+def single_ticks(ticks):
+    return [msgspec.json.encode([tick]) for body in bodies(ticks, 1) for tick in msgspec.json.decode(body)]
+
+
+def throughput(folder, part, seconds):
+    transport, _, is_single = part.partition("-")
+    each = 1 if is_single else LARGE * POLL_TICKS
+    messages = single_ticks(1000 * seconds) if is_single else bodies(50_000 * seconds, LARGE)
+    total, decoded = len(messages) * each, SPAWN.Value("q", 0, lock=False)
     send, bare = (post_all, bare_http) if transport == "http" else (publish_all, bare_mqtt)
 
     def rate(port, done):
@@ -133,7 +139,7 @@ def throughput(folder, transport, seconds):
         metrics = daemon.metrics()
     print(
         f"{transport}: {own_rate:,.0f} ticks/s committed; a bare client decodes {bare_rate:,.0f}. {total:,} ticks, "
-        f"{LARGE * POLL_TICKS} a message, {metrics['fairline_price_changes_total'] / total:.0%} of them changes, "
+        f"{each} a message, {metrics['fairline_price_changes_total'] / total:.0%} of them changes, "
         f"{metrics['process_resident_memory_bytes'] / 2**20:.0f} MB resident"
     )
 
@@ -195,7 +201,7 @@ def latency(folder, seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["http", "mqtt", "latency"])
+    parser.add_argument("parts", nargs="*", default=["http", "mqtt", "http-single", "mqtt-single", "latency"])
     parser.add_argument("--seconds", type=float, default=20)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} before the run")
