@@ -89,4 +89,4 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 gather();
 connect();
 draw();
-setTimeout(loadCharts, CHARTS_DELAY_MS); // while the server can still be reached
+setTimeout(loadCharts, CHARTS_DELAY_MS); // before an upgrade of the server can move the file

@@ -4,15 +4,23 @@ import * as format from "./format.js";
 import { html } from "./html.js";
 import { preferences } from "./state.js";
 
+const RETRY_MS = 2000;
 const SERIES_COLOURS = 12;
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 
 let uPlot, loading;
 
 /** uPlot is larger than all the other modules together, so a page with no chart does not wait for it. */
-export const loadCharts = () => (loading ??= import("./vendor/uplot/uPlot.esm.js").then((module) => (uPlot = module.default)));
+export const loadCharts = () => (loading ??= load());
 
-export const stepped = (...path) => uPlot.paths.stepped({ align: 1 })(...path);
+async function load() {
+  for (let attempt = 0; !uPlot; attempt++) {
+    const address = `./vendor/uplot/uPlot.esm.js?attempt=${attempt}`; // a browser never tries a failed address again
+    uPlot = (await import(address).catch(() => new Promise((wake) => setTimeout(wake, RETRY_MS))))?.default;
+  }
+}
+
+export const stepped = (...path) => uPlot.paths.stepped({ align: 1, alignGaps: 1 })(...path);
 export const seriesColour = (place) => `--series-${place % SERIES_COLOURS}`;
 
 const channels = new Map();

@@ -41,7 +41,10 @@ export function commonLine({ lines, moments }, time) {
 }
 
 /** A stepped curve ends at its last value, so a price has to be carried to the moment at which it went. */
-const untilGone = (values) => values.map((value, place) => value ?? values[place - 1] ?? null);
+function untilGone(values) {
+  const last = values.findLastIndex((value) => value != null);
+  return values.map((value, place) => value ?? (place === last + 1 ? values[last] : null) ?? null);
+}
 
 /** Prices in play swing so far that they would flatten all that came before. */
 function shownMoments(data, { showsPlay }) {
