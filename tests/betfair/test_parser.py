@@ -22,9 +22,7 @@ LINES = dict(bettingType="ASIAN_HANDICAP_DOUBLE_LINE", numberOfWinners=0)
 
 def parse(*messages):
     rows = Rows("betfair")
-    parser = StreamParser(rows, 3600)
-    for text in lines(*messages).splitlines():
-        parser.add(text)
+    StreamParser(rows, 3600).add(lines(*messages).splitlines())
     batch = rows.take()
     assert batch.ticks.schema == TICKS
     return batch
@@ -58,6 +56,20 @@ def test_the_best_of_an_unordered_ladder_follows_each_change():
     assert prices(batch, "lay", "price", "limit") == [
         (False, 1.9, 100), (True, 2, 30), (False, 1.9, 85), (False, 1.85, 70), (True, None, None)
     ]  # fmt: skip
+
+
+OFFER = st.tuples(st.sampled_from([1.5, 1.9, 2, 3]), st.sampled_from([0, 8, 10, 10.5, 14, 16]))
+
+
+@given(st.sampled_from([("atb", max), ("atl", min)]), st.lists(st.lists(OFFER, max_size=3), min_size=1, max_size=8))
+def test_the_standing_tick_is_the_best_offer_with_about_its_size(side, updates):
+    name, best = side
+    changes = [message(minute, change({"id": 1, name: update})) for minute, update in enumerate(updates)]
+    sent = prices(parse(message(0, change(defined=definition())), *changes), "price", "limit")
+    price, limit = sent[-1] if sent else (None, None)
+    ladder = {price: size for price, size in dict(offer for update in updates for offer in update).items() if size}
+    assert price == best(ladder, default=None)
+    assert price is None or 0.9 * limit <= ladder[price] <= 1.5 * limit
 
 
 def test_level_ladders_prefer_virtual_prices_and_an_empty_list_changes_nothing():

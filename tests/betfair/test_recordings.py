@@ -37,7 +37,7 @@ def test_best_back_and_lay_agree_after_every_message(path):
     parser = StreamParser(rows, 3600)
     for number, line in enumerate(text.splitlines(), 1):
         listener.on_data(line.decode())
-        parser.add(line)
+        parser.add([line])
         standing |= dict(zip(rows.cells[0::4], rows.cells[2::4], strict=True))
         rows.cells.clear()
         (book,) = listener.snap()

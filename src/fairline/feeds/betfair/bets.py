@@ -52,6 +52,7 @@ class UnusableMarketError(Exception):
 
 class Listing(NamedTuple):
     event: Label
+    renewal: Label
     bets: dict[RunnerKey, Label]
     leads: bool  # the event starts when this market turns in-play
 
@@ -103,7 +104,8 @@ class Namer:
                 continue  # the OVER_UNDER markets have these lines
             outcome = sides[runner.id] if is_total and line is not None else outcomes[runner.id]
             bets[runner.key] = Label(*event[:4], Action.PRICE, None, BOOK, market, subject, line, outcome)
-        return Listing(event, bets, is_race or market in ("h2h", "h2h_3_way", "outrights"))
+        leads = is_race or market in ("h2h", "h2h_3_way", "outrights")
+        return Listing(event, event._replace(action=Action.RENEW), bets, leads)
 
     def _outcomes(self, definition: Definition, is_race: bool) -> dict[int, str]:
         """In Betfair's order. A runner with no name goes by its id."""

@@ -56,8 +56,7 @@ def read_archive(source: Source, options: ReadOptions) -> Iterator[Batch]:
 def _parse(source: Source, parser: StreamParser, rows: Rows) -> Iterator[Batch]:
     source.encoding, rows.source = "utf_8", source.name  # detection would take longer than a small file does
     for first_line, block in source.blocks(_BLOCK_BYTES):
-        for rows.line, text in enumerate(io.BytesIO(block), first_line):
-            parser.add(text)
+        parser.add(io.BytesIO(block), first_line=first_line)
         if len(rows) >= _ROWS_PER_BATCH:
             yield rows.take()
     parser.finish()

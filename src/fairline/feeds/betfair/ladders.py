@@ -36,24 +36,26 @@ class Side:
         self._least = self._most = -1.0
 
     def update_depth(self, changes: Depth) -> bool:
-        """Returns whether the best offer changed."""
-        depth, sign, top, reached_top = self._depth, self._sign, self._top, False
+        """Returns whether the best offer has a new price, or a size far from the one sent."""
+        depth, top, reached_top = self._depth, self._top, False
         for price, size in changes:
-            rank = price * sign
+            rank = price * self._sign
             if size > 0.0:
                 depth[rank] = size
+                if rank >= top:
+                    top, reached_top = rank, True
             else:
                 depth.pop(rank, None)
-            if rank >= top:
-                reached_top = True
-                if size > 0.0:
-                    top = rank
-        if reached_top:
-            if top not in depth:
-                top = max(depth, default=-inf)
-            self._top, self._kind = top, FULL_DEPTH
-            self.price, self.size = (top * sign, depth[top]) if depth else (0.0, 0.0)
-        return reached_top
+                if rank >= top:
+                    reached_top = True
+        if not reached_top:
+            return False
+        if top not in depth:
+            top = max(depth) if depth else -inf
+        price, size = (top * self._sign, depth[top]) if depth else (0.0, 0.0)
+        is_news = price != self.price or not self._least <= size <= self._most
+        self._top, self._kind, self.price, self.size = top, FULL_DEPTH, price, size
+        return is_news
 
     def update_levels(self, changes: Levels | None, kind: int) -> bool:
         """Betfair resends every level that shifts, so only the first needs keeping."""

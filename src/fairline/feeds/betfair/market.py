@@ -9,7 +9,6 @@ from fairline.feeds.betfair.messages import Definition, MarketChange, RunnerChan
 from fairline.feeds.betfair.rows import Rows
 from fairline.feeds.betfair.start import NEVER, SECOND, Start
 from fairline.feeds.rejects import quote
-from fairline.ticks import Action
 
 LONGEST_SILENCE = 24 * 3600 * SECOND  # in a file; a longer one is taken for a gap
 RESULTS = {"WINNER": "winner", "LOSER": "loser", "PLACED": "placed", "REMOVED": "removed", "REMOVED_VACANT": "removed"}
@@ -29,7 +28,7 @@ class Market:
         self.clock = 0
         self.due = NEVER  # when `catch_up` next has work
         self.needs_review = False  # more has changed than some runners' prices
-        self.missed_a_change = False
+        self.missed_a_change = self.is_closed = False
         self._rows, self._renew_every, self._renew_at = rows, renew_every, NEVER
         self._listing: Listing | None = None
         self._start = Start()
@@ -67,7 +66,7 @@ class Market:
             if has_moved:
                 runner.is_stale = False
                 moved.append(runner)
-        return self.needs_review or bool(moved)
+        return self.needs_review or len(moved) > 0
 
     def publish(self, now: int, trust: Trust) -> None:
         if self.needs_review:
@@ -95,7 +94,7 @@ class Market:
                 self._rows.note(self._listing.event._replace(start_time=self._start.time), self.clock)
             if self._renew_at <= self.clock:
                 self._renew_at = self.clock + self._renew_every
-                self._rows.note(self._listing.event._replace(action=Action.RENEW), self.clock)
+                self._rows.note(self._listing.renewal, self.clock)
             self.due = min(self._renew_at, self._start.put_off_at)
 
     def _define(self, definition: Definition) -> None:
@@ -119,6 +118,7 @@ class Market:
         definition, before = self.definition, self._listing
         self._listing = listing = self._list(definition, now) if definition else None
         self.needs_review, self.due = False, NEVER
+        self.is_closed = bool(definition and definition.status == "CLOSED")
         self._is_shown = bool(listing and definition and definition.status == "OPEN") and trust != Trust.NOTHING
         self._can_be_taken = trust == Trust.OFFERS and not self.missed_a_change
         if definition and listing:

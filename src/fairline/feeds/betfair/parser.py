@@ -21,6 +21,7 @@ class StreamParser:
         self.seen: set[str] = set()  # the id of each market in a file
         self._rows, self._is_live, self._skip = rows, is_live, skip
         self._renew_every = max(int(min(expiry * SECOND / 2, _LONGEST_RENEWAL)), SECOND)
+        self._sweep_every = min(_SWEEP_EVERY, self._renew_every // 2)
         self._waiting: list[Market] = []  # for the last segment
         self._unlisted: set[str] = set()  # by the image under way, so far
         self._has_image = not is_live  # a historic file has none: its first definition opens a market
@@ -28,34 +29,39 @@ class StreamParser:
         self._conflate_ms, self._least_delay_ms, self._next_sweep = 0, NEVER, 0
         self._is_steady = not is_live  # a message with only changes in it can alter nothing but its markets
 
-    def add(self, text: bytes, received: int | None = None) -> None:
-        try:
-            message = decode_message(text)
-        except JSON_ERRORS as error:
-            return self._unreadable(received, *json_fault(error, text)) if text.strip() else None
-        if message.op != "mcm":
-            return None
-        if message.pt is None:
-            return self._unreadable(received, "missing field", f"no pt: {quote(text)}")
-        now = received or message.pt * 1000
-        is_plain = self._is_steady and not (message.ct or message.segment_type or message.status or message.conflate_ms)
-        if not is_plain:
-            self._begin(message)
-        for change in message.mc or ():
-            market = self.markets.get(change.id) or self._open(change.id)
-            if market:
+    def add(self, lines: Iterable[bytes], received: int | None = None, first_line: int = 0) -> None:
+        """One message a line. This is the hot loop of a replay, so a plain message makes as few calls as it can."""
+        rows, markets, waiting = self._rows, self.markets, self._waiting
+        for rows.line, text in enumerate(lines, first_line):
+            try:
+                message = decode_message(text)
+            except JSON_ERRORS as error:
+                if text.strip():
+                    self._unreadable(received, *json_fault(error, text))
+                continue
+            if message.op != "mcm":
+                continue
+            if message.pt is None:
+                self._unreadable(received, "missing field", f"no pt: {quote(text)}")
+                continue
+            now = received or message.pt * 1000
+            if not self._is_steady or message.ct or message.segment_type or message.status or message.conflate_ms:
+                self._begin(message)
+            for change in message.mc or ():
+                market = markets.get(change.id) or self._open(change.id)
+                if market is None:
+                    continue
                 if market.due <= now and not change.img:
                     market.catch_up(now, not self._is_live)
                 if now > market.clock:
                     market.clock = now
                 if market.apply(change):
-                    self._waiting.append(market)
-        if is_plain or self._end(message, now):
-            if self._waiting:
-                self._publish(now)
-            if now >= self._next_sweep:
-                self._sweep(now)
-        return None
+                    waiting.append(market)
+            if self._is_steady or self._end(message, now):
+                if waiting:
+                    self._publish(now)
+                if now >= self._next_sweep:
+                    self._sweep(now)
 
     def add_names(self, entries: Iterable[CatalogueEntry]) -> None:
         for entry in entries:
@@ -127,13 +133,13 @@ class StreamParser:
             if self._is_live or now > market.clock:  # in a file, a market's time never runs backwards
                 market.clock = now
             market.publish(market.clock, self._trust)
-            if market.definition and market.definition.status == "CLOSED":
+            if market.is_closed:
                 self.markets.pop(market.id, None)
         self._waiting.clear()
 
     def _sweep(self, now: int) -> None:
         """Any message shows that the markets which it leaves out are unchanged."""
-        self._next_sweep = now + min(_SWEEP_EVERY, self._renew_every // 2)
+        self._next_sweep = now + self._sweep_every
         for market in self.markets.values():
             if market.due <= now:
                 market.catch_up(now, not self._is_live)
@@ -143,4 +149,4 @@ class StreamParser:
         self._rows.reject(received, reason, detail)
         for market in self.markets.values():
             market.missed_a_change = market.needs_review = True
-        self._waiting = list(dict.fromkeys([*self._waiting, *self.markets.values()]))
+        self._waiting[:] = dict.fromkeys([*self._waiting, *self.markets.values()])

@@ -1,8 +1,6 @@
 """What the parser writes, kept flat so that a price costs one append, and turned into frames once a take."""
 
-from collections import defaultdict
 from dataclasses import replace
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,9 +68,10 @@ class Rows:
 
     def _ticks(self) -> pl.DataFrame:
         height = len(self.cells) // 4
-        codes: defaultdict[Label, int] = defaultdict(count().__next__)
-        places = np.fromiter(map(codes.__getitem__, self.cells[0::4]), np.uint32, height)
-        labels = pl.DataFrame(list(zip(*codes, strict=True)), _LABELS, orient="col").gather(places)
+        identities = np.fromiter(map(id, self.cells[0::4]), np.uint64, height)  # far cheaper than their hashes
+        _, firsts, places = np.unique(identities, return_index=True, return_inverse=True)
+        distinct = [self.cells[4 * first] for first in firsts.tolist()]
+        labels = pl.DataFrame(list(zip(*distinct, strict=True)), _LABELS, orient="col").gather(places)
         steps = pl.Series(np.fromiter(self.cells[1::4], np.int64, height))
         price, limit = (np.fromiter(self.cells[at::4], np.float64, height) for at in (2, 3))
         columns = labels.to_dict() | {

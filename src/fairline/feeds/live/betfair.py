@@ -48,7 +48,7 @@ class MessageParser(Parser):
                 except JSON_ERRORS as error:
                     self._rows.reject(now, *json_fault(error, message.body))
             else:
-                self._stream.add(message.body, now)
+                self._stream.add([message.body], now)
         return self._rows.take()
 
 
