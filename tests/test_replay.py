@@ -176,3 +176,40 @@ def test_a_relayed_price_does_not_replace_the_venues_fresher_one(scene):
     (scene.folder / "polls.jsonl").write_text(reply(1, 2.5) + reply(10, 2.1))
     scene.quote(0, "kalshi", home=2.0).replay(scene.folder / "polls.jsonl")
     assert scene.sql("SELECT price FROM ticks ORDER BY ts") == [(2.0,), (2.1,)]
+
+
+def untidy_day(scene, seed):
+    """Every kind of market, with gaps, missing sides, withdrawals, lays, wild prices and moved starts."""
+    chance = random.Random(seed)
+    for game, sport in enumerate(["soccer_epl", "icehockey_nhl", "americanfootball_nfl"] * 4):
+        scene.event = dict(event_id=f"g{game}", sport=sport, home=f"H{game * 77}", away=f"A{game * 91}")
+        scene.event["start_time"], minute = at(chance.choice([120, 400, 900])), 0
+        markets = [
+            ("h2h", [None], dict(home=0.4, away=0.35, draw=0.25) if game % 3 == 0 else dict(home=0.5, away=0.5)),
+            ("spreads", [-0.25, -0.5, -1], dict(home=0.5, away=0.5)),
+            ("alternate_spreads", [-0.25, -0.5, -1], dict(home=0.5, away=0.5)),
+            ("totals", [2.5, 3, 3.5], dict(over=0.5, under=0.5)),
+            ("outrights", [None], dict(A=0.45, B=0.3, C=0.17, D=0.08)),
+        ]
+        for _ in range(60):
+            minute += chance.choice([1, 1, 2, 3, 6] if chance.random() < 0.95 else [60, 70, 200])
+            if chance.random() < 0.03:
+                scene.event["start_time"] = at(minute + chance.choice([-30, 10, 200]))
+            market, lines, fair = chance.choice(markets)
+            for book in chance.sample(["a", "b", "c", "pinnacle", "lowvig", "betonlineag"], chance.randint(1, 5)):
+                lean, is_lay = chance.choice([0, 0, 0.03, -0.03]), chance.random() < 0.1
+                prices = {
+                    outcome: None if chance.random() < 0.15 else round(1 / (p + shift) / (0.98 if is_lay else 1.03), 2)
+                    for (outcome, p), shift in zip(fair.items(), (lean, -lean, 0, 0), strict=False)
+                    if chance.random() < 0.9
+                }
+                scene.quote(minute, book, market, chance.choice(lines), {"side": "lay" if is_lay else "back"}, **prices)
+
+
+def test_an_untidy_day_replayed_in_parts_is_as_if_whole(scene, tmp_path):
+    untidy_day(scene, seed=0)
+    assert scene.replay().rejected["suspect price"]
+    for first, last in pairwise([0, 40, 90, 250, 9999]):
+        part = scene.write("ticks.csv", [row for row in scene.rows if at(first) < row["ts"] <= at(last)])
+        fairline.replay(part, tmp_path / "parts.duckdb", model="starting")
+    assert contents(tmp_path / "parts.duckdb") == contents(scene.db)

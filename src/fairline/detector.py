@@ -45,7 +45,8 @@ def judge(
             if is_judged and may_fire and is_in_time and is_current(event, quote, now):
                 if is_suspect and not price.suspect:
                     price.suspect = True
-                    append_offer(board, journal, journal.suspects, price, now).edge = bet.edge
+                    row = append_offer(board, journal, journal.suspects, price, now)
+                    row.edge, row.since = bet.edge, price.since
                 elif not is_suspect and book.can_bet and price.limit > 0 and _is_clearly_better(policy, price):
                     close(board, journal, price, now)
                     _fire(board, policy, book, journal, price, bet, belief.nu, others)

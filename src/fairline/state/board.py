@@ -162,6 +162,7 @@ class Price(Owned):
     feed: Name
     value: float  # 0 when withdrawn
     limit: float
+    since: Time  # when it took this value
     seen: Time
     step: int  # the last one that sent it; 0 if it has only ever been empty
     older: Slot

@@ -126,6 +126,7 @@ class ClosingRow(OfferRow):
 
 
 class SuspectRow(OfferRow):
+    since: Time
     edge: float
 
 

@@ -47,11 +47,14 @@ _RESULTS = """
     MERGE INTO results USING incoming USING (event_id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT"""
 REJECTIONS = {
     "rejects": "FROM incoming",
+    # A rebuilt event does not know which of its prices have been reported.
     "suspects": f"""
         SELECT ts, feed, NULL::BIGINT, 'suspect price',
-               format('{{}}: {{:.4g}} would be an edge of {{:.1f}}%, too far from the other books',
-                      {_BET}, price, 100 * edge)
-        FROM incoming JOIN selections USING (selection_id)""",
+               format('{{}} would be an edge of {{:.1f}}%, too far from the other books', offer, 100 * edge)
+        FROM (SELECT *, format('{{}}: {{:.4g}}', {_BET}, price) AS offer
+              FROM incoming JOIN selections USING (selection_id))
+        ANTI JOIN (SELECT ts AS reported, detail FROM reject_log WHERE reason = 'suspect price')
+        ON offer = split_part(detail, ' would be an edge of ', 1) AND reported >= since""",
     "refusals": """
         SELECT DISTINCT ts, feed, NULL::BIGINT,
                ['market too large', 'packet does not fit', 'too many markets'][cause + 1],

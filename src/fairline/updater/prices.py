@@ -50,7 +50,7 @@ def change(board: Board, journal: Journal, price: Price, value: float, ts: int, 
     if event.clock >= quote.usable_from > NO_TIME:  # the wait is over, so this starts another move
         settle_quote(board, quote)
     if value != price.value:  # a new limit is no new opinion
-        price.unsettled, price.suspect = True, False
+        price.unsettled, price.suspect, price.since = True, False, event.clock
         quote.priced = max(quote.priced, ts) if value else quote.priced
     price.value, price.seen = value, ts
     if value:

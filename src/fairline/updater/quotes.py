@@ -57,8 +57,8 @@ def _number_outcomes(board: Board, line: Line, now: int) -> None:
     line.field_changed, line.outcomes = False, 0
     selection = board.selections[line.selections]
     while selection.slot:
-        if line.paired:
-            selection.column, line.outcomes = selection.role, 2
+        if line.paired:  # a side that has only ever been withdrawn is not stored, so a rebuild would not have it
+            selection.column, line.outcomes = selection.role if selection.id else -1, 2
         elif selection.backers:
             selection.column = line.outcomes
             line.outcomes += 1
