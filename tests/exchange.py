@@ -1,8 +1,10 @@
 """Generated Betfair messages, and a Betfair on loopback: HTTPS for logins and names, and the TLS stream."""
 
 import asyncio
+import io
 import json
 import ssl
+import tarfile
 
 import trustme
 from aiohttp import web
@@ -50,6 +52,15 @@ def lines(*messages):
 def write(folder, *messages, name="market"):
     (folder / name).write_bytes(lines(*messages))
     return folder / name
+
+
+def archive(path, members):
+    with tarfile.open(path, "w") as tar:
+        for name, body in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(body)
+            tar.addfile(entry, io.BytesIO(body))
+    return path
 
 
 class Connection:

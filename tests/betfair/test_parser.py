@@ -1,13 +1,11 @@
 import bz2
-import io
-import tarfile
 
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exchange import HORSES, MARKET, RACE, TEAMS, change, definition, lines, message, offers, write
+from exchange import HORSES, MARKET, RACE, TEAMS, archive, change, definition, lines, message, offers, write
 from fairline.errors import FairlineError
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
@@ -255,15 +253,6 @@ def test_odd_values_give_ticks_or_rejects(fields, data):
     ticks = parse(OPENING, message(1, change(runner, defined=definition() | fields)), message(130)).ticks
     assert ticks["price"].is_between(1.01, 1000).all()
     assert not ticks["event_id"].has_nulls()
-
-
-def archive(path, members):
-    with tarfile.open(path, "w") as tar:
-        for name, body in members.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(body)
-            tar.addfile(entry, io.BytesIO(body))
-    return path
 
 
 def test_an_archive_gives_each_market_once_and_names_what_it_cannot_read(tmp_path):
