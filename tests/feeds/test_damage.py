@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
-from feeds.reading import NOON, at, read
+from feeds.reading import NOON, at, read, write
 
 from fairline import FairlineError, ReadOptions
 from fairline.beliefs import read_bets
@@ -148,3 +148,21 @@ def test_damaged_input(tmp_path, name):
     text, check = CASES[name]
     for path in damaged_files(tmp_path / "file", text, ROUNDS, name):
         check(path)
+
+
+@pytest.mark.parametrize(
+    ("read_it", "text", "cause"),
+    [
+        (read, FILES["recording"].replace('"UTC"', '"Nowhere"'), "header's time zone"),
+        (load_settings, r'db = "C:\temp\bets.duckdb"', "single quotes"),
+        (load_settings, r'db = "C:\Users\odds.duckdb"', "single quotes"),
+    ],
+)
+def test_damage_that_is_seldom_drawn(tmp_path, read_it, text, cause):
+    with pytest.raises(FairlineError, match=cause):
+        read_it(write(tmp_path, text))
+
+
+def test_a_negative_sigma_is_a_reject(tmp_path):
+    path = write(tmp_path, table([PACKETS[0] | dict(sigma=-1)]))
+    assert read(path).rejects["reason"].to_list() == ["bad packet"]

@@ -33,12 +33,12 @@ _FORMATS = {
 }
 
 
-def check_timezone(zone: str) -> None:
+def check_timezone(zone: str, called: str = "--timezone") -> None:
     try:
         ZoneInfo(zone)
         pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(zone)
     except (KeyError, ValueError, OSError, pl.exceptions.PolarsError):
-        raise FairlineError(f"--timezone {zone!r} is not a time zone such as UTC or Europe/London") from None
+        raise FairlineError(f"{called} {zone!r} is not a time zone such as UTC or Europe/London") from None
 
 
 def parse_times(column: pl.Series, dialect: Dialect) -> Parsed:

@@ -16,6 +16,7 @@ from fairline.feeds.live.recording import VERSION, Header, read_message
 from fairline.feeds.merge import FILE
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.source import Source, naming
+from fairline.feeds.times import check_timezone
 from fairline.ticks import Batch
 
 _PIECE_BYTES = 2**22
@@ -92,9 +93,12 @@ def _header(source: Source) -> Header:
     try:
         if (version := msgspec.json.decode(line).get("fairline_recording")) != VERSION:
             raise FairlineError(f"it is a recording of version {version}, and this fairline reads version {VERSION}")
-        return msgspec.json.decode(line, type=Header)
+        header = msgspec.json.decode(line, type=Header)
     except _ERRORS as error:
         raise FairlineError(f"its header is damaged: {error}") from None
+    for zone in filter(None, (reading.timezone for reading in header.feeds.values())):
+        check_timezone(zone, "its header's time zone")
+    return header
 
 
 def _messages(source: Source, header: Header) -> Iterator[tuple[int, Message]]:

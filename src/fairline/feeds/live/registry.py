@@ -51,6 +51,6 @@ def _configured(name: str, table: dict[str, Any]) -> Feed:
     kind = str(table["kind"])
     feed = convert(table, adapter(kind), f"kind {kind}")
     if feed.timezone:
-        check_timezone(feed.timezone)
+        check_timezone(feed.timezone, "timezone")
     feed.check()
     return feed
