@@ -1,5 +1,9 @@
 import json
+import os
+import subprocess
+import sys
 import tomllib
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -120,3 +124,25 @@ def test_the_example_config_shows_every_default():
 def test_a_replay_that_reads_nothing_fails(scene):
     result = run("replay", scene.quote(0, "alpha", home="?").write(), "--db", scene.db)
     assert (result.exit_code, "no tick could be read" in result.stderr) == (1, True)
+
+
+def test_init_writes_the_defaults_and_never_overwrites(tmp_path):
+    config = tmp_path / "fairline.toml"
+    assert run("init", config).exit_code == 0
+    written = load_settings(config)
+    assert msgspec.structs.replace(written, db=Settings().db) == Settings()
+    assert "[feeds.mqtt]" in config.read_text()
+    config.write_text("# mine")
+    assert "file exists" in run("init", config).stderr
+    assert config.read_text() == "# mine"
+
+
+def test_bash_completes_commands_and_options():
+    script = """eval "$(fairline completion bash)"
+        complete_it() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMPREPLY=(); _fairline_completion fairline; }
+        complete_it fairline cali; echo "${COMPREPLY[@]}"
+        complete_it fairline replay --min; echo "${COMPREPLY[@]}"
+    """
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    shown = subprocess.check_output(["bash", "-c", script], env=os.environ | path, text=True)
+    assert shown.split() == ["calibrate", "--min-edge"]

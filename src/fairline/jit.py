@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
@@ -42,7 +44,17 @@ def compiled(entry: Function) -> Function:
             _kernels[function] = bool(register_jitable(**OPTIONS, forceinline=is_short)(function))
     # numba notices edits to the entry's own file only. A name that covers its callees keeps the cache honest.
     entry.__qualname__ = f"{entry.__name__}_{_digest(entry)}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(entry))
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(entry)
+    with suppress(RuntimeError):  # neither the install nor the home folder can be written to
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
+
+
+def is_cached(entry: Callable[..., Any]) -> bool:
+    """Whether the first call will not have to compile it."""
+    dispatcher: Any = compiled(entry)
+    folder = dispatcher.stats.cache_path
+    return bool(dispatcher.signatures or (folder and any(Path(folder).glob(f"*{entry.__qualname__}*.nbc"))))
 
 
 def _digest(entry: Callable[..., Any]) -> str:

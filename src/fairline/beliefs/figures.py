@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fairline.errors import FairlineError
+from fairline.errors import missing_extra
 
 try:
     import matplotlib
     from matplotlib.figure import Figure
-except ModuleNotFoundError as error:
-    raise FairlineError(f"plots need {error.name}; install it with: pip install 'fairline[plots]'") from None
+except ModuleNotFoundError:
+    raise missing_extra("a plot", "plots") from None
 
 from fairline.analysis.report.plots import ACCENT, LABEL, MUTED, STYLE
 

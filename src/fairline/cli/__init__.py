@@ -9,9 +9,11 @@ import click
 
 from fairline.cli.belief import belief
 from fairline.cli.calibrate import calibrate
+from fairline.cli.completion import completion
 from fairline.cli.demo import demo
 from fairline.cli.devig import devig
 from fairline.cli.explain import explain
+from fairline.cli.init import init
 from fairline.cli.matches import matches
 from fairline.cli.notify import notify_test
 from fairline.cli.packet import packet
@@ -41,9 +43,11 @@ class _Commands(click.Group):
     commands=[
         belief,
         calibrate,
+        completion,
         demo,
         devig,
         explain,
+        init,
         matches,
         notify_test,
         packet,

@@ -4,13 +4,13 @@ from pathlib import Path
 import click
 
 from fairline import api
+from fairline.bundled import bundled
 from fairline.cli.display import echo_table
 from fairline.cli.options import FILE
 from fairline.cli.replay import echo_summary
 from fairline.cli.run import listening_on, port_option
 from fairline.defaults import DEFAULT_DB
 
-_PACKAGE = Path(__file__).parent.parent
 _SHOWN = 12
 _LIVE_SPEED = 400  # a poll every three seconds, for ten minutes
 _LIVE_FROM = "2026-11-01T18:30"  # five games are being priced by then, and alerts are seconds away
@@ -31,14 +31,11 @@ def demo(db: Path, serve: bool, port: int | None) -> None:
     """Replay a bundled fixture of generated odds, and show its alerts."""
     if not serve and db.exists() and api.sql("SELECT count(*) FROM events WHERE event_id NOT LIKE 'demo-%'", db).item():
         raise click.ClickException(f"{db} holds real events; give the demo another file with --db")
-    # A wheel carries the fixtures inside the package, and a checkout has them at its top.
-    fixtures = next(
-        folder for folder in (_PACKAGE / "fixtures", _PACKAGE.parent.parent / "fixtures") if folder.is_dir()
-    )
+    fixtures = bundled("fixtures")
     if serve:
         _play_live(fixtures, port)
         return
-    click.echo("Replaying generated odds. The first run compiles the kernel, which takes half a minute.", err=True)
+    click.echo("Replaying generated odds.", err=True)
     echo_summary(api.replay(sorted(fixtures.glob("demo-*")), db, replace=True))
     alerts = api.sql(_ALERTS, db)
     click.echo(f"\nThe latest {len(alerts)} alerts:")

@@ -1,25 +1,23 @@
 """Fills the kernel's cache from a child process, since compiling would leave 250 MB behind in the daemon."""
 
 import asyncio
+import logging
 import sys
-from pathlib import Path
-from typing import Any
 
 import structlog
 
 from fairline.engine.engine import load_kernel
 from fairline.engine.steps import run_steps
-from fairline.jit import compiled
+from fairline.jit import is_cached
 
 log = structlog.get_logger()
 
 
 async def compile_kernel(stop: asyncio.Event) -> None:
     """Returns early once `stop` is set. If the child fails, the daemon compiles for itself."""
-    kernel: Any = compiled(run_steps)
-    if any(Path(kernel.stats.cache_path).glob(f"*{kernel.py_func.__qualname__}*.nbc")):
+    if is_cached(run_steps):
         return
-    log.info("compiling the kernel, which takes about half a minute and happens once")
+    log.info("compiling the kernel, which takes under a minute and happens once")
     child = await asyncio.create_subprocess_exec(sys.executable, "-P", "-m", __name__, start_new_session=True)
     waits = [asyncio.create_task(child.wait()), asyncio.create_task(stop.wait())]
     await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -30,4 +28,5 @@ async def compile_kernel(stop: asyncio.Event) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable()  # the daemon has said it
     load_kernel()

@@ -1,6 +1,8 @@
 """Owns the state: takes batches of ticks and gives back what changed."""
 
+import logging
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from fairline.codes import as_names
 from fairline.engine.frames import journal_frame, tick_records, with_prob_edge
 from fairline.engine.steps import run_steps
-from fairline.jit import compiled
+from fairline.jit import compiled, is_cached
 from fairline.model import Model, load_model
 from fairline.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
 from fairline.settings import Settings
@@ -110,7 +112,7 @@ class Engine:
 
     def _run(self, records: NDArray[Any], keep: tuple[str, ...] = Journal._fields) -> Changes:
         self._names.learn(records)
-        run, row, parts = compiled(run_steps), 0, []
+        run, row, parts = _kernel(), 0, []
         while True:
             row = run(self._board, self._rules, self._names.table, self._work, self._journal, records, row)
             parts.append(self._drain(keep))
@@ -131,6 +133,13 @@ class Engine:
         if "alerts" in changes:
             changes["alerts"] = with_prob_edge(changes["alerts"])
         return changes
+
+
+@cache
+def _kernel() -> Callable[..., int]:
+    if not is_cached(run_steps):
+        logging.getLogger("fairline").warning("Compiling the kernel, which takes under a minute and happens once.")
+    return compiled(run_steps)
 
 
 @cache

@@ -11,7 +11,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from fairline.errors import FairlineError
+from fairline.errors import FairlineError, missing_extra
 from fairline.notify.messages import Notice
 
 APPRISE_VARIABLE = "FAIRLINE_NOTIFY"
@@ -71,7 +71,7 @@ class AppriseService(Target):
         try:
             import apprise
         except ImportError:
-            raise FairlineError(f"{APPRISE_VARIABLE} needs Apprise: pip install 'fairline[notify]'") from None
+            raise missing_extra(APPRISE_VARIABLE, "notify") from None
         self._apprise = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
         if not self._apprise.add([url]):
             raise FairlineError(f"{name} is not a URL that Apprise knows, such as tgram://BOT_TOKEN/CHAT_ID")

@@ -5,7 +5,7 @@ import time
 
 from yarl import URL
 
-from fairline.errors import FairlineError
+from fairline.errors import FairlineError, missing_extra
 from fairline.feeds.live.secrets import secret
 
 try:
@@ -13,7 +13,7 @@ try:
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ed25519, padding, rsa
 except ImportError:
-    raise FairlineError("Kalshi's websocket needs cryptography: pip install 'fairline[kalshi]'") from None
+    raise missing_extra("Kalshi's websocket", "kalshi") from None
 
 
 class Signer:
