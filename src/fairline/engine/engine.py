@@ -139,7 +139,8 @@ class Engine:
 def _kernel() -> Callable[..., int]:
     if not is_cached(run_steps):
         logging.getLogger("fairline").warning("Compiling the kernel, which takes under a minute and happens once.")
-    return compiled(run_steps)
+    kernel: Callable[..., int] = compiled(run_steps)
+    return kernel
 
 
 @cache
