@@ -1,11 +1,13 @@
 """Runs stored events through the engine again under any model, seeing nothing past a given time."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
@@ -18,6 +20,8 @@ from fairline.store.store import history
 from fairline.ticks import NAME, Action
 
 Digest = TypeVar("Digest")
+Chunk = tuple[bytes, pl.DataFrame]  # some events' ticks, compressed, and their selections
+Spread = Callable[[Callable[[Chunk], Any], Iterable[Chunk]], Iterable[Any]]  # `map`, on a cluster
 
 PRICES_AT_A_TIME = 200_000  # in each thread
 MOST_THREADS = 4
@@ -49,8 +53,10 @@ class Run:
 
 
 class Archive:
-    def __init__(self, connections: Sequence[Connection], settings: Settings, until: datetime | None) -> None:
-        self._connections, self._settings = connections, settings
+    def __init__(
+        self, connections: Sequence[Connection], settings: Settings, until: datetime | None, spread: Spread | None
+    ) -> None:
+        self._connections, self._settings, self._spread = connections, settings, spread
         self._until = (until or datetime.max.replace(tzinfo=UTC)).astimezone(UTC)
         events = [
             fetch(connection, _EVENTS, self._until.isoformat()).with_columns(database=index)
@@ -65,32 +71,28 @@ class Archive:
             .with_columns(years_ago=(pl.col("watched_until").max().over("sport") - pl.col("watched_until")) / YEAR)
             .with_columns(is_latest=pl.col("event").rank().over("sport") > (1 - LATEST_SHARE) * pl.len().over("sport"))
         )
+        self.prices = int(self.events["prices"].sum())
         chunk = pl.col("prices").cum_sum() // PRICES_AT_A_TIME
         self._chunks = [events for _, events in self.events.group_by("database", chunk, maintain_order=True)]
-        self._kept: dict[int, tuple[bytes, pl.DataFrame]] = {}
+        self._kept: dict[int, Chunk] = {}
 
     def digests(self, digest: Callable[[Run], Digest], model: Model, trace_every: float) -> list[Digest]:
-        """A run is large, so each is digested in the thread that made it."""
-
-        def run(chunk: int) -> list[Digest]:
-            ticks, selections = self._recalled(chunk)
-            engine = Engine(self._settings, model, last_selection=2**62, trace_every=trace_every)
-            changes = engine.rebuild(ticks, keep=("fair", "packets"))
-            return [digest(_run(selections, changes))] if "fair" in changes else []
-
+        """A run is large, so each is digested in the thread or on the worker that made it."""
+        run, chunks = partial(_digested, digest, self._settings, model, trace_every), range(len(self._chunks))
+        if self._spread:
+            return list(chain.from_iterable(self._spread(run, map(self._recalled, chunks))))
         load_kernel()  # once, before the threads race to
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
-            return [each for digests in threads.map(run, range(len(self._chunks))) for each in digests]
+            return list(chain.from_iterable(threads.map(lambda chunk: run(self._recalled(chunk)), chunks)))
 
-    def _recalled(self, chunk: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """A chunk's ticks and selections."""
+    def _recalled(self, chunk: int) -> Chunk:
         if chunk in self._kept:
-            packed, selections = self._kept[chunk]
-            return pl.read_ipc(packed), selections
+            return self._kept[chunk]
         ticks, selections = self._queried(self._chunks[chunk])
+        packed = ticks.write_ipc(None, compression="lz4").getvalue(), selections
         if chunk * PRICES_AT_A_TIME < PRICES_IN_MEMORY:
-            self._kept[chunk] = ticks.write_ipc(None, compression="lz4").getvalue(), selections
-        return ticks, selections
+            self._kept[chunk] = packed
+        return packed
 
     def _queried(self, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         with self._connections[events["database"][0]].cursor() as cursor:
@@ -102,6 +104,15 @@ class Archive:
             pl.col("clock") <= pl.col("watched_until"), pl.col("clock") < self._until, pl.col("action") < Action.PRIOR
         )
         return ticks.drop("watched_until"), selections
+
+
+def _digested(
+    digest: Callable[[Run], Digest], settings: Settings, model: Model, trace_every: float, chunk: Chunk
+) -> list[Digest]:
+    packed, selections = chunk
+    engine = Engine(settings, model, last_selection=2**62, trace_every=trace_every)
+    changes = engine.rebuild(pl.read_ipc(packed), keep=("fair", "packets"))
+    return [digest(_run(selections, changes))] if "fair" in changes else []
 
 
 def _run(selections: pl.DataFrame, changes: Changes) -> Run:

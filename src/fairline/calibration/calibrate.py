@@ -40,7 +40,7 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
 
     on_progress("fitting", 0.3)
     yardstick = _as_yardstick(model, relations.steadiness(_earlier(under_base), model))
-    scopes = by_scope(archive.digests(partial(samples_of, archive, yardstick), yardstick, TRACE_EVERY))
+    scopes = by_scope(archive.digests(partial(samples_of, archive.prices, yardstick), yardstick, TRACE_EVERY))
     comparison = _compare(regression.fit(_earlier(scopes), model), scopes, under_base)
     on_progress("fitting", 0.6)
     model = with_fit(model, regression.fit(scopes, model), scopes)
@@ -63,9 +63,8 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
 
 
 def _samples_and_closes(archive: Archive, model: Model) -> tuple[list[Samples], list[pl.DataFrame]]:
-    both = archive.digests(
-        lambda run: (samples_of(archive, model, run), distributions.closing_lines(run)), model, TRACE_EVERY
-    )
+    sampled = partial(samples_of, archive.prices, model)
+    both = archive.digests(lambda run: (sampled(run), distributions.closing_lines(run)), model, TRACE_EVERY)
     return by_scope(samples for samples, _ in both), [closes for _, closes in both]
 
 

@@ -59,7 +59,7 @@ def calibrate_inputs(
             scratch = structs.replace(settings, db=str(databases[-1]))
             _replay(files, scratch, base, options, until, on_progress, cluster)
         connections = [stack.enter_context(reading(path)) for path in databases]
-        archive = Archive(connections, settings, until)
+        archive = Archive(connections, settings, until, cluster.map if cluster else None)
         model = structs.replace(calibrate(archive, base, on_progress), authors=earned(connections, archive.events))
     model.fit["notes"] += notes
     out.write_text(model_text(model), encoding="utf-8")

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairline.calibration.archive import Archive, Run
+from fairline.calibration.archive import Run
 from fairline.maths.pooling import FEATURES, HANDICAP
 from fairline.model import Model
 from fairline.records import Floats
@@ -72,8 +72,9 @@ def by_scope(parts_of_runs: Iterable[list[Samples]]) -> list[Samples]:
     return [_joined(scopes.pop(scope)) for scope in sorted(scopes)]
 
 
-def samples_of(archive: Archive, model: Model, run: Run) -> list[Samples]:
-    share = min(1.0, MOST_PRICES / max(int(archive.events["prices"].sum()), 1))
+def samples_of(prices: int, model: Model, run: Run) -> list[Samples]:
+    """`prices` counts those of the whole archive."""
+    share = min(1.0, MOST_PRICES / max(prices, 1))
     if run.packets is None:
         return []
     packets = run.packets.select("pooling", "column", "book", "chance", "vote", "book_nu", "features")

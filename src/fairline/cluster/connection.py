@@ -1,18 +1,20 @@
 """The connection to a scheduler, and what can be asked of it."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar
 
 from distributed import Client
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
 from fairline.cluster.holders import Holders
-from fairline.cluster.job import Job
+from fairline.cluster.job import SHARDS_A_THREAD, Job
 from fairline.errors import FairlineError
 from fairline.feeds.files import check_options
 from fairline.feeds.options import ReadOptions
@@ -21,6 +23,9 @@ from fairline.model import load_model
 from fairline.pipeline import Summary
 from fairline.replaying import OnProgress, reading_under
 from fairline.settings import Settings
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 60
@@ -38,7 +43,7 @@ class Cluster:
         check_options(options)
         sizes = file_sizes(paths)
         with closing(Holders(self._client)) as holders:
-            job = Job(holders, max(sum(self._client.nthreads().values()), 1))
+            job = Job(holders, self._threads())
             job.parse(sizes, options, until, on_progress)
             yield job
 
@@ -54,6 +59,15 @@ class Cluster:
         with self.parse(paths, reading_under(settings, options), on_progress) as job:
             return job.replay(settings, model, afresh, on_progress)
 
+    def map(self, function: Callable[[Given], Result], values: Iterable[Given]) -> Iterator[Result]:
+        """For work on the engine. It takes only a few values ahead of the results."""
+        with closing(Holders(self._client)) as holders:
+            futures = (holders.run_engine(function, value) for value in values)
+            yield from holders.in_order(futures, SHARDS_A_THREAD * self._threads())
+
+    def _threads(self) -> int:
+        return max(sum(self._client.nthreads().values()), 1)
+
 
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
@@ -61,12 +75,22 @@ def connected(address: str) -> Iterator[Cluster]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise FairlineError(f"no Dask scheduler answers at {address}") from None
-    with closing(client):
+    with _quiet(logging.getLogger("distributed.client")), closing(client):
         try:
             _check_workers(client, address)
             yield Cluster(client)
         except (CancelledError, CommClosedError, ClosedClientError):
             raise FairlineError(f"the connection to the Dask scheduler at {address} was lost") from None
+
+
+@contextmanager
+def _quiet(logger: logging.Logger) -> Iterator[None]:
+    """It would log tracebacks of what is raised anyway."""
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _check_workers(client: Client, address: str) -> None:

@@ -8,13 +8,16 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import islice
+from threading import Lock
 from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import WeakSet, WeakValueDictionary
 
+import dask
 from distributed import Client, Future, KilledWorker
 
 from fairline.cluster.parsed import Group, Parsed
+from fairline.engine.engine import load_kernel
 from fairline.errors import FairlineError
 
 Result = TypeVar("Result")
@@ -23,6 +26,7 @@ MOST_LOSSES = 4  # in a row, with no task finished between them
 _LOOK_SECONDS = 0.25
 
 _held: WeakValueDictionary[str, Parsed] = WeakValueDictionary()  # on this worker
+_loading = Lock()
 
 
 class _Lost(Exception):
@@ -40,6 +44,12 @@ def _call(method: Callable[..., Result], arguments: Mapping[str, tuple[Any, ...]
     if len(groups) < len(arguments):
         raise _Lost
     return {key: method(group, *arguments[key]) for key, group in groups.items()}
+
+
+def _with_kernel(function: Callable[..., Result], *arguments: Any) -> Result:
+    with _loading:  # a worker may have several threads
+        load_kernel()
+    return function(*arguments)
 
 
 class Holders:
@@ -82,13 +92,15 @@ class Holders:
         by_worker: defaultdict[str, dict[str, tuple[Any, ...]]] = defaultdict(dict)
         for key, given in arguments.items():
             by_worker[self._addresses[key]][key] = given
-        return [self.submit(_call, method, calls, workers=[at], priority=1) for at, calls in by_worker.items()]
+        futures = [self._submit(_call, method, calls, workers=[at], priority=1) for at, calls in by_worker.items()]
+        self._tasks.update(futures)
+        return futures
 
     def ask_all(self, method: Callable[..., Result], arguments: Mapping[str, tuple[Any, ...]]) -> dict[str, Result]:
         return answers(arguments, [self._fetch(future) for future in self.ask(method, arguments)])
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Future:
-        self._tasks.add(future := self._client.submit(function, *arguments, pure=False, **options))
+    def run_engine(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        self._tasks.add(future := self._submit(_with_kernel, function, *arguments))
         return future
 
     def in_order(self, futures: Iterator[Future], ahead: int) -> Iterator[Any]:
@@ -114,8 +126,12 @@ class Holders:
                 if (losses := losses + 1) > MOST_LOSSES:
                     raise _explained(None) from None
 
+    def _submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Future:
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):  # tasks carry their rows
+            return self._client.submit(function, *arguments, pure=False, **options)
+
     def _start(self, key: str) -> None:
-        self._actors[key] = self._client.submit(_Held, key, self._groups[key], key=f"parse-{uuid4().hex}", actor=True)
+        self._actors[key] = self._submit(_Held, key, self._groups[key], actor=True)
 
     def _locate(self) -> None:
         while True:  # the scheduler may learn of a loss a moment before the client does

@@ -111,7 +111,7 @@ class Job:
             for shard in range(first, shards):
                 wanted = {key: (shard,) for key in having if shard in having[key]}
                 parts = holders.ask(Parsed.take, wanted)
-                yield holders.submit(_replay_parts, terms, merger.past(shard), tuple(wanted), parts)
+                yield holders.run_engine(_replay_parts, terms, merger.past(shard), tuple(wanted), parts)
 
         return holders.despite_losses(lambda done: holders.in_order(submitted(done), SHARDS_A_THREAD * self._threads))
 

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
 
 import polars as pl
 
 from fairline.cluster.parsed import Part
 from fairline.cluster.tables import APPENDED, STEPPED, Tables, dump, load
-from fairline.engine.engine import load_kernel
 from fairline.feeds.files import closing_batches
 from fairline.feeds.merge import merge
 from fairline.feeds.playback import play
@@ -23,8 +21,6 @@ from fairline.settings import Settings
 from fairline.store.database import fetch, open_for_writing, scalar
 from fairline.store.store import Store
 from fairline.ticks import RESULTS, SETTLEMENTS, Batch
-
-_loading = Lock()
 
 
 @dataclass(frozen=True)
@@ -66,8 +62,6 @@ class _ShardStore(Store):
 
 def replay_shard(terms: Terms, past: Tables, parts: Sequence[Part[bytes]], scratch: str) -> Replayed:
     """`parts` are in the order of their groups."""
-    with _loading:
-        load_kernel()
     with TemporaryDirectory(dir=scratch) as folder:
         path = Path(folder) / "shard.duckdb"
         if past:
