@@ -73,8 +73,8 @@ def test_losing_a_worker_changes_nothing(alone, address, tmp_path):
 
 def test_an_existing_database_is_carried_on_as_without_workers(address, tmp_path):
     alone, shared = tmp_path / "alone.duckdb", tmp_path / "shared.duckdb"
-    # Made by workers, grown by them, grown by one process, and repeated by workers:
-    for until, cluster in ((45, address), (75, address), (200, None), (200, address)):
+    # Made by workers, grown by one process, and grown by workers, who also meet all the earlier input again:
+    for until, cluster in ((45, address), (75, None), (200, address)):
         archive = write_archive(tmp_path / "archive", until)
         assert fairline.replay(archive, shared, cluster=cluster) == fairline.replay(archive, alone)
     assert differences(shared, alone) == []

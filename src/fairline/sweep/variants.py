@@ -42,7 +42,7 @@ def _read_values(text: str, may_be_toml: bool) -> list[Any]:
     if may_be_toml:
         with suppress(tomllib.TOMLDecodeError, RecursionError):
             return list(tomllib.loads(f"values = [{text}]")["values"])
-    words = [word.strip() for word in text.split(",")]
+    words = [word.strip() for word in text.split(",") if word.strip()]
     if len(words) > 1 and may_be_toml:  # so that a refusal names the word at fault
         return [value for word in words for value in _read_values(word, may_be_toml)]
     return words
