@@ -43,6 +43,8 @@ def _ticks(folder, until):
     scene.results(101, 99)
     game("doubted", 2, home="Owls", away="Foxes", start_time=at(400))
     game("falls-silent", -200, home="Herons", away="Otters")  # only the others' time closes its alert
+    game("stays-suspect", 70, home="Moles", away="Rooks").quote(70, "typo", home=3.5, away=1.3)
+    scene.quote(78, CROWD, home=1.9, away=1.92)
     game("stays-open", 100, home="Badgers", away="Wrens", start_time=at(900))
     game("far-apart", -60, home="Stoats", away="Voles", start_time=at(3000))
     game("moves", 3, start_time=at(6000))

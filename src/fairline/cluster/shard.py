@@ -74,12 +74,13 @@ def replay_shard(terms: Terms, past: Tables, parts: Sequence[Part[bytes]], scrat
             summary = asyncio.run(Pipeline(store, terms.settings, terms.model, terms.feed_kinds).run(play(batches)))
             last_step = max(scalar(connection, f"SELECT coalesce(max(step), 0) FROM {table}") for table in STEPPED)
             last_selection = scalar(connection, "SELECT coalesce(max(selection_id), 0) FROM selections")
+            rejects = fetch(connection, f"FROM reject_log WHERE {new.pop('reject_log')}")
             return Replayed(
                 summary,
                 dump(connection, new | {"closing_log": "true"}),
                 max(last_step - terms.last_step, 0),
                 max(last_selection - terms.last_selection, 0),
-                fetch(connection, "FROM reject_log"),
+                rejects,
                 fetch(connection, "FROM results"),
             )
 

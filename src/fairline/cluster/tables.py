@@ -18,6 +18,10 @@ _OF_SELECTIONS = f"selection_id IN (SELECT selection_id FROM selections WHERE {_
 _PAST = dict.fromkeys(("event_log", "selections", "knowledge_log"), _OF_EVENTS)
 _PAST |= dict.fromkeys(("price_log", "renewal_log", "alert_log", "closing_log"), _OF_SELECTIONS)
 _PAST |= {"listing_log": "source_id IN (SELECT event_id FROM wanted)"}
+_PAST |= {  # the detail starts with the event's id
+    "reject_log": "reason = 'suspect price' "
+    "AND split_part(detail, ' ', 1) IN (SELECT split_part(event_id, ' ', 1) FROM wanted)"
+}
 # Where it only adds rows. It also deletes from `closing_log`, which therefore comes back whole.
 APPENDED = [*(table for table in _PAST if table != "closing_log"), "fair_log", "settlement_log"]
 STEPPED = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log"]
