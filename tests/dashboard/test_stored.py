@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import fairline
-from browsing import Served
+from browsing import READY, Served
 from fairline.store.store import Store
 from scenes import CROWD, Scene, at
 
@@ -196,6 +196,21 @@ def test_the_theme_follows_the_system_until_one_is_chosen(visit, game):
     expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
     page.keyboard.press("t")
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
+
+
+def test_a_hidden_tab_asks_only_for_its_title(visit, game):
+    page = visit(game)
+    sent = page.evaluate("""async () => {
+        const [sent, { send }] = [[], WebSocket.prototype];
+        WebSocket.prototype.send = function (text) { sent.push(JSON.parse(text)); send.call(this, text); };
+        for (const value of [true, false]) {
+            Object.defineProperty(document, "hidden", { value, configurable: true });
+            await document.dispatchEvent(new Event("visibilitychange"));
+        }
+        return sent;
+    }""")
+    assert sent == [["alerts"], ["alerts", "filters", "span"]]
+    expect(page.locator(READY)).to_be_visible()
 
 
 def test_an_open_page_lets_a_writer_in_and_then_shows_what_it_wrote(visit, game):

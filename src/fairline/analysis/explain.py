@@ -74,10 +74,11 @@ def _last_step(connection: Connection, event_id: str, at: datetime | None) -> in
 
 def find_event(connection: Connection, text: str) -> str:
     """The event with this id, or else the only one whose id or teams contain the text."""
+    if scalar(connection, "SELECT EXISTS (FROM event_log WHERE event_id = ?)", text):
+        return text
     matches = connection.execute(
         """SELECT event_id, concat_ws(' ', event_id, home, 'v', away, start_time) AS title FROM events
-           WHERE contains(lower(title), lower($text)) QUALIFY event_id = $text OR NOT bool_or(event_id = $text) OVER ()
-           ORDER BY start_time DESC""",
+           WHERE contains(lower(title), lower($text)) ORDER BY start_time DESC""",
         {"text": text},
     ).fetchall()
     if not matches:
