@@ -35,9 +35,10 @@ def undisturbed(tmp_path_factory):
     return outcome(scene.db)
 
 
-@pytest.mark.parametrize(("event_id", "is_stored_first"), [("g2", False), ("g2", True), ("g1", False)])
+@pytest.mark.parametrize(("event_id", "is_stored_first"), [("g2", False), ("g2", True), ("g1", False), ("g1", True)])
 def test_a_tick_dated_years_ahead_harms_nothing(scene, undisturbed, event_id, is_stored_first):
-    before(scene).quote(FIVE_YEARS, "alpha", extra={"event_id": event_id}, home=1.3)
+    stray = {"event_id": event_id} | ({"start_time": None} if event_id == "g2" else {})  # so nothing gives g2's away
+    before(scene).quote(FIVE_YEARS, "alpha", extra=stray, home=1.3)
     if is_stored_first:
         scene.replay()
     after(scene).replay(scene.results(3, 1))

@@ -1,8 +1,6 @@
 """Reads a TOML file into typed structs, with errors that name the key and suggest the right one."""
 
 import difflib
-import json
-import math
 import re
 import tomllib
 from pathlib import Path
@@ -11,25 +9,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from fairline.errors import FairlineError
+from fairline.text_encoding import encoding_of
 
 Struct = TypeVar("Struct", bound=msgspec.Struct)
 
 BACKSLASH_ADVICE = "Put a path that has backslashes in single quotes"
 MAX_BYTES = 16 * 2**20
-# Unrestricted, detection mistakes a few accented names for some other code page.
-_ENCODINGS = ["utf_8", "cp1252"]  # the likelier first
-
-
-def encoding_of(sample: bytes) -> str | None:
-    """Of the start of any text file that a user gives. None if it is not text."""
-    from charset_normalizer import from_bytes
-
-    if (wide := json.detect_encoding(sample)).startswith(("utf-16", "utf-32")):  # with a byte-order mark or without
-        return wide
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # Its ranking goes by how much the text looks like prose, which a table does not.
-    fitting = {name for match in matches for name in match.could_be_from_charset}
-    return next((name for name in _ENCODINGS if name in fitting), None)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

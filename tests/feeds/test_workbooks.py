@@ -98,6 +98,6 @@ def test_other_archives_are_refused(tmp_path):
         archive.writestr("ticks.csv", HEADER)
     (tmp_path / "cut.xlsx").write_bytes(workbook(tmp_path, odds=[FIELDS]).read_bytes()[:2000])
     (tmp_path / "old.xls").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(1000))
-    for name, cause in {"plain.zip": "zip archive. Unpack", "cut.xlsx": "damaged", "old.xls": "workbook"}.items():
+    for name, cause in {"plain.zip": "Unpack it", "cut.xlsx": "damaged", "old.xls": "workbook"}.items():
         with pytest.raises(FairlineError, match=cause):
             read(tmp_path / name)

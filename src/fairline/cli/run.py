@@ -42,11 +42,12 @@ def run(
 
     from fairline.daemon.logs import configure_logs
     from fairline.daemon.running import check, run_daemon
+    from fairline.feeds.urls import is_url
 
     feeds = dict(settings.feeds)
     if speed and not files and "replay" not in feeds:
         raise click.UsageError("--speed is the pace of --replay, so name a file to replay")
-    paths = [str(Path(file).absolute()) for file in files]
+    paths = [file if is_url(file) else str(Path(file).absolute()) for file in files]
     for name, options in {"odds_api": _given(sports=sports), "replay": _given(paths=paths, speed=speed)}.items():
         if options:
             feeds[name] = feeds.get(name, {}) | options

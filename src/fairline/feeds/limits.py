@@ -10,4 +10,5 @@ MAX_NAME_LENGTH = 500
 MAX_HANDICAP = 100_000  # the size of a spread or total
 MAX_TITLE_ROWS = 50  # above a table's header
 MAX_ROW_LINES = 50  # that one CSV row may span through quoted line breaks
+MAX_DAYS_AFTER_START = 500  # of a tick; a season's outright trades for a year
 FIRST_YEAR, LAST_YEAR = 1980, 2100  # narrow enough to tell the units of an epoch time apart

@@ -10,10 +10,11 @@ from fairline.feeds import names
 from fairline.feeds.cells import Parsed, distinct, repeated, translate
 from fairline.feeds.columns import REQUIRED
 from fairline.feeds.dialect import Dialect
-from fairline.feeds.limits import MAX_HANDICAP
+from fairline.feeds.limits import MAX_DAYS_AFTER_START, MAX_HANDICAP
 from fairline.feeds.numbers import learn_decimal_marks, parse_numbers, parse_prices
 from fairline.feeds.rejects import QUOTE_LENGTH
 from fairline.feeds.times import parse_times
+from fairline.records import HOUR
 from fairline.ticks import NAME, REJECTS, RESULTS, TICKS, Action, Batch
 
 _NAME_RULES = {
@@ -64,6 +65,7 @@ def normalise(
     faults += _missing_fields(columns, given)
     markets = _split_lay_markets(columns)
     faults += _check_lines(columns, markets, parsed["line"].bad if "line" in parsed else None)
+    faults += _long_after_the_start(columns)
     if columns["limit"].count():
         faults.append(("bad limit", "limit", ~columns["limit"].is_finite() | (columns["limit"] < 0)))
 
@@ -100,6 +102,13 @@ def _missing_fields(columns: dict[str, pl.Series], given: dict[str, pl.Series]) 
         is_price = given["action"] == Action.PRICE.value
         faults = [(why, field, rows if field == "event_id" else rows & is_price) for why, field, rows in faults]
     return faults
+
+
+def _long_after_the_start(columns: dict[str, pl.Series]) -> list[Fault]:
+    """Once stored, such a tick would make its event's true prices look old."""
+    delay = columns["step"].to_numpy() - columns["start_time"].cast(pl.Int64).to_numpy()
+    is_stray = delay > MAX_DAYS_AFTER_START * 24 * HOUR
+    return [("long after the start", "ts", pl.Series(is_stray))] if is_stray.any() else []
 
 
 def _split_lay_markets(columns: dict[str, pl.Series]) -> set[str]:

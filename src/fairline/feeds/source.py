@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, cast
@@ -20,7 +21,7 @@ from fairline.feeds.limits import MAX_LINE_BYTES, MAX_UNREADABLE
 from fairline.feeds.rejects import Reject
 from fairline.feeds.urls import Url, as_name
 from fairline.feeds.zstd import ZstdError, ZstdFile
-from fairline.toml_file import encoding_of
+from fairline.text_encoding import encoding_of
 
 HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**23
@@ -124,7 +125,21 @@ class Source:
 
     def blocks(self, size: int | None = None) -> Iterator[tuple[int, bytes]]:
         """Runs of whole lines, each with the number of its first line."""
-        line, length, open_line = 1, 0, 0
+        line = 1
+        for block in self._whole_lines(size or BLOCK_BYTES):
+            yield line, block
+            line += count(block, "\n")
+        self._note_early_end(line)
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each line with its number. This suits long lines, and `blocks` short ones."""
+        line = 0
+        for line, text in enumerate(chain.from_iterable(map(io.BytesIO, self._whole_lines(_READ_BYTES))), 1):
+            yield line, text
+        self._note_early_end(line + 1)
+
+    def _whole_lines(self, size: int) -> Iterator[bytes]:
+        length = open_line = 0
         pieces: list[bytes] = []
         for piece in self.text():
             end = piece.rfind(b"\n") + 1
@@ -132,24 +147,19 @@ class Source:
                 raise FairlineError(f"it has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB")
             open_line = len(piece) - end if end else open_line + len(piece)
             length += len(piece)
-            if end and length >= (size or BLOCK_BYTES):
+            if end and length >= size:
                 block = b"".join([*pieces, memoryview(piece)[:end]])
                 pieces, length = [piece[end:]], open_line
-                yield line, block
-                line += count(block, "\n")
+                yield block
             else:
                 pieces.append(piece)
         block = b"".join(pieces)
-        if self.cut_short:
-            block = block[: block.rfind(b"\n") + 1]
-            self.reject(line + count(block, "\n"), "truncated file", "the compressed data ends early")
-        if block:
-            yield line, block
+        if block := block[: block.rfind(b"\n") + 1] if self.cut_short else block:
+            yield block
 
-    def lines(self) -> Iterator[tuple[int, bytes]]:
-        """Each line with its number. This suits long lines, and `blocks` short ones."""
-        for line, block in self.blocks(_READ_BYTES):
-            yield from enumerate(io.BytesIO(block), line)
+    def _note_early_end(self, line: int) -> None:
+        if self.cut_short:
+            self.reject(line, "truncated file", "the compressed data ends early")
 
 
 def _rest_of_cut_file(path: Path, offset: int) -> Iterator[bytes]:

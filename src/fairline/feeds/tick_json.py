@@ -19,6 +19,7 @@ from fairline.feeds.source import Source, count
 Record = tuple[int, dict[str, Any]]  # with its line number
 
 _RECORDS_PER_FRAME = 50_000
+_FORGOTTEN_AT = 4096  # characters, since each error counts the lines of all the text before it
 # Numbers stay as written, and the NaN that Python writes spoils one value and not a whole array.
 DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _BETWEEN_ELEMENTS = re.compile(r"[\s,]*")
@@ -113,6 +114,8 @@ def array_records(source: Source) -> Iterator[Record]:
         else:
             source.reject(line, "bad JSON", f"not an object: {quote(text[start:place])}")
         line += text.count("\n", start, place)
+        if record is None and place > _FORGOTTEN_AT:
+            text, place = text[place:], 0
     if rest := text[start:]:
         closed = rest.rstrip().endswith("]")
         source.reject(line, "bad JSON" if closed else "truncated file", f"not an object: {quote(rest)}")

@@ -21,9 +21,9 @@ _EPOCH = re.compile(r"[0-9]+(\.[0-9]+)?")
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? +)?([0-9]{1,2})[./-] ?([0-9]{1,2})[./-] ?[0-9]{2}"
 # Formats that polars reads a column at a time, by the shape of a value. dateutil reads all others.
 _ISO = r"\d{4}-\d\d-\d\d"
+_FIXED_WIDTH = re.compile(rf"{_ISO}([T ])[\d:]{{8}}(?:\.((?:\d{{3}}){{1,3}}))?(Z|\+00:00|)")  # four times as fast
 _FORMATS = {
-    re.compile(rf"{_ISO}T[\d:]{{8}}Z"): "%Y-%m-%dT%H:%M:%SZ",
-    re.compile(rf"{_ISO}T[\d:.]{{10,}}Z"): "%Y-%m-%dT%H:%M:%S%.fZ",
+    re.compile(rf"{_ISO}T[\d:.]{{8,}}Z"): "%Y-%m-%dT%H:%M:%S%.fZ",
     re.compile(rf"{_ISO}T[\d:.]{{8,}}[+-][\d:]+"): "%Y-%m-%dT%H:%M:%S%.f%#z",
     re.compile(rf"{_ISO} [\d:.]{{8,}}[+-][\d:]+"): "%Y-%m-%d %H:%M:%S%.f%#z",
     re.compile(rf"{_ISO}T[\d:.]{{8,}}"): "%Y-%m-%dT%H:%M:%S%.f",
@@ -65,12 +65,21 @@ def _read_like(example: str, texts: pl.Series, order: str | None, zone: str | No
     if _EPOCH.fullmatch(example):
         digits = texts.set(~texts.str.contains(r"^[0-9.]+$"), None)  # 1.8E+12 has lost its seconds
         return _from_epoch(digits.cast(pl.Float64 if "." in example else pl.Int64, strict=False))
+    if fixed := _FIXED_WIDTH.fullmatch(example):
+        fraction = f".%{len(fixed[2])}f" if fixed[2] else ""
+        times = _read_as(f"%Y-%m-%d{fixed[1]}%H:%M:%S{fraction}{fixed[3]}", texts, zone)
+        if times.null_count() == texts.null_count():
+            return times
     for shape, layout in _FORMATS.items():
         if shape.fullmatch(example):
             layout = layout.format(day_and_month="%m/%d" if order == "mdy" else "%d/%m")
-            times = texts.str.to_datetime(layout, time_unit="us", strict=False)
-            return times.cast(TIME) if layout[-1] in "Zz" else _to_utc(times, zone)
+            return _read_as(layout, texts, zone)
     return repeated(None, TIME, len(texts))
+
+
+def _read_as(layout: str, texts: pl.Series, zone: str | None) -> pl.Series:
+    times = texts.str.to_datetime(layout, time_unit="us", strict=False)
+    return times.cast(TIME) if layout.endswith(("Z", "z", "+00:00")) else _to_utc(times, zone)
 
 
 def epoch_time(text: str) -> datetime | None:

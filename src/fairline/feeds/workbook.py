@@ -18,8 +18,12 @@ from fairline.feeds.rejects import quote
 from fairline.feeds.source import Source
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_MAIN_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_FRACTION_FORMAT = re.compile(rb'<xf [^>]*numFmtId="1[23]"|formatCode="[^"]*[?#0]/[?#\d]')
+_STYLE_PARTS = {"xl/workbook.xml": ["xl/styles.xml"], "content.xml": ["content.xml", "styles.xml"]}  # by main part
+# calamine gives a cell's number and not its format, so look for any format that shows fractions.
+_XML_FRACTION = re.compile(rb'<xf [^>]*numFmtId="1[23]"|formatCode="[^"]*[?#0]/[?#\d]|<number:fraction')
+_XLS_FRACTION = re.compile(
+    rb"(?s)\xe0\x00\x14\x00..[\x0c\x0d]\x00|\?\x00?/\x00?\?\x00?\?\x00?\?"
+)  # an XF record; ?/???
 _TOO_LARGE = "Save its sheets as CSV, which may be of any size"
 
 
@@ -45,8 +49,11 @@ def is_workbook(source: Source) -> bool:
 def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
     """The sheet that the options name, or else all that are not empty. Their rejects go to `source`."""
     with source.seekable(MAX_WORKBOOK_BYTES) as path, TemporaryDirectory() as folder:
-        if source.magic.startswith(_ZIP):
-            _check_archive(path, options)
+        if _shows_fractions(path, source) and not options.price_format:
+            raise FairlineError(
+                "it shows numbers as fractions, and a price of 5/2 would read as the decimal 2.5. "
+                "Save the sheet as CSV, or if no price is such a fraction, give --price-format"
+            )
         sheets = [
             Sheet(source, title, Path(folder, str(place)), is_visible or title == options.sheet)
             for place, (title, is_visible) in enumerate(_export(path, folder).items())
@@ -61,21 +68,22 @@ def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
         yield sheets
 
 
-def _check_archive(path: Path, options: ReadOptions) -> None:
+def _shows_fractions(path: Path, source: Source) -> bool:
+    if source.magic.startswith(_OLD_EXCEL):
+        return bool(_XLS_FRACTION.search(source.magic))  # its formats come before its cells
     try:
         with zipfile.ZipFile(path) as archive:
-            if not _MAIN_PARTS.intersection(archive.namelist()):
-                raise FairlineError("it is a zip archive. Unpack it, or name its files as zip://*.csv::ARCHIVE")
+            names = set(archive.namelist())
+            if not (parts := [part for main in _STYLE_PARTS.keys() & names for part in _STYLE_PARTS[main]]):
+                raise FairlineError(
+                    "it is a zip archive, or a workbook other than xlsx, xls or ods. "
+                    "Unpack it, or name its files as zip://*.csv::ARCHIVE"
+                )
             if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
                 raise FairlineError(f"it unpacks to over the limit of {MAX_WORKBOOK_BYTES >> 20} MB. {_TOO_LARGE}")
-            styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+            return any(_XML_FRACTION.search(archive.read(part)) for part in names.intersection(parts))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise FairlineError(f"it is a damaged workbook or zip archive: {error}") from None
-    if _FRACTION_FORMAT.search(styles) and not options.price_format:
-        raise FairlineError(
-            "it shows numbers as fractions, and a price of 5/2 would read as the decimal 2.5. "
-            "Save the sheet as CSV, or if no price is such a fraction, give --price-format"
-        )
 
 
 def _export(path: Path, folder: str) -> dict[str, bool]:
