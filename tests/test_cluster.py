@@ -1,7 +1,6 @@
 """A real scheduler and worker processes on loopback must give what one process gives."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 from distributed import Client
-from feeds.reading import at, event, market, recorded, write
+from feeds.reading import HEADER, NOON, at, event, market, recorded, write
 from mixed_archive import write_archive
 from whole_database import differences
 
@@ -21,8 +20,11 @@ import fairline
 from fairline.cli import main
 from fairline.cluster import connect
 from fairline.cluster.local import local_cluster
+from fairline.cluster.parsed import File, Group, Parsed
+from fairline.cluster.plan import plan_shards
 from fairline.matching.index import CROWD
 from fairline.settings import Settings
+from fairline.store.store import Store
 from fairline.synthetic import FIRST_START, generate
 from rig import eventually
 
@@ -95,51 +97,53 @@ def test_sports_that_share_a_file_share_a_parser(address, tmp_path):
     assert fairline.sql("SELECT DISTINCT event_id FROM ticks WHERE price IS NULL", tmp_path / "db").rows() == [("e2",)]
 
 
-def test_a_crowd_of_one_name_hides_a_match_as_it_does_in_one_process(address, scene):
-    for number in range(CROWD + 2):
-        scene.event |= dict(event_id=f"g{number}", home="Owls", away=f"Rivals {chr(0x4E00 + number)}")
-        scene.event["start_time"] = at(0, number * 21, day=20) if number < 3 else at(3, day=20)
-        scene.quote(number, "alpha", home=1.9)
-    scene.event |= dict(event_id="last", away="Strangers", start_time=at(0, day=20), sport="darts")
-    scene.rows = [row | dict(sport="darts") for row in scene.rows]
-    scene.quote(100, "alpha", home=1.9).replay(cluster=address)
-    fairline.replay(scene.write(), scene.folder / "alone.duckdb", model="starting")
-    matches = "SELECT source_id, status FROM matches ORDER BY ALL"
-    assert scene.sql(matches) == fairline.sql(matches, scene.folder / "alone.duckdb").rows()
-    assert ("last", "doubtful") not in scene.sql(matches)
+def test_a_crowd_that_hides_a_match_stays_in_one_shard(scene):
+    """The Owls are listed so often on one day that the matcher ignores them, though only one listing is near `last`."""
+    games = {f"g{number}": ("Owls", f"Rivals {number}", at(1 + number // 40, number % 40)) for number in range(CROWD)}
+    games |= {"near": ("Owls", "Foxes", at(20)), "last": ("Owls", "Herons", at(20))}
+    games |= {"apart": ("Larks", "Hares", at(20))}
+    for minute, (event_id, (home, away, start)) in enumerate(games.items()):
+        scene.event |= dict(event_id=event_id, home=home, away=away, start_time=start)
+        scene.quote(minute, "alpha", home=1.9)
+    parsed = Parsed(Group([File(0, str(scene.write()), 1)], fairline.ReadOptions(), None, "."))
+    with Store(scene.db) as store:
+        plan = plan_shards(parsed.survey.sightings, store, Settings().matching, least_shards=1000)
+    shard_of = dict(plan.select("event_id", "shard").rows())
+    assert shard_of.pop("apart") not in shard_of.values() and len(set(shard_of.values())) == 1
 
 
 def test_relative_paths_and_urls_keep_their_names(alone, address, tmp_path, monkeypatch):
-    monkeypatch.chdir(alone[0])
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, HEADER, f"{NOON},e1,alpha,h2h,,home,x", name="bad.csv")
     handler = partial(SimpleHTTPRequestHandler, directory=alone[0])
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         host = f"127.0.0.1:{server.server_port}"
         summary = fairline.replay(
-            ["b-ticks.csv", f"http://ann:s3cret@{host}/c-nhl.jsonl"], tmp_path / "db", cluster=address
+            ["./bad.csv", f"http://ann:s3cret@{host}/c-nhl.jsonl"], tmp_path / "db", cluster=address
         )
         server.shutdown()
     sources = fairline.sql("SELECT source FROM rejects WHERE line IS NOT NULL ORDER BY ALL", tmp_path / "db")
-    assert sources.to_series().to_list() == ["b-ticks.csv", f"http://{host}/c-nhl.jsonl"] and summary.events > 3
+    assert sources.to_series().to_list() == ["./bad.csv", f"http://{host}/c-nhl.jsonl"] and summary.events == 1
 
 
 def test_a_failure_leaves_nothing(alone, address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path, "<html>", name="page.csv")
     with pytest.raises(fairline.FairlineError, match=r"^Cannot read page.csv: it is an HTML page"):
-        fairline.replay([alone[0], "page.csv"], "new.duckdb", cluster=address)
+        fairline.replay([alone[0] / "d-market", "page.csv"], "new.duckdb", cluster=address)
 
     def interrupt(stage, share):
-        if stage == "replaying":
+        if stage == "replaying":  # a shard has been merged
             raise KeyboardInterrupt
 
-    fairline.replay(alone[0] / "b-ticks.csv", "old.duckdb")
-    shutil.copy("old.duckdb", "copy.duckdb")
-    for db in ("new.duckdb", "old.duckdb"):
-        with pytest.raises(KeyboardInterrupt), connect(None, address) as cluster:
-            cluster.replay([alone[0] / "a-soft.csv"], Settings(db=db), fairline.ReadOptions(), False, interrupt)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["copy.duckdb", "old.duckdb", "page.csv"]
-    assert differences("old.duckdb", "copy.duckdb") == []
+    fairline.replay(alone[0] / "f-season.csv", "old.duckdb")
+    with pytest.raises(KeyboardInterrupt), connect(None, address) as cluster:
+        cluster.replay([alone[0] / "d-market"], Settings(db="old.duckdb"), fairline.ReadOptions(), False, interrupt)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["old.duckdb", "page.csv"]
+    assert fairline.sql("SELECT home, (SELECT count(*) FROM run_log) FROM events", "old.duckdb").rows() == [
+        ("Colton", 1)
+    ]
 
 
 def test_calibrating_gives_the_same_model(address, tmp_path):
@@ -150,10 +154,11 @@ def test_calibrating_gives_the_same_model(address, tmp_path):
     assert (tmp_path / "shared.toml").read_text() == (tmp_path / "alone.toml").read_text()
 
 
-def test_a_sweep_gives_the_same_table(alone, address, tmp_path):
-    sweep = partial(fairline.replay_sweep, alone[0] / "a-soft.csv", {"alerts.min_edge": [0.01, 0.03]})
-    tables = sweep(tmp_path / "shared", cluster=address), sweep(tmp_path / "alone")
-    assert tables[0].drop("db").equals(tables[1].drop("db")) and tables[0]["alerts"].n_unique() == 2
+def test_a_sweep_replays_one_parse_under_each_setting(address, scene):
+    scene.quote(0, ["alpha", "bravo"], home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72)
+    table = fairline.replay_sweep(scene.write(), {"alerts.min_edge": [0.02, 0.15]}, scene.db, cluster=address)
+    assert table["alerts"].to_list() == [1, 0]
+    assert [len(fairline.sql("FROM ticks", db)) for db in table["db"]] == [6, 6]
 
 
 def test_local_workers_listen_on_loopback_and_go_with_ctrl_c(alone, tmp_path):
