@@ -213,3 +213,11 @@ def test_an_untidy_day_replayed_in_parts_is_as_if_whole(scene, tmp_path):
         part = scene.write("ticks.csv", [row for row in scene.rows if at(first) < row["ts"] <= at(last)])
         fairline.replay(part, tmp_path / "parts.duckdb", model="starting")
     assert contents(tmp_path / "parts.duckdb") == contents(scene.db)
+
+
+def test_the_writer_works_on_disk_when_its_memory_is_full(tmp_path):
+    with Store(tmp_path / "full.duckdb") as store:
+        store.connection.execute(
+            "SET memory_limit = '40MB'; CREATE TEMP TABLE big AS SELECT hash(range) FROM range(1e7::INT)"
+        )
+        assert list((tmp_path / "full.duckdb.tmp").iterdir())

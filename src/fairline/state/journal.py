@@ -265,5 +265,5 @@ def empty_journal(rows: int, status: Table[Status]) -> Journal:
     """A journal that can hold a step of this many rows."""
     records = [get_args(hint)[0] for hint in get_type_hints(Journal).values()][:-1]
     scale = {PacketRow: PACKET_ROOM if columns(status)["trace_every"][0] >= 0 else 0}
-    tables = [table_of(record, (2 * rows + SPARE_ROWS) * scale.get(record, 1) + 1) for record in records]
+    tables = [table_of(record, (rows + rows // 4 + SPARE_ROWS) * scale.get(record, 1) + 1) for record in records]
     return Journal._make([*tables, status])

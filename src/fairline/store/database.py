@@ -56,6 +56,7 @@ def open_for_writing(path: Path) -> Connection:
 def _connect(path: Path, read_only: bool) -> Connection:
     config: dict[str, Any] = {
         "storage_compatibility_version": OLDEST_READER,
+        "temp_directory": f"{path.resolve()}.tmp",  # the default would begin with the "duckdb:" below
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
     }
