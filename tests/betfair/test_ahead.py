@@ -64,6 +64,13 @@ def test_an_archive(compare, tmp_path):
     assert compare(archive(tmp_path / "data.tar", FILES | {"notes": b"hello"})) == [{"1.1"}, {"1.2"}, {"1.4"}, {"1.7"}]
 
 
+def test_a_folder(compare, tmp_path):
+    ticks = b"ts,event_id,book,market,outcome,price\n2027-01-09T17:00:00Z,g,pinnacle,h2h,home,1.8\n"
+    for name, body in (FILES | {"c ticks": ticks}).items():
+        (tmp_path / name).write_bytes(body)
+    assert len(compare(tmp_path)) == len(FILES) - 1  # all but the cut one
+
+
 def test_a_child_that_stops_gives_no_result():
     with closing(Processes(1)) as processes:
         child = processes.submit(os.getpid).result()

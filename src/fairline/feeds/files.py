@@ -2,12 +2,15 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 
+from fairline.feeds.betfair.ahead import Parsed, parse_ahead
 from fairline.feeds.columns import check_fields
 from fairline.feeds.formats import recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
@@ -84,8 +87,8 @@ class Replay:
     def settlements(self) -> pl.DataFrame:
         return pl.concat([SETTLEMENTS.to_frame(), *self._received.settlements, *self._settlements])
 
-    def add(self, source: Source, file: int) -> None:
-        """`file` is its place among the inputs."""
+    def add(self, source: Source, file: int, parsed: Parsed | None = None) -> None:
+        """`file` is its place among the inputs, and `parsed` what another process made of it."""
         if is_recording(source):
             if fingerprint := self._received.add(source, file):
                 self.fingerprints[source.name[:]] = fingerprint
@@ -94,7 +97,8 @@ class Replay:
         reader = recognise(source, self._options)
         if reader is None:
             self._note_first(source, self._recordings.add(source, file))
-        for batch in reader(source, self._options) if reader else ():
+        batches = reader(source, self._options) if reader and not parsed else ()
+        for batch in parsed.batches() if parsed else batches:
             if batch.ticks.height:
                 self._note_first(source, batch.ticks)
                 self._sorter.add(batch.ticks, file)
@@ -145,18 +149,23 @@ def open_files(
     sizes = file_sizes(paths)
     total, opened, reported = max(sum(sizes.values()), 1), 0, 0.0
 
-    def report(share_of_file: float) -> None:
+    def report(name: str, share_of_file: float) -> None:
         nonlocal reported
         reported = max(reported, (opened + min(share_of_file, 1) * sizes[name]) / total)
         on_progress(reported)
 
+    def source_of(name: str) -> Source:
+        with naming(name):
+            return Source(copy(name), partial(report, name))  # a URL's download goes with the last use of this copy
+
     replay = Replay(options)
     try:
-        for file, name in enumerate(sizes):
-            with naming(name):
-                replay.add(Source(copy(name), report), file)  # a URL's download goes with the last use of this copy
-            report(1)
-            opened += sizes[name]
+        with closing(parse_ahead(map(source_of, sizes), total, options)) as sources:
+            for file, (name, (source, parsed)) in enumerate(zip(sizes, sources, strict=True)):
+                with naming(name):
+                    replay.add(source, file, parsed)
+                report(name, 1)
+                opened += sizes[name]
     except BaseException:
         replay.close()
         raise

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 from fairline.errors import FairlineError
 from fairline.feeds import football_data, odds_api_files, results, tick_files
-from fairline.feeds.betfair import files as betfair
+from fairline.feeds.betfair.archives import is_archive, read_archive
+from fairline.feeds.betfair.streams import is_stream, read_stream
 from fairline.feeds.json_text import TOO_DEEP, is_json, json_keys, too_deep
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.files import is_packets, read_packets
@@ -35,10 +36,10 @@ def recognise(source: Source, options: ReadOptions) -> Reader | None:
         return tick_files.read_parquet
     if is_workbook(source):
         return _read_workbook
-    if betfair.is_archive(source):
-        return betfair.read_archive
-    if betfair.is_stream(source):
-        return betfair.read_stream
+    if is_archive(source):
+        return read_archive
+    if is_stream(source):
+        return read_stream
     if cause := _known_mistake(source):
         raise FairlineError(cause)
     return next((reader for matches, reader in FORMATS if matches(source, options)), tick_files.read_csv)

@@ -1,4 +1,4 @@
-"""Betfair's historic files and recordings of its stream, alone or in a tar archive."""
+"""Betfair's historic files in a tar archive, as they are downloaded."""
 
 import shutil
 import tarfile
@@ -11,12 +11,10 @@ from fairline.errors import FairlineError
 from fairline.feeds.betfair.ahead import Parsed, parse_ahead
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
-from fairline.feeds.betfair.streams import FEED, is_stream, parse, read_stream
+from fairline.feeds.betfair.streams import FEED, is_stream, parse
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.source import Source
 from fairline.ticks import Batch
-
-__all__ = ["is_archive", "is_stream", "read_archive", "read_stream"]
 
 
 def is_archive(source: Source) -> bool:
