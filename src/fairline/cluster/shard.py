@@ -50,7 +50,6 @@ class _ShardStore(Store):
     def __init__(self, path: Path, terms: Terms) -> None:
         super().__init__(path)
         self.last_step, self.last_selection, self._horizon = terms.last_step, terms.last_selection, terms.horizon
-        self.connection.execute(f"SET threads = {pl.thread_pool_size()}")
 
     @property
     def last_seen(self) -> datetime | None:
