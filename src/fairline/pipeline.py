@@ -18,7 +18,7 @@ from fairline.ticks import Action, Batch
 
 Feed = AsyncIterator[Batch]
 
-QUEUED_BATCHES = 2
+QUEUED_BATCHES = 1
 
 
 @dataclass

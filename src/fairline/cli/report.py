@@ -9,7 +9,7 @@ import click
 from fairline import api
 from fairline.cli.display import echo_table, plain
 from fairline.cli.options import FILE, with_settings
-from fairline.errors import FairlineError
+from fairline.errors import FairlineError, missing_extra
 
 if TYPE_CHECKING:
     from fairline.analysis.report.build import Report
@@ -39,8 +39,8 @@ def _page_writer(html: Path, db: Path) -> Callable[[Report], None]:
         raise FairlineError(f"{html} is the database; give --html another file")
     try:
         from fairline.analysis.report.page import render_page
-    except ModuleNotFoundError as error:
-        raise FairlineError(f"--html needs {error.name}; install it with: pip install 'fairline[plots]'") from None
+    except ModuleNotFoundError:
+        raise missing_extra("--html", "plots") from None
 
     def write(figures: Report) -> None:
         try:

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairline.codes import as_names
-from fairline.engine.frames import journal_frame, tick_records, with_prob_edge
+from fairline.engine.frames import as_records, journal_frame, tick_columns, with_prob_edge
 from fairline.engine.steps import run_steps
 from fairline.jit import compiled, is_cached
 from fairline.model import Model, load_model
@@ -68,7 +68,7 @@ class Engine:
     def process(self, ticks: pl.DataFrame) -> Changes:
         if ticks.is_empty():
             return {}
-        records = tick_records(ticks)
+        records = self._records(ticks)
         last = records[-1]
         self._now = max(self._now, int(last["ts"] if last["received"] == NO_TIME else last["received"]))
         if self._now - self._last_retired < RETIRE_EVERY:
@@ -86,9 +86,13 @@ class Engine:
         """Bring stored events back into memory. Nothing is news, but the tables in `keep` are returned."""
         self._status["rebuilding"], step = True, self._status["step"]
         self._status["step"] = -len(history) - 1  # so that no later step is taken for one of these
-        changes = self._run(tick_records(history), keep) if len(history) else {}
+        changes = self._run(self._records(history), keep) if len(history) else {}
         self._status["rebuilding"], self._status["step"] = False, step
         return changes
+
+    def _records(self, ticks: pl.DataFrame) -> NDArray[Any]:
+        self._names.learn(given := tick_columns(ticks))
+        return as_records(given)
 
     def _finished(self) -> NDArray[np.intp]:
         events = columns(self._board.events)
@@ -111,7 +115,6 @@ class Engine:
         return changes
 
     def _run(self, records: NDArray[Any], keep: tuple[str, ...] = Journal._fields) -> Changes:
-        self._names.learn(records)
         run, row, parts = _kernel(), 0, []
         while True:
             row = run(self._board, self._rules, self._names.table, self._work, self._journal, records, row)

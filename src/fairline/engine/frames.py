@@ -1,6 +1,7 @@
 """Between polars frames and the kernel's records."""
 
 import math
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, get_args, get_type_hints
 
@@ -10,41 +11,51 @@ from numpy.typing import NDArray
 from scipy.special import betaincc
 
 from fairline.codes import as_names, as_times
-from fairline.records import NO_NAME, NO_TIME, Name, Time, columns, table_of
+from fairline.records import NO_NAME, NO_TIME, Name, Time, columns, dtype_of, table_of
 from fairline.state.journal import Journal, Tick
 from fairline.ticks import NAME, TICKS, TIME
 
 _WHEN_NULL = {"line": math.nan, "price": 0.0, "limit": math.inf, "lay": False}
 _FEW = 2000
-_PHYSICAL = pl.all().to_physical()
+_CACHED_ROWS = 16_384  # records that stay in the processor's cache from one field to the next
 _INTERNAL = ("count", "price_slot")
 _ROW_HINTS = {
     table: get_type_hints(get_args(hint)[0], include_extras=True) for table, hint in get_type_hints(Journal).items()
 }
 
 
-def tick_records(ticks: pl.DataFrame) -> NDArray[Any]:
-    records = columns(table_of(Tick, len(ticks)))
-    for column in ticks.select_seq(_PHYSICAL).get_columns():
-        records[column.name] = _filled(column)
-    if "clock" not in ticks.columns:
-        records["clock"] = records["ts"]
+def tick_columns(ticks: pl.DataFrame, only: tuple[str, ...] = ()) -> dict[str, NDArray[Any]]:
+    """The fields of `Tick`, with its stand-ins for null."""
+    found = {column.name: _filled(column) for column in ticks.select_seq(_physical(only)).get_columns()}
+    return {"clock": found["ts"]} | found
+
+
+@cache
+def _physical(only: tuple[str, ...]) -> pl.Expr:
+    return (pl.col(*only) if only else pl.all()).to_physical()
+
+
+def as_records(given: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    records = columns(table_of(Tick, len(given["ts"])))
+    for first in range(0, len(records), _CACHED_ROWS):
+        block = records[rows := slice(first, first + _CACHED_ROWS)]
+        for name, values in given.items():
+            block[name] = values[rows]
     return records
 
 
-def _filled(column: pl.Series) -> NDArray[Any] | float:
+def _filled(column: pl.Series) -> NDArray[Any]:
     """Each polars query has a fixed cost that outweighs a live message's rows, so small columns go through numpy."""
-    nulls = column.null_count()
-    if nulls == len(column):
-        return _null_value(column.name)
+    nulls, null = column.null_count(), _null_value(column.name)
     if not nulls:
-        return column.to_numpy()
+        return column.to_numpy().view(np.int32) if column.dtype == pl.UInt32 else column.to_numpy()
+    kind = dtype_of(Tick)[column.name]
+    if nulls == len(column):
+        return np.full(nulls, null, kind)
     if len(column) <= _FEW and column.dtype != pl.Boolean:
         floats = column.to_numpy()  # exact: no code or time reaches 2**53
-        return np.where(np.isnan(floats), _null_value(column.name), floats)
-    return (
-        (column.cast(pl.Int32) if column.dtype == pl.UInt32 else column).fill_null(_null_value(column.name)).to_numpy()
-    )
+        return np.where(np.isnan(floats), null, floats).astype(kind)
+    return (column.cast(pl.Int32) if column.dtype == pl.UInt32 else column).fill_null(null).to_numpy()
 
 
 @cache

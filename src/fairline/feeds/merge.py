@@ -13,7 +13,7 @@ FILE = "file"  # a column beside those of TICKS: the file's place among the inpu
 
 RUN_ROWS = 1_000_000  # sorted in memory at one time
 PIECE_ROWS = 40_000  # read back from a run at one time
-BATCH_ROWS = 160_000
+BATCH_ROWS = 250_000
 
 _NAMES = [column for column, dtype in TICKS.items() if dtype == NAME]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, Self
 
-from fairline.errors import FairlineError
+from fairline.errors import FairlineError, install_command
 
 _SILENCE_SECONDS = 60
 _SCHEME = re.compile(r"(?:\w+::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
@@ -108,7 +108,7 @@ class Url(str):
         if isinstance(error, ImportError):
             missing = getattr(error.__cause__, "name", None) or "fsspec[full]"
             package = next((_PACKAGES[scheme] for scheme in schemes if scheme in _PACKAGES), missing)
-            return f"its file system is not installed. Install it with: pip install '{package}'"
+            return f"its file system is not installed. Install it with: {install_command(package)}"
         if isinstance(error, FileNotFoundError) and error.__cause__:  # fsspec's word for any failed request
             error = error.__cause__
         if isinstance(status := getattr(error, "status", None), int):

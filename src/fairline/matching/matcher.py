@@ -9,7 +9,7 @@ import polars as pl
 
 from fairline.codes import text_of
 from fairline.engine.engine import Changes
-from fairline.engine.frames import tick_records
+from fairline.engine.frames import as_records, tick_columns
 from fairline.feeds.decisions import DECISION, Decision
 from fairline.matching.judge import Departure, Judge, Sighting
 from fairline.matching.listings import Listings
@@ -62,7 +62,7 @@ class Matcher:
             news, must_rewrite = self._routes.find_news(rows, row)
             if must_rewrite:
                 if records is None:
-                    before = rewritable(records := tick_records(ticks))
+                    before = rewritable(records := as_records(tick_columns(ticks)))
                     self._routes.learn_words(records)
                 self._routes.rewrite(records, row, news)
             if (row := news) == len(ticks):
@@ -142,7 +142,7 @@ class Matcher:
         listings = map(self._listings.by_id.get, settlements["event_id"])
         feeds = pl.Series([listing and listing.feeds.split()[0] for listing in listings], dtype=pl.String)
         ticks = pl.concat([TICKS.to_frame(), _typed(settlements.with_columns(feed=feeds))], how="diagonal")
-        before = rewritable(records := tick_records(ticks.select(*TICKS)))
+        before = rewritable(records := as_records(tick_columns(ticks.select(*TICKS))))
         self._routes.learn_words(records)
         self._routes.rewrite(records, 0, len(records))
         return with_rewritten(ticks, before, records).select(*SETTLEMENTS).cast(SETTLEMENTS)

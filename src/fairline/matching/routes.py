@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairline.codes import anchor, as_names, as_times, code_of, text_of
+from fairline.engine.frames import tick_columns
 from fairline.jit import compiled
 from fairline.matching.listing import Listing
 from fairline.matching.rows import Columns, Route, Word, find_news, rewrite
@@ -21,8 +22,6 @@ from fairline.ticks import NAME, TIME
 Row = TypeVar("Row")
 
 REGULATION = "_regulation"
-_TIMES = ("ts", "received", "start_time")
-_CODES = pl.col("event_id", "feed", "sport", "home", "away", "book").to_physical()  # one query: each has a fixed cost
 _RESPELT = ("home", "away", "market", "subject", "outcome")
 _SIDE = re.compile(r"(?<![^\W_])(home|away)(?![^\W_])", re.IGNORECASE)
 _SCORE = re.compile(r"^(\d+)( ?[-:] ?)(\d+)$")
@@ -110,9 +109,10 @@ class Routes:
 
 
 def columns_of(ticks: pl.DataFrame) -> Columns:
-    names = {column.name: _view(column, np.int32, NO_NAME) for column in ticks.select_seq(_CODES).get_columns()}
-    times = {name: _view(ticks.get_column(name).cast(pl.Int64), np.int64, NO_TIME) for name in _TIMES}
-    return Columns(action=ticks.get_column("action").to_numpy(), **names, **times)
+    given = tick_columns(ticks, Columns._fields)
+    for values in given.values():
+        values.flags.writeable = False  # as some are already, so that the scan is compiled once
+    return Columns._make(given[name] for name in Columns._fields)
 
 
 def with_rewritten(ticks: pl.DataFrame, before: Mapping[str, NDArray[Any]], records: NDArray[Any]) -> pl.DataFrame:
@@ -133,19 +133,6 @@ def _series(name: str, values: NDArray[Any], kind: pl.DataType) -> pl.Series:
     if kind in (NAME, TIME):
         return (as_names if kind == NAME else as_times)(values).alias(name)
     return pl.Series(name, np.where(values, values, np.nan), nan_to_null=True)  # a price, which 0 withdraws
-
-
-def _view(column: pl.Series, kind: type[np.integer], null: int) -> NDArray[Any]:
-    """Read-only and of one type whatever the nulls, so that the scan is compiled once."""
-    values: NDArray[Any]
-    if (nulls := column.null_count()) == len(column):
-        values = np.full(nulls, null, kind)
-    elif nulls:
-        values = np.fmax(column.to_numpy(), null).astype(kind)  # a null comes as NaN
-    else:
-        values = column.to_numpy().view(kind)
-    values.flags.writeable = False
-    return values
 
 
 def _mirror(text: str) -> str:

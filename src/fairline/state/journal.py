@@ -7,7 +7,7 @@ from fairline.maths.pooling import Features
 from fairline.records import Count, Name, Slot, Table, Time, columns, table_of
 from fairline.state.board import Board, Price, Selection
 
-SPARE_ROWS = 200_000
+SPARE_ROWS = 400_000
 PACKET_ROOM = 8  # every line of a market lists every book, so packets outnumber prices
 QUOTED, WITHDRAWN, EXPIRED = range(3)
 TOO_LARGE, PACKET_MISFIT, TOO_MANY = range(3)

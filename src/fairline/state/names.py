@@ -1,6 +1,7 @@
 """What each string means to the kernel, which sees only polars' category codes."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -55,16 +56,15 @@ class Names:
         self.table: Table[Meaning] = table_of(Meaning, 1)
         self._define([NO_NAME], [""])
 
-    def learn(self, ticks: NDArray[Any]) -> None:
+    def learn(self, ticks: Mapping[str, NDArray[Any]]) -> None:
         self._make_room(int(ticks["event_id"].max()))
         for column in MEANINGFUL:
             self._learn(ticks[column])
 
     def _learn(self, codes: NDArray[Any]) -> None:
         self._make_room(int(codes.max()))
-        unknown = codes[~columns(self.table)["known"][codes]]
-        if len(unknown):
-            new = np.unique(unknown)
+        if not (known := columns(self.table)["known"][codes]).all():
+            new = np.unique(codes[~known])
             self._define(new.tolist(), as_names(new).to_list())
 
     def _define(self, codes: list[int], names: list[str]) -> None:
