@@ -12,10 +12,10 @@ import tempfile
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import polars as pl
 
 import fairline
+from fairline.analysis.report.intervals import ratio
 from fairline.calibration.inputs import calibrate_inputs
 from fairline.feeds.files import open_files
 from fairline.feeds.playback import play
@@ -90,11 +90,9 @@ def football(folder):
 
 def with_interval(frame, column):
     """A mean, and its 90% interval from resampling events."""
-    sums = frame.drop_nulls(column).group_by("event_id").agg(pl.col(column).sum(), pl.len()).sort("event_id")
-    sums = sums.drop("event_id").to_numpy()
-    draws = sums[np.random.default_rng(0).integers(len(sums), size=(2000, len(sums)))].sum(axis=1)
-    low, high = np.quantile(draws[:, 0] / draws[:, 1], [0.05, 0.95])
-    return f"{frame[column].mean():.1%} ({low:.1%} to {high:.1%}, n={frame[column].count()})"
+    mean, low, high = ratio(frame, pl.col(column), pl.lit(1), level=0.9)
+    interval = "no interval" if low is None else f"{low:.1%} to {high:.1%}"
+    return f"{mean:.1%} ({interval}, n={frame[column].count()})"
 
 
 def score(folder, databases, files):

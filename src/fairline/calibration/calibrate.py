@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from fairline.analysis.report.intervals import ratio
 from fairline.calibration import distributions, regression, relations, shared_error
 from fairline.calibration.archive import Archive
 from fairline.calibration.samples import TRACE_EVERY, Samples, by_scope, samples_of
@@ -99,15 +100,10 @@ def _compare(fit: regression.Fit, scopes: Sequence[Samples], under_base: Sequenc
                 values = regression.base_values(fit.base, old.sport, old.market, old.books)
                 before = regression.losses(latest, regression.pooled(same, values).mean)
                 after = regression.losses(latest, fit.predict(latest).mean)
-                parts.append(pl.DataFrame({"event": latest.event, "before": before, "after": after}))
+                parts.append(pl.DataFrame({"event_id": latest.event, "before": before, "after": after}))
     if not parts:
         return {"events": 0}
-    sums = pl.concat(parts).group_by("event").sum().sort("event").select("before", "after").to_numpy()
-    draws = np.random.default_rng(0).multinomial(len(sums), np.full(len(sums), 1 / len(sums)), 400) @ sums
-    before, after = np.vstack([sums.sum(axis=0), draws]).T
-    cut = (before - after) / np.maximum(before, 1e-12)
-    return {
-        "events": len(sums),
-        "error_cut": round(float(cut[0]), 4),
-        "error_cut_range": np.quantile(cut[1:], [0.05, 0.95]).round(4).tolist(),
-    }
+    losses = pl.concat(parts)
+    cut, *ends = ratio(losses, pl.col("before") - pl.col("after"), pl.col("before"), level=0.9)
+    found = {"events": losses["event_id"].n_unique(), "error_cut": round(cut or 0.0, 4)}
+    return found | {"error_cut_range": [round(end, 4) for end in ends if end is not None]}

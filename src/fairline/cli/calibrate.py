@@ -68,7 +68,7 @@ def _echo_fit(model: Model) -> None:
     echo_table(("book", "ν", "90% range", "sigma", "moves followed"), rows)
     click.echo("\nCopies: " + plain("; ".join(" = ".join(group) for group in model.copies) or "none"))
     latest = model.fit["latest"]
-    if latest["events"]:
+    if latest.get("error_cut_range"):
         low, high = latest["error_cut_range"]
         click.echo(
             f"Fitted without the latest {latest['events']:,} events, it cut the current model's error on them by "
