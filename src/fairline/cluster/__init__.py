@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from fairline.cluster.local import local_cluster
-from fairline.errors import FairlineError
+from fairline.errors import FairlineError, missing_extra
 
 if TYPE_CHECKING:
     from fairline.cluster.connection import Cluster
@@ -27,7 +27,7 @@ def connect(workers: int | None, address: str | None) -> Iterator[Cluster | None
     if address == "":
         raise FairlineError("--cluster needs a scheduler's address, such as tcp://127.0.0.1:8786")
     if not find_spec("distributed"):
-        raise FairlineError("--workers and --cluster need Dask: pip install 'fairline[cluster]'")
+        raise missing_extra("a Dask cluster", "cluster")
     with ExitStack() as stack:
         started = stack.enter_context(local_cluster(workers)) if workers else None
         from fairline.cluster.connection import connected  # while the workers start

@@ -102,4 +102,4 @@ def _check_workers(client: Client, address: str) -> None:
     for worker, theirs in client.run(version, "fairline", on_error="return").items():
         if theirs != own and not isinstance(theirs, OSError):  # that one has just died
             has = f"fairline {theirs}" if isinstance(theirs, str) else "no fairline"
-            raise FairlineError(f"the worker at {worker} has {has}. Run there: pip install 'fairline[cluster]=={own}'")
+            raise FairlineError(f"the worker at {worker} has {has}. Install {own} there, with its cluster extra")

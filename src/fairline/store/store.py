@@ -28,7 +28,7 @@ _REJECT = """
        IS NOT DISTINCT FROM (old.ts, parse_filename(old.source), old.line, old.reason, old.detail)
     RETURNING reason"""
 
-_MOST_THREADS, _MEGABYTES_A_THREAD = 2, 96
+_MOST_THREADS, MEGABYTES_A_THREAD = 2, 96
 _APPENDED_ROWS = 250  # up to here, a prepared appender beats planning a statement
 
 # For each kind of new row: its table, and the columns that the table does without.
@@ -89,7 +89,7 @@ class Store:
         self.connection = open_for_writing(path)
         # Unbounded, DuckDB would keep all that it writes in memory. Past the limit, a large query works on disk.
         threads = min(scalar(self.connection, "SELECT current_setting('threads')"), _MOST_THREADS)
-        self.connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * _MEGABYTES_A_THREAD}MB'")
+        self.connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * MEGABYTES_A_THREAD}MB'")
         self._appenders: dict[str, Appender] = {}
         self.event_ids = set(fetch(self.connection, "SELECT DISTINCT event_id FROM event_log")["event_id"])
         self.last_step: int = max(
