@@ -5,9 +5,9 @@ from feeds.reading import NOON, at, event, market, read, recorded, rows, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairline.feeds import odds_api_files
-from fairline.feeds.odds_api import OddsApiParser
-from fairline.feeds.odds_api_reply import Reply
+from fairline.feeds.odds_api import files as odds_api_files
+from fairline.feeds.odds_api.parser import OddsApiParser
+from fairline.feeds.odds_api.reply import Reply
 from fairline.ticks import Action
 
 H2H = market(Owls=1.8, Foxes=2.1)

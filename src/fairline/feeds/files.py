@@ -15,7 +15,7 @@ from fairline.feeds.columns import check_fields
 from fairline.feeds.formats import recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
 from fairline.feeds.merge import Sorter, merge
-from fairline.feeds.odds_api_files import Recordings
+from fairline.feeds.odds_api.files import Recordings
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.paths import file_sizes
 from fairline.feeds.rejects import reject_frame

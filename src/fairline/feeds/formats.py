@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 
 from fairline.errors import FairlineError
-from fairline.feeds import football_data, odds_api_files, results, tick_files
+from fairline.feeds import football_data, results, tick_files
 from fairline.feeds.betfair.archives import is_archive, read_archive
 from fairline.feeds.betfair.streams import is_stream, read_stream
 from fairline.feeds.json_text import TOO_DEEP, is_json, json_keys, too_deep
+from fairline.feeds.odds_api.files import is_replies
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.files import is_packets, read_packets
 from fairline.feeds.rejects import quote
@@ -22,7 +23,7 @@ Reader = Callable[[Source, ReadOptions], Iterator[Batch]]  # its ticks may come 
 # The first match wins. Odds API replies have no reader, as all such files go through one parser together.
 FORMATS: list[tuple[Recogniser, Reader | None]] = [
     (results.is_reply, results.read_scores_replies),
-    (odds_api_files.is_replies, None),
+    (is_replies, None),
     (is_packets, read_packets),
     (lambda source, options: is_json(source.head), tick_files.read_json),
     (football_data.is_season, football_data.read_season),

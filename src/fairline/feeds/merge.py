@@ -38,8 +38,8 @@ class Sorter:
 
     def runs(self) -> list[Iterator[Batch]]:
         runs = self._runs.copy()
-        if self._waiting:
-            runs.append(self._sorted().iter_slices(PIECE_ROWS))
+        if self._waiting:  # a large input's last run goes to disk too, and leaves the memory to the engine
+            runs.append(self._spill(self._sorted()) if runs else self._sorted().iter_slices(PIECE_ROWS))
         return [map(self._counted, run) for run in runs]
 
     def _sorted(self) -> pl.DataFrame:

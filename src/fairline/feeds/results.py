@@ -9,8 +9,8 @@ from fairline.feeds import names
 from fairline.feeds.cells import is_blank, translate
 from fairline.feeds.columns import RESULT_FIELDS, TICK_FIELDS, find_fields
 from fairline.feeds.json_text import json_keys
-from fairline.feeds.odds_api_files import documents
-from fairline.feeds.odds_api_reply import JSON_ERRORS, json_fault, raw_events
+from fairline.feeds.odds_api.files import documents
+from fairline.feeds.odds_api.reply import JSON_ERRORS, json_fault, raw_events
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import quote
 from fairline.feeds.source import Source

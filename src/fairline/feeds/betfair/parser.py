@@ -6,7 +6,7 @@ from fairline.feeds.betfair.market import Market, Trust
 from fairline.feeds.betfair.messages import CatalogueEntry, StreamMessage, decode_message
 from fairline.feeds.betfair.rows import Rows
 from fairline.feeds.betfair.start import NEVER, SECOND
-from fairline.feeds.odds_api_reply import JSON_ERRORS, json_fault
+from fairline.feeds.odds_api.reply import JSON_ERRORS, json_fault
 from fairline.feeds.rejects import quote
 
 LONGEST_DELAY_MS = 10_000  # prices that are conflated or held up for longer cannot be bet on

@@ -20,7 +20,7 @@ from fairline.feeds.live.betfair_session import Session
 from fairline.feeds.live.betfair_stream import GAP, NAMES, Subscription
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.secrets import secret
-from fairline.feeds.odds_api_reply import JSON_ERRORS, json_fault
+from fairline.feeds.odds_api.reply import JSON_ERRORS, json_fault
 from fairline.feeds.options import ReadOptions
 from fairline.settings import Seconds
 from fairline.ticks import Batch

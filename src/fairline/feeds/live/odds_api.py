@@ -21,8 +21,8 @@ from fairline.feeds.live.decoder import NO_ROWS, combined
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.odds_api_client import Client, NotFoundError, quota_spent
 from fairline.feeds.live.secrets import secret
-from fairline.feeds.odds_api import EVENT_FEED, SPORT_FEED, OddsApiParser
-from fairline.feeds.odds_api_reply import Reply, Time
+from fairline.feeds.odds_api.parser import EVENT_FEED, SPORT_FEED, OddsApiParser
+from fairline.feeds.odds_api.reply import Reply, Time
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject, reject_frame
 from fairline.feeds.results import scores_in_reply

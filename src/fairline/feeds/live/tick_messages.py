@@ -25,7 +25,7 @@ from fairline.feeds.live.adapter import Parser
 from fairline.feeds.live.decoder import NO_ROWS, combined
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES, Message
 from fairline.feeds.normalise import normalise
-from fairline.feeds.odds_api_reply import Time
+from fairline.feeds.odds_api.reply import Time
 from fairline.feeds.prices import Spelling, bare_format, read_price
 from fairline.feeds.rejects import Reject, quote, reject_frame
 from fairline.feeds.tick_json import DECODER, as_text

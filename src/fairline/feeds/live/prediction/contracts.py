@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from fairline.feeds import names
 from fairline.feeds.limits import MAX_HANDICAP, MAX_NAME_LENGTH
-from fairline.feeds.odds_api_reply import JSON_ERRORS, Time
+from fairline.feeds.odds_api.reply import JSON_ERRORS, Time
 from fairline.feeds.rejects import quote
 
 BAD_INPUT = (*JSON_ERRORS, ValueError)

@@ -13,7 +13,7 @@ from msgspec import Meta, Raw, Struct
 from fairline.feeds import names
 from fairline.feeds.live.prediction import contracts
 from fairline.feeds.live.prediction.contracts import Catalogue, Contract, Fee, Game, Id, Sides
-from fairline.feeds.odds_api_reply import Time
+from fairline.feeds.odds_api.reply import Time
 from fairline.feeds.rejects import quote
 
 BOOK = "kalshi"

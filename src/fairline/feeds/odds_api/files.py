@@ -17,8 +17,8 @@ from fairline.feeds.dialect import Dialect
 from fairline.feeds.json_text import json_keys
 from fairline.feeds.limits import MAX_LINE_BYTES
 from fairline.feeds.merge import FILE
-from fairline.feeds.odds_api import OddsApiParser
-from fairline.feeds.odds_api_reply import JSON_ERRORS, Reply, decode_reply, json_fault, newest_update
+from fairline.feeds.odds_api.parser import OddsApiParser
+from fairline.feeds.odds_api.reply import JSON_ERRORS, Reply, decode_reply, json_fault, newest_update
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import quote
 from fairline.feeds.source import Source, naming

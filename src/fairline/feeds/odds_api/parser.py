@@ -9,7 +9,7 @@ import polars as pl
 
 from fairline.feeds.dialect import Dialect
 from fairline.feeds.normalise import normalise
-from fairline.feeds.odds_api_reply import (
+from fairline.feeds.odds_api.reply import (
     JSON_ERRORS,
     Event,
     Reply,
@@ -18,7 +18,7 @@ from fairline.feeds.odds_api_reply import (
     json_fault,
     shown_format,
 )
-from fairline.feeds.odds_api_rows import NO_OFFER, Offers, Rows, Stand, details_of, moment_of
+from fairline.feeds.odds_api.rows import NO_OFFER, Offers, Rows, Stand, details_of, moment_of
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject, reject_frame
 from fairline.ticks import REJECTS, Action, Batch

@@ -11,7 +11,7 @@ import polars as pl
 from msgspec import Raw, Struct
 
 from fairline.codes import anchor, as_names, as_times, code_of, microseconds
-from fairline.feeds.odds_api_reply import JSON_ERRORS, Reply, decode_outcomes
+from fairline.feeds.odds_api.reply import JSON_ERRORS, Reply, decode_outcomes
 from fairline.feeds.prices import from_american, read_price
 from fairline.feeds.rejects import quote
 from fairline.records import NO_NAME
@@ -30,7 +30,7 @@ _ROW = np.dtype([("subject", "i4"), ("outcome", "i4"), ("line", "f8"), ("price",
 _WITHDRAWN = _TERMS.pack(math.nan, math.nan)
 _NO_BET = _BET.pack(NO_NAME, NO_NAME, math.nan) + _WITHDRAWN
 _NO_PLACE = {action: _PLACE.pack(action, NO_NAME, NO_NAME) for action in Action}
-_CACHE_BYTES = 2**24
+_CACHE_BYTES = 2**22
 _CACHED_NAMES = 2**14
 
 Bets = tuple[bytes, ...]  # the subject, outcome and line of each price

@@ -1,0 +1,1 @@
+"""The Odds API: replies and recordings, turned into the ticks that changed."""
