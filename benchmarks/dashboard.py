@@ -31,6 +31,14 @@ NOTE_WHEN_READY = f"""new MutationObserver(() => {{
     if (document.querySelector("{READY}")) window.readyAt ??= new Promise(painted);
 }}).observe(document, {{subtree: true, childList: true, attributes: true}})"""
 
+FOLLOW_LINK = f"""async (place) => {{
+    const began = performance.now(), ready = `{READY}[data-page=${{place.split("?")[0]}}]`;
+    location.hash = `/${{place}}`;
+    do await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    while (!document.querySelector(ready));
+    return performance.now() - began;
+}}"""
+
 
 def build(folder, ticks):
     """Seasons end to end, with about 130 events open at a time. The last stops short, so that its events stand."""
@@ -68,6 +76,15 @@ def load(context, server, place):
         return page.evaluate("window.readyAt") / 1000
 
 
+def follow_link(context, server, place):
+    """Milliseconds to reach the page from another, in a tab that has not shown it."""
+    with context.new_page() as page:
+        page.goto(address(server, "sql" if place == "feeds" else "feeds"))
+        page.wait_for_selector(READY)
+        page.wait_for_timeout(500)
+        return page.evaluate(FOLLOW_LINK, place)
+
+
 def after_start(context, server, name):
     """How long the two pages that rest on the digest wait, from the moment at which the server answers."""
     began = time.monotonic()
@@ -87,7 +104,8 @@ def each_page(context, server, name, visited):
     for place in visited:
         times = [1000 * load(context, server, place) for _ in range(LOADS)]
         figures = f"median {np.median(times):.0f} ms, first {times[0]:.0f} ms, slowest {max(times):.0f} ms"
-        print(f"{name}, {place.partition('?')[0]}: {figures}")
+        by_link = np.median([follow_link(context, server, place) for _ in range(LOADS)])
+        print(f"{name}, {place.partition('?')[0]}: in a new tab, {figures}; by a link, median {by_link:.0f} ms")
 
 
 def pages(db):
