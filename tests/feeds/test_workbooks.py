@@ -101,3 +101,9 @@ def test_other_archives_are_refused(tmp_path):
     for name, cause in {"plain.zip": "Unpack it", "cut.xlsx": "damaged", "old.xls": "workbook"}.items():
         with pytest.raises(FairlineError, match=cause):
             read(tmp_path / name)
+
+
+def test_a_folder_is_read_while_excel_has_its_workbook_open(tmp_path):
+    workbook(tmp_path, odds=[FIELDS, [*TICK, 1.9]])
+    (tmp_path / "~$book.xlsx").write_bytes(b"\x03ann".ljust(165))
+    assert rows(read(tmp_path).ticks, "price") == [1.9]

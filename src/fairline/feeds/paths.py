@@ -8,6 +8,8 @@ from fairline.errors import FairlineError
 from fairline.feeds.source import naming
 from fairline.feeds.urls import Url, as_name
 
+_HIDDEN = (".", "~$")  # Excel keeps a hidden ~$ file beside a workbook that is open
+
 
 def file_sizes(paths: Iterable[str | Path]) -> dict[str, int]:
     """Each file once, in the order given, with its size in bytes. Any key may be given to `Source`, or here again."""
@@ -34,5 +36,5 @@ def _local_files(name: str) -> Iterator[str]:
         yield name
         return
     for entry in sorted(os.scandir(name), key=lambda entry: entry.name):
-        if not entry.name.startswith("."):
+        if not entry.name.startswith(_HIDDEN):
             yield from _local_files(entry.path)
