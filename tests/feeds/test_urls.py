@@ -121,3 +121,11 @@ def test_no_credentials_reach_the_database(tmp_path, host):
     assert fairline.replay(f"http://ann:s3cret@{host}/a.csv?{SIGNATURE}", db).rejected.total() == 2
     for table in fairline.sql("SELECT table_name FROM duckdb_tables()", db)["table_name"]:
         assert "s3cret" not in str(fairline.sql(f"FROM {table}", db).rows())
+
+
+def test_calibrate_knows_a_database_behind_a_signed_url(tmp_path, host):
+    write(tmp_path, "not a database", name="a.duckdb")
+    with pytest.raises(FairlineError, match="cannot be opened as a database"):
+        fairline.calibrate(f"http://{host}/a.duckdb?{SIGNATURE}", tmp_path / "model.toml")
+    with pytest.raises(FairlineError, match=r"Cannot read http.*b\.duckdb.*no such file"):
+        fairline.calibrate(f"http://{host}/b.duckdb?{SIGNATURE}", tmp_path / "model.toml")

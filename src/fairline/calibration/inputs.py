@@ -19,6 +19,7 @@ from fairline.calibration.model_file import model_text
 from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.playback import play
+from fairline.feeds.source import naming
 from fairline.feeds.urls import Url, as_name
 from fairline.model import Model, load_model
 from fairline.pipeline import Pipeline
@@ -50,8 +51,8 @@ def calibrate_inputs(
             ["It began from the starting values, since the current model has seen later data."],
         )
     with ExitStack() as stack:
-        files = [name for name in inputs if Path(name).suffix not in DATABASE_SUFFIXES]
-        databases = [_local(name) for name in inputs if Path(name).suffix in DATABASE_SUFFIXES]
+        files = [name for name in inputs if not _is_database(name)]
+        databases = [_local(name) for name in inputs if _is_database(name)]
         if not inputs:
             databases.append(Path(settings.db))
         if files:
@@ -77,8 +78,13 @@ def _check_destination(out: Path) -> None:
             raise FairlineError(f"{out} exists and is not a model; choose another --out") from None
 
 
+def _is_database(name: str) -> bool:
+    return Path(name.partition("?")[0] if isinstance(name, Url) else name).suffix in DATABASE_SUFFIXES
+
+
 def _local(name: str) -> Path:
-    return name.copy if isinstance(name, Url) else Path(name)
+    with naming(name):
+        return name.copy if isinstance(name, Url) else Path(name)
 
 
 def _replay(
