@@ -1,8 +1,11 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
 from scenes import Scene
 
+gc.set_threshold(100_000)  # as the command does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

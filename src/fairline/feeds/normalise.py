@@ -65,7 +65,8 @@ def normalise(
     faults += _missing_fields(columns, given)
     markets = _split_lay_markets(columns)
     faults += _check_lines(columns, markets, parsed["line"].bad if "line" in parsed else None)
-    faults += _long_after_the_start(columns)
+    if dialect and dialect.may_have_stray_dates:
+        faults += _long_after_the_start(columns)
     if columns["limit"].count():
         faults.append(("bad limit", "limit", ~columns["limit"].is_finite() | (columns["limit"] < 0)))
 

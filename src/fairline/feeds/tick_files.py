@@ -64,7 +64,7 @@ def _places(headers: Sequence[str], options: ReadOptions) -> dict[str, int]:
 def _normalised(chunks: Chunks, headers: Sequence[str], source: Source, options: ReadOptions) -> Iterator[Batch]:
     places = find_tick_fields(headers, options.columns)
     utc_fields = frozenset(field for field, place in places.items() if says_utc(headers[place]))
-    dialect = Dialect(options, utc_fields, more_to_come=True)
+    dialect = Dialect(options, utc_fields, more_to_come=True, may_have_stray_dates=True)
     for raw in _read_ahead(chunks(source)):
         try:
             batch = normalise(raw, source.name, dialect)
