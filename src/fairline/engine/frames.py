@@ -66,9 +66,8 @@ def _null_value(name: str) -> float:
 
 def journal_frame(table: str, rows: NDArray[Any]) -> pl.DataFrame:
     kept, named = _layout(table)
-    names = (
-        as_names(np.concatenate([rows[name] for name in named])).cast(pl.String) if named else pl.Series()
-    )  # in one query
+    codes = [rows[name] for name in named]
+    names = as_names(np.concatenate(codes)).cast(pl.String) if named else pl.Series()  # in one query
     known = {name: names.slice(place * len(rows), len(rows)).alias(name) for place, name in enumerate(named)}
     return pl.DataFrame([known[name] if name in known else _series(name, rows[name], kept[name]) for name in kept])
 

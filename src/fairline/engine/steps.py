@@ -151,9 +151,8 @@ def _apply_ticks(
 def _may_open(board: Board, names: Table[Meaning], journal: Journal, tick: Tick) -> bool:
     if board.markets[0].event < journal.status[0].most_markets or journal.status[0].rebuilding:
         return True
-    return (
-        find_market(board, board.events[names[tick.event_id].event], names[tick.market].family, tick.subject).slot > 0
-    )
+    event = board.events[names[tick.event_id].event]
+    return find_market(board, event, names[tick.market].family, tick.subject).slot > 0
 
 
 @kernel
