@@ -24,6 +24,7 @@ USUAL_COMMISSIONS = {
     "smarkets": 0.02,
 }
 _BETFAIR = ("betfair", "betfair_ex_au", "betfair_ex_eu", "betfair_ex_uk")
+DECISIVE_SECTIONS = ("alerts", "staking", "books", "prices", "matching")  # with the model, they decide the result
 USUAL_FEE_RATES = {"kalshi": 0.07, "polymarket": 0.05}
 
 

@@ -6,7 +6,7 @@ from fairline.cluster.shard import Replayed
 from fairline.cluster.tables import Tables, drop_closings, load, past_of
 from fairline.pipeline import Summary
 from fairline.store.database import as_table, scalar
-from fairline.store.store import MEGABYTES_A_THREAD, Store
+from fairline.store.store import Store
 
 
 class Merger:
@@ -18,8 +18,7 @@ class Merger:
         self._events = plan.partition_by("shard", as_dict=True)
         self._is_resumed = bool(store.event_ids and self._events)
         self._steps = self._selections = 0
-        threads = pl.thread_pool_size()  # every core, as the merge is what the workers wait for
-        self._connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * MEGABYTES_A_THREAD}MB'")
+        store.confine(pl.thread_pool_size())  # every core, as the merge is what the workers wait for
 
     def past(self, shard: int) -> Tables:
         """What the database held of the shard's events."""

@@ -26,7 +26,7 @@ from fairline.store import live
 from fairline.store.store import Store, settle
 from fairline.ticks import Action, Batch
 
-MEMORY_LIMIT = "128MB"  # DuckDB's, which would otherwise cache all that it writes
+_DUCKDB_MEGABYTES = 128
 _RECALLED_AT_ONCE = 25
 
 log = structlog.get_logger()
@@ -42,7 +42,7 @@ class Writer:
     def __init__(self, store: Store, settings: Settings, model: Model, feeds: Mapping[str, Feed], now: datetime):
         self.store, self._settings = store, settings
         # Handing a small insert to other threads takes longer than doing it.
-        store.connection.execute(f"SET threads = 1; SET memory_limit = '{MEMORY_LIMIT}'")
+        store.confine(threads=1, megabytes_each=_DUCKDB_MEGABYTES)
         store.begin_run(settings, model, {})
         self.last_receipt = live.last_receipt(store.connection)
         self.pipeline = Pipeline(store, settings, model)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairline.codes import as_names
+from fairline.codes import as_names, microseconds
 from fairline.engine.frames import as_records, journal_frame, tick_columns, with_prob_edge
 from fairline.engine.steps import run_steps
 from fairline.jit import compiled, is_cached
@@ -79,7 +79,7 @@ class Engine:
     def finish(self, horizon: datetime | None = None) -> Changes:
         """The input has ended: close the alerts that it or an earlier run has overtaken, and empty the memory."""
         if horizon:
-            self._now = max(self._now, round(horizon.timestamp() * SECOND))
+            self._now = max(self._now, microseconds(horizon))
         return self._retire(np.flatnonzero(columns(self._board.events)["slot"]))
 
     def rebuild(self, history: pl.DataFrame, keep: tuple[str, ...] = ()) -> Changes:

@@ -21,9 +21,8 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _STYLE_PARTS = {"xl/workbook.xml": ["xl/styles.xml"], "content.xml": ["content.xml", "styles.xml"]}  # by main part
 # calamine gives a cell's number and not its format, so look for any format that shows fractions.
 _XML_FRACTION = re.compile(rb'<xf [^>]*numFmtId="1[23]"|formatCode="[^"]*[?#0]/[?#\d]|<number:fraction')
-_XLS_FRACTION = re.compile(
-    rb"(?s)\xe0\x00\x14\x00..[\x0c\x0d]\x00|\?\x00?/\x00?\?\x00?\?\x00?\?"
-)  # an XF record; ?/???
+# An XF record with a built-in fraction format, or the text ?/??? of a custom one.
+_XLS_FRACTION = re.compile(rb"(?s)\xe0\x00\x14\x00..[\x0c\x0d]\x00|\?\x00?/\x00?\?\x00?\?\x00?\?")
 _TOO_LARGE = "Save its sheets as CSV, which may be of any size"
 
 

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.errors import FairlineError
 from fairline.model import Model
-from fairline.settings import Settings
+from fairline.settings import DECISIVE_SECTIONS, Settings
 from fairline.store.database import as_table, fetch, open_for_writing, scalar, script, transaction
 from fairline.store.live import Receipt
 from fairline.ticks import NAME, TICKS
@@ -28,7 +28,7 @@ _REJECT = """
        IS NOT DISTINCT FROM (old.ts, parse_filename(old.source), old.line, old.reason, old.detail)
     RETURNING reason"""
 
-_MOST_THREADS, MEGABYTES_A_THREAD = 2, 96
+_MOST_THREADS, _MEGABYTES_A_THREAD = 2, 96
 _APPENDED_ROWS = 250  # up to here, a prepared appender beats planning a statement
 
 # For each kind of new row: its table, and the columns that the table does without.
@@ -87,9 +87,7 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.connection = open_for_writing(path)
-        # Unbounded, DuckDB would keep all that it writes in memory. Past the limit, a large query works on disk.
-        threads = min(scalar(self.connection, "SELECT current_setting('threads')"), _MOST_THREADS)
-        self.connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * MEGABYTES_A_THREAD}MB'")
+        self.confine(min(scalar(self.connection, "SELECT current_setting('threads')"), _MOST_THREADS))
         self._appenders: dict[str, Appender] = {}
         self.event_ids = set(fetch(self.connection, "SELECT DISTINCT event_id FROM event_log")["event_id"])
         self.last_step: int = max(
@@ -105,9 +103,13 @@ class Store:
         self._appenders.clear()
         self.connection.close()
 
+    def confine(self, threads: int, megabytes_each: int = _MEGABYTES_A_THREAD) -> None:
+        """Unbounded, DuckDB would keep all that it writes in memory. Past the limit, a large query works on disk."""
+        self.connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * megabytes_each}MB'")
+
     def begin_run(self, settings: Settings, model: Model, inputs: Mapping[str, str]) -> None:
         """Record what this run works under. `inputs` maps each file to a digest that survives its growing."""
-        decisive = {name: getattr(settings, name) for name in ("alerts", "staking", "books", "prices", "matching")}
+        decisive = {name: getattr(settings, name) for name in DECISIVE_SECTIONS}
         texts = [msgspec.json.encode(part, order="sorted").decode() for part in (decisive, model)]
         digest = hashlib.sha256("".join(texts).encode()).hexdigest()
         others = "SELECT DISTINCT unnest(inputs) FROM run_log WHERE digest <> ?"

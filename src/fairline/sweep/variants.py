@@ -14,11 +14,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from fairline.errors import FairlineError
-from fairline.settings import Settings
+from fairline.settings import DECISIVE_SECTIONS, Settings
 from fairline.toml_file import convert
 
 MOST_VARIANTS = 64
-_SECTIONS = ("alerts", "staking", "books", "prices", "matching")
 _LONGEST_NAME = 150
 
 
@@ -69,10 +68,10 @@ def variants(settings: Settings, sweeps: Mapping[str, Iterable[Any]]) -> list[Va
 def _choices(key: str, values: Iterable[Any]) -> dict[str, Any]:
     """Each value once, by its label."""
     section, _, name = key.partition(".")
-    if key != "model" and not (section in _SECTIONS and name):
+    if key != "model" and not (section in DECISIVE_SECTIONS and name):
         raise FairlineError(
             f"{key!r} cannot be swept. Name model, or a setting with its section, such as alerts.min_edge. "
-            f"The sections are {', '.join(_SECTIONS)}"
+            f"The sections are {', '.join(DECISIVE_SECTIONS)}"
         )
     if isinstance(values, str) or not isinstance(values, Iterable) or not (listed := list(values)):
         raise FairlineError(f"the sweep of {key} needs a list of values")

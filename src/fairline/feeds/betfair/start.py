@@ -1,7 +1,6 @@
 """When an event starts. Its scheduled time is only a guess until Betfair turns the market in-play."""
 
-from datetime import datetime
-
+from fairline.codes import microseconds
 from fairline.feeds.betfair.messages import Definition
 
 SECOND = 10**6
@@ -22,9 +21,9 @@ class Start:
         self.put_off_at = NEVER
         if self._is_final:
             return
-        scheduled = _microseconds(definition.market_time)
+        scheduled = microseconds(definition.market_time)
         if definition.open_date and not leads:  # a side market may open in mid-game
-            scheduled = min(scheduled, _microseconds(definition.open_date))
+            scheduled = min(scheduled, microseconds(definition.open_date))
         if definition.in_play:
             saw_it_turn = leads and self.time is not None
             self.time, self._is_final = now if saw_it_turn else min(scheduled, now), True
@@ -40,7 +39,3 @@ class Start:
 
     def put_off(self, now: int) -> None:
         self.time, self.put_off_at = now + NOTICE + DELAY, now + DELAY
-
-
-def _microseconds(time: datetime) -> int:
-    return round(time.timestamp() * SECOND)

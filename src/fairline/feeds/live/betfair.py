@@ -3,13 +3,13 @@
 import asyncio
 import ssl
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 import msgspec
 from msgspec import Meta
 
+from fairline.codes import microseconds
 from fairline.errors import FairlineError
 from fairline.feeds.betfair.bets import SPORTS
 from fairline.feeds.betfair.messages import CatalogueEntry
@@ -26,7 +26,6 @@ from fairline.settings import Seconds
 from fairline.ticks import Batch
 
 Https = Annotated[str, Meta(pattern=r"^https://[^/@\s]+(/\S*)?$")]
-_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _EVENT_TYPES = {sport: id for id, sport in SPORTS.items()}
 _sessions: WeakKeyDictionary[Link, Session] = WeakKeyDictionary()  # not in the link's notes, which go to disk
 
@@ -39,7 +38,7 @@ class MessageParser(Parser):
 
     def parse(self, messages: Sequence[Message]) -> Batch:
         for message in messages:
-            now = (message.received - _EPOCH) // _MICROSECOND
+            now = microseconds(message.received)
             if message.topic == GAP:
                 self._stream.interrupt(now)
             elif message.topic == NAMES:

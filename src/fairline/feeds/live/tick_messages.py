@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
@@ -16,6 +15,7 @@ import numpy as np
 import polars as pl
 from msgspec import NODEFAULT
 
+from fairline.codes import microseconds
 from fairline.errors import FairlineError
 from fairline.feeds.cells import repeated
 from fairline.feeds.columns import TICK_FIELDS, find_fields
@@ -48,7 +48,6 @@ _Tick = msgspec.defstruct(
 )
 _FIELDS = _Tick.__struct_fields__
 _decode_usual = msgspec.json.Decoder(list[_Tick] | _Tick).decode  # type: ignore[valid-type]
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)|[\d.]+")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d./]*|[A-Za-z]+")
 _OPTION_ADVICE = re.compile(r"\. (Say which|Name its time zone).*")
@@ -188,16 +187,12 @@ def _has_any(values: Sequence[Any]) -> bool:
     return values[0] is not None or values.count(None) < len(values)
 
 
-def _microseconds(text: str) -> int:
-    return (msgspec.convert(text, Time) - _EPOCH) // timedelta(microseconds=1)
-
-
 def _series(field: str, values: Sequence[Any]) -> pl.Series:
     if field not in _NUMERIC:
         return pl.Series(field, values, pl.String)
     with suppress(TypeError, ValueError, OverflowError):
         if field not in ("ts", "start_time"):
             return pl.Series(field, values, pl.Float64)
-        times = {text: text and _microseconds(text) for text in set(values)}  # a message has few
+        times = {text: text and microseconds(msgspec.convert(text, Time)) for text in set(values)}  # a message has few
         return pl.Series(field, [times[text] for text in values], pl.Int64).cast(TIME)
     return pl.Series(field, [value if value is None else str(value) for value in values], pl.String)
