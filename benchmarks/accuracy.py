@@ -15,13 +15,13 @@ import duckdb
 import polars as pl
 
 import fairline
+from fairline.analysis.calibration.inputs import calibrate_inputs
 from fairline.analysis.report.intervals import ratio
-from fairline.calibration.inputs import calibrate_inputs
-from fairline.feeds.files import open_files
+from fairline.config.model import load_model
+from fairline.config.settings import Settings
+from fairline.feeds.inputs import open_files
 from fairline.feeds.playback import play
-from fairline.model import load_model
 from fairline.pipeline import Pipeline
-from fairline.settings import Settings
 from fairline.store.store import Store
 from fairline.ticks import Batch
 

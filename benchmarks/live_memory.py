@@ -17,11 +17,11 @@ import polars as pl
 from prometheus_client import REGISTRY
 
 from fairline import synthetic
+from fairline.config.settings import Settings
 from fairline.daemon.compiling import compile_kernel
 from fairline.daemon.running import check
 from fairline.daemon.writer import Writer
 from fairline.feeds.live.messages import Message
-from fairline.settings import Settings
 from fairline.store.store import Store
 
 GAMES_A_DAY, MESSAGES_A_COMMIT = 48, 40

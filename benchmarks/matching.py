@@ -8,9 +8,9 @@ from timeit import repeat
 
 import polars as pl
 
-from fairline.feeds.files import open_files
+from fairline.config.settings import Matching
+from fairline.feeds.inputs import open_files
 from fairline.matching.matcher import Matcher
-from fairline.settings import Matching
 from fairline.store.store import Store
 from fairline.synthetic import generate
 from fairline.ticks import NAME, Batch

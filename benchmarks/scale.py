@@ -14,8 +14,8 @@ from measure import FAIRLINE, answer, check, heading, replay, row, timed
 from ticks import Shape, generate, write_csv
 
 import fairline
-from fairline.cluster import connect
-from fairline.settings import Settings
+from fairline.config.settings import Settings
+from fairline.replaying.cluster import connect
 
 EDGES = (0.01, 0.02, 0.03)
 WORK_DONE = "SELECT (SELECT count(*) FROM ticks), count(*), bit_xor(hash(alert_id)) FROM alerts"

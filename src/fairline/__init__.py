@@ -15,7 +15,7 @@ from fairline.api import (
 )
 from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
-from fairline.margins import add_margin, devig
+from fairline.maths.margins import add_margin, devig
 
 __all__ = [
     "FairlineError",

@@ -7,19 +7,19 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairline.defaults import DEFAULT_DB, QUERY_SECONDS
+from fairline.config.defaults import DEFAULT_DB, QUERY_SECONDS
 from fairline.errors import FairlineError
 
 if TYPE_CHECKING:
     import polars as pl
 
     from fairline.analysis.report.build import Report
+    from fairline.beliefs.user_packets.drafts import Knowledge
+    from fairline.beliefs.user_packets.giving import Given
+    from fairline.config.model import Model
+    from fairline.config.settings import Settings
     from fairline.feeds.options import ReadOptions
-    from fairline.knowledge.drafts import Knowledge
-    from fairline.knowledge.giving import Given
-    from fairline.model import Model
     from fairline.pipeline import Summary
-    from fairline.settings import Settings
 
 
 def replay(
@@ -39,9 +39,9 @@ def replay(
 
     `workers` shares the work among local processes, and `cluster` is the address of a Dask scheduler.
     """
-    from fairline.cluster import connect
     from fairline.feeds.options import ReadOptions
-    from fairline.replaying import replay_files, run_to_end
+    from fairline.replaying.cluster import connect
+    from fairline.replaying.replay import replay_files, run_to_end
 
     settings = _replay_settings(config, db, model, min_edge, sections)
     with connect(workers, cluster) as connected:
@@ -68,10 +68,10 @@ def replay_sweep(
 
     Each row has a combination's alerts, promised `edge` and `clv`, and its own `db`, in a folder beside the one given.
     """
-    from fairline.cluster import connect
+    from fairline.analysis.sweep.comparing import compare, replay_variants
+    from fairline.analysis.sweep.variants import variants
     from fairline.feeds.options import ReadOptions
-    from fairline.sweep.comparing import compare, replay_variants
-    from fairline.sweep.variants import variants
+    from fairline.replaying.cluster import connect
 
     chosen = variants(_replay_settings(config, db, model, min_edge, sections), sweep)
     with connect(workers, cluster) as connected:
@@ -92,10 +92,10 @@ def calibrate(
     cluster: str | None = None,
 ) -> Model:
     """Learn a model from recordings or databases, starting from `model`, and write it to `out`."""
-    from fairline.calibration.inputs import calibrate_inputs
-    from fairline.cluster import connect
+    from fairline.analysis.calibration.inputs import calibrate_inputs
+    from fairline.config.settings import load_settings
     from fairline.feeds.options import ReadOptions
-    from fairline.settings import load_settings
+    from fairline.replaying.cluster import connect
 
     settings, options = load_settings(config, model=model), reading or ReadOptions()
     with connect(workers, cluster) as connected:
@@ -146,7 +146,7 @@ def add_packet(
     name: str | None = None,
 ) -> Given:
     """Put a belief, or probabilities with `nu` or `sigma`, into the posterior. `line` is the first outcome's."""
-    from fairline.knowledge.giving import add
+    from fairline.beliefs.user_packets.giving import add
 
     fields: dict[str, Any] = {"kind": kind, "market": market, "line": line, "subject": subject, "author": author}
     return add(Path(db), event, outcomes, knowledge, fields | {"name": name, "nu": nu, "sigma": sigma})
@@ -154,7 +154,7 @@ def add_packet(
 
 def withdraw_packet(event: str, name: str | None = None, db: str | Path = DEFAULT_DB) -> Given:
     """`name` may be left out if the event has only one packet."""
-    from fairline.knowledge.giving import withdraw
+    from fairline.beliefs.user_packets.giving import withdraw
 
     return withdraw(Path(db), event, name)
 
@@ -162,7 +162,7 @@ def withdraw_packet(event: str, name: str | None = None, db: str | Path = DEFAUL
 def list_packets(event: str | None = None, db: str | Path = DEFAULT_DB, *, with_ended: bool = False) -> pl.DataFrame:
     """A row for each outcome of each standing packet, and `with_ended` of those replaced or withdrawn too."""
     from fairline.access import reading
-    from fairline.knowledge.stored import stored_packets
+    from fairline.beliefs.user_packets.stored import stored_packets
 
     with reading(db) as connection:
         return stored_packets(connection, event, with_ended)
@@ -186,7 +186,7 @@ def _replay_settings(
     min_edge: float | None,
     sections: dict[str, dict[str, Any]],
 ) -> Settings:
-    from fairline.settings import load_settings
+    from fairline.config.settings import load_settings
 
     alerts = {"min_edge": min_edge} | sections.get("alerts", {})
     return load_settings(config, db=db, model=model, **sections | {"alerts": alerts})

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
+from fairline.config.model import Model
+from fairline.config.settings import Settings
 from fairline.engine.engine import Changes, Engine
+from fairline.engine.state.journal import EXPIRED
 from fairline.matching.matcher import Matcher
-from fairline.model import Model
-from fairline.settings import Settings
-from fairline.state.journal import EXPIRED
 from fairline.store.live import Receipt
 from fairline.store.store import Store
 from fairline.ticks import Action, Batch

@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 from xopen import xopen
 
-from fairline.margins import add_margin
-from fairline.model import load_model
-from fairline.records import Floats
+from fairline.config.model import load_model
+from fairline.jit.records import Floats
+from fairline.maths.margins import add_margin
 
 FIRST_START = datetime(2026, 11, 1, 18, tzinfo=UTC)
 _TOWNS = ["Ashford", "Birchby", "Colton", "Dunmere", "Elmstead", "Farrow", "Glenmoor", "Harwick", "Ivydale", "Juniper"]

@@ -12,11 +12,11 @@ from click.testing import CliRunner
 
 import fairline
 from fairline.cli import main
+from fairline.config.settings import load_settings
 from fairline.daemon import intake
 from fairline.daemon.running import check
 from fairline.daemon.supervisor import LONGEST_DELAY, back_off
 from fairline.daemon.writer import Writer
-from fairline.settings import load_settings
 from fairline.store.store import Store
 from rig import ALERTS, as_body, eventually, generated_polls
 from scenes import CROWD, ROOT, START
@@ -145,5 +145,5 @@ def test_the_example_config_passes_with_every_setting_switched_on(tmp_path):
 
 
 def test_help_loads_nothing_heavy():
-    probe = "import sys, fairline.cli, fairline.settings; print({'polars', 'aiohttp', 'numba'} & {*sys.modules})"
+    probe = "import sys, fairline.cli, fairline.config.settings; print({'polars', 'aiohttp', 'numba'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"

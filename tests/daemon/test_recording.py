@@ -9,11 +9,11 @@ import pytest
 from xopen import xopen
 
 import fairline
+from fairline.config.settings import Recording, load_settings
 from fairline.daemon.recorder import prune
 from fairline.daemon.running import check
 from fairline.daemon.writer import Writer
 from fairline.feeds.live.messages import Message
-from fairline.settings import Recording, load_settings
 from fairline.store.store import Store
 from rig import ALERTS, TICKS, as_body
 from scenes import START, at

@@ -8,12 +8,12 @@ from contextlib import nullcontext
 import aiohttp
 import pytest
 
+from fairline.config.settings import Http
 from fairline.daemon.server import listening
 from fairline.dashboard.hub import Hub, Viewer
 from fairline.dashboard.routes import Dashboard
 from fairline.dashboard.sources import Source, stored_source
 from fairline.dashboard.views.recipes import recipes
-from fairline.settings import Http
 from fairline.store.store import Store
 from scenes import ROOT
 

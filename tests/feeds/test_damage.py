@@ -9,17 +9,17 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
-from feeds.reading import NOON, at, read, write
 
 from fairline import FairlineError, ReadOptions
 from fairline.beliefs import read_bets
-from fairline.feeds.dialect import Dialect
+from fairline.config.settings import load_settings
 from fairline.feeds.live.decoder import Decoder, Reading
 from fairline.feeds.live.messages import Message
-from fairline.feeds.numbers import parse_prices
-from fairline.feeds.times import parse_times
-from fairline.settings import load_settings
+from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.numbers import parse_prices
+from fairline.feeds.parsing.times import parse_times
 from fairline.ticks import Action
+from file_reading import NOON, at, read, write
 
 ROUNDS = 25
 JUNK = [*"\"',;\t|\n\r{}[]\\:=.-+/%() \0\ufeff\u2028²٣é", "\\ud800", "\\u0000", "9" * 5000, "[" * 200]

@@ -8,10 +8,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 import xlsxwriter
-from feeds.reading import HEADER, NOON, read, write
 
 from fairline import FairlineError
-from fairline.feeds import source, workbook
+from fairline.feeds.files import source, workbook
+from file_reading import HEADER, NOON, read, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
@@ -22,7 +22,7 @@ import resource, sys
 from datetime import UTC, datetime
 from pathlib import Path
 from fairline import FairlineError, ReadOptions
-from fairline.feeds.files import open_files
+from fairline.feeds.inputs import open_files
 from fairline.feeds.live.decoder import Decoder, Reading
 from fairline.feeds.live.messages import Message
 

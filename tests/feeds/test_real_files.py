@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-from feeds.reading import read
 
 from fairline.errors import FairlineError
+from file_reading import read
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the real data in ../shared is absent")

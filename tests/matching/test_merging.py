@@ -9,11 +9,11 @@ from click.testing import CliRunner
 
 import fairline
 from fairline.cli import main
+from fairline.config.model import load_model
+from fairline.config.settings import Settings
 from fairline.feeds.normalise import normalise
 from fairline.feeds.playback import play
-from fairline.model import load_model
 from fairline.pipeline import Pipeline
-from fairline.settings import Settings
 from fairline.store.store import Store
 from fairline.ticks import SETTLEMENTS, Action, Batch
 from scenes import CROWD, at

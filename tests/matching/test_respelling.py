@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import fairline
+from fairline.config.settings import Matching
 from fairline.matching.matcher import Matcher
-from fairline.settings import Matching
 from fairline.store.store import Store
 from fairline.ticks import TICKS, Batch
 from scenes import SHARED, START, at, needs_recordings

@@ -5,11 +5,11 @@ from datetime import datetime
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.config.model import Model
+from fairline.config.settings import Settings
 from fairline.engine.engine import Engine
 from fairline.errors import FairlineError
 from fairline.maths.pooling import HANDICAP
-from fairline.model import Model
-from fairline.settings import Settings
 from fairline.store.database import as_table, fetch, scalar
 from fairline.store.store import history, run_at
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from fairline.beliefs.checks import check_chance
 from fairline.beliefs.lines import Price, american_price, decimal_price
-from fairline.margins import decimal_prices
+from fairline.jit.records import Floats
 from fairline.maths import betting
-from fairline.records import Floats
+from fairline.maths.margins import decimal_prices
 
 # Continuous beliefs are integrated over their normal scores, where the trapezium rule converges exponentially.
 SCORES: Floats = np.linspace(-8, 8, 1601)

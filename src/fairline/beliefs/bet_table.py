@@ -10,15 +10,15 @@ import polars as pl
 
 from fairline.beliefs.record import Bet
 from fairline.errors import FairlineError
-from fairline.feeds.cells import is_blank
-from fairline.feeds.columns import check_fields, find_fields, listing, spellings
-from fairline.feeds.dialect import Dialect
-from fairline.feeds.numbers import learn_decimal_marks, parse_numbers, parse_prices
+from fairline.feeds.files.source import Source, naming
+from fairline.feeds.files.table import Table, find_table, read_table
+from fairline.feeds.files.workbook import Sheet, is_workbook, open_sheets
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.cells import is_blank
+from fairline.feeds.parsing.columns import check_fields, find_fields, listing, spellings
+from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers, parse_prices
 from fairline.feeds.rejects import quote
-from fairline.feeds.source import Source, naming
-from fairline.feeds.table import Table, find_table, read_table
-from fairline.feeds.workbook import Sheet, is_workbook, open_sheets
 from fairline.maths.betting import backing_odds
 
 Row = tuple[dict[str, Any], dict[str, Any]]  # as text, and its numbers

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fairline.access.query import query_frame
 from fairline.beliefs.record import Bet
-from fairline.defaults import DEFAULT_DB, QUERY_SECONDS
+from fairline.config.defaults import DEFAULT_DB, QUERY_SECONDS
 from fairline.feeds.options import ReadOptions
 from fairline.maths.betting import after_commission, backing_odds
 

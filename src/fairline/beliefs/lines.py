@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from fairline.errors import FairlineError
-from fairline.margins import decimal_prices, devig_uncompiled
 from fairline.maths.devig import Method
+from fairline.maths.margins import decimal_prices, devig_uncompiled
 
 Price: TypeAlias = float | str
 Line: TypeAlias = Price | Sequence[Price]  # one fair price, or every outcome's quoted price

@@ -13,7 +13,7 @@ from fairline.beliefs.belief import SCORE_WEIGHTS, SCORES, Belief
 from fairline.beliefs.checks import check_chance, check_range, check_sample
 from fairline.beliefs.packets import Beta
 from fairline.errors import FairlineError
-from fairline.records import Floats
+from fairline.jit.records import Floats
 
 MAX_LOG_ODDS = 30.0
 MAX_LOGIT_SIGMA = 5.0

@@ -13,10 +13,10 @@ from scipy import special
 from fairline.beliefs.belief import SCORE_WEIGHTS, SCORES, Belief, nu_of, sigma_of
 from fairline.beliefs.checks import MAX_COUNT, check_chance, check_range, check_sample, check_whole
 from fairline.beliefs.lines import Line, fair_chance, fair_chances
-from fairline.defaults import DEFAULT_DB, QUERY_SECONDS
+from fairline.config.defaults import DEFAULT_DB, QUERY_SECONDS
 from fairline.errors import FairlineError
+from fairline.jit.records import Floats
 from fairline.maths.devig import Method
-from fairline.records import Floats
 
 MAX_OUTCOMES = 1000
 _ROUNDING = 1e-12  # of a subtraction, as a share of the packet

@@ -17,7 +17,7 @@ from fairline.beliefs.scenarios import Scenarios
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fairline.records import Floats
+    from fairline.jit.records import Floats
 
 Drawable = Beta | LogitNormal | Scenarios
 MAX_CURVES = 40

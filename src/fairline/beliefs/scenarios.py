@@ -12,7 +12,7 @@ from fairline.beliefs.belief import Belief
 from fairline.beliefs.checks import MAX_COUNT, check_chance, check_range, check_sample, check_whole
 from fairline.beliefs.packets import Beta
 from fairline.errors import FairlineError
-from fairline.records import Floats
+from fairline.jit.records import Floats
 
 MAX_SCENARIOS = 10_000
 

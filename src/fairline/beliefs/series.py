@@ -15,10 +15,10 @@ from fairline.beliefs.lines import Line, Price, fair_chance
 from fairline.beliefs.logit_normal import MAX_LOG_ODDS, LogitNormal, solve
 from fairline.beliefs.scenarios import Scenarios
 from fairline.errors import FairlineError
-from fairline.margins import decimal_prices
+from fairline.jit.records import Floats
 from fairline.maths import betting
 from fairline.maths.devig import Method
-from fairline.records import Floats
+from fairline.maths.margins import decimal_prices
 
 MAX_WINS = 100
 Game: TypeAlias = Belief | float

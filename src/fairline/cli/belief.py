@@ -19,7 +19,7 @@ from fairline.cli.options import with_settings
 
 if TYPE_CHECKING:
     from fairline.beliefs import Dirichlet
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 
 @click.command()

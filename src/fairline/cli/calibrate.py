@@ -12,8 +12,8 @@ from fairline.cli.workers import with_workers
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
-    from fairline.model import Model
-    from fairline.settings import Settings
+    from fairline.config.model import Model
+    from fairline.config.settings import Settings
 
 
 @click.command()
@@ -34,8 +34,8 @@ def calibrate(
     address: str | None,
 ) -> None:
     """Learn a model from recordings and databases, or with no FILES from --db."""
-    from fairline.calibration.inputs import calibrate_inputs
-    from fairline.cluster import connect
+    from fairline.analysis.calibration.inputs import calibrate_inputs
+    from fairline.replaying.cluster import connect
 
     with progress_bar() as on_progress, connect(workers, address) as cluster:
         model = calibrate_inputs(files, out, settings, reading, until, on_progress, cluster)

@@ -4,12 +4,12 @@ from pathlib import Path
 import click
 
 from fairline import api
-from fairline.bundled import bundled
 from fairline.cli.display import echo_table
 from fairline.cli.options import FILE
 from fairline.cli.replay import echo_summary
 from fairline.cli.run import listening_on, port_option
-from fairline.defaults import DEFAULT_DB
+from fairline.config.bundled import bundled
+from fairline.config.defaults import DEFAULT_DB
 
 _SHOWN = 12
 _LIVE_SPEED = 400  # a poll every three seconds, for ten minutes
@@ -51,9 +51,9 @@ def _play_live(fixtures: Path, port: int | None) -> None:
 
     import polars as pl
 
+    from fairline.config.settings import Recording, Settings
     from fairline.daemon.logs import configure_logs
     from fairline.daemon.running import run_daemon
-    from fairline.settings import Recording, Settings
 
     click.echo("Playing generated odds. Open the address below in a browser; Ctrl-C stops.", err=True)
     configure_logs()

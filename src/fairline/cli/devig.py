@@ -3,8 +3,8 @@ import json
 import click
 
 from fairline.cli.display import echo_table
-from fairline.margins import decimal_prices, devig_uncompiled
 from fairline.maths.devig import METHODS, Method
+from fairline.maths.margins import decimal_prices, devig_uncompiled
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # -110 is a price

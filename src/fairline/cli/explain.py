@@ -13,7 +13,7 @@ from fairline.errors import FairlineError
 if TYPE_CHECKING:
     import polars as pl
 
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 _SIDE_BY_SIDE = 3  # outcomes
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from fairline.bundled import bundled
 from fairline.cli.options import FILE
+from fairline.config.bundled import bundled
 
 _HEADER = """\
 # fairline's settings, at their defaults unless marked as examples. Remove the # before one to use it.

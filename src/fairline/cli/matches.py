@@ -8,7 +8,7 @@ from fairline.cli.display import echo_table, plain
 from fairline.cli.options import with_settings
 
 if TYPE_CHECKING:
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 _LIST = """
     SELECT status, source_id, home || ' v ' || away AS listed_as, strftime(start_time, '%Y-%m-%d %H:%M') AS start,
@@ -39,7 +39,7 @@ def matches(
         return
     if not source_id or (action == "split" and event_id):
         raise click.UsageError(f"{action} needs one SOURCE_ID, from the list that `fairline matches` prints")
-    from fairline import match_review as review
+    from fairline.cli import match_review as review
 
     if action == "confirm":
         click.echo(plain(f"merged as {review.confirm(settings, source_id, event_id, is_reversed)}"))

@@ -8,8 +8,8 @@ def notify_test() -> None:
     """Send a test message to each target in FAIRLINE_NOTIFY and FAIRLINE_WEBHOOK."""
     import asyncio
 
-    from fairline.notify.messages import Notice
-    from fairline.notify.targets import APPRISE_VARIABLE, WEBHOOK_VARIABLE, NotDelivered, configured_targets
+    from fairline.daemon.notify.messages import Notice
+    from fairline.daemon.notify.targets import APPRISE_VARIABLE, WEBHOOK_VARIABLE, NotDelivered, configured_targets
 
     targets, failures = configured_targets(), 0
     if not targets:

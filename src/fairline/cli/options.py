@@ -21,7 +21,7 @@ def with_settings(command: Command) -> Command:
     @click.option("--config", type=FILE, help="A TOML file of settings.")
     @wraps(command)
     def run(db: Path | None, config: Path | None, **options: Any) -> None:
-        from fairline.settings import load_settings
+        from fairline.config.settings import load_settings
 
         alerts = {"min_edge": options.pop("min_edge", None)}
         command(settings=load_settings(config, db=db, model=options.pop("model", None), alerts=alerts), **options)
@@ -60,7 +60,7 @@ def with_timeless_reading(command: Command) -> Command:
 
 def moment(text: str) -> datetime:
     """An ISO 8601 date or time, in UTC unless it has an offset; or an epoch time, as in a tick file."""
-    from fairline.feeds.times import epoch_time
+    from fairline.feeds.parsing.times import epoch_time
 
     if epoch := epoch_time(text):  # first, or ISO's basic format would find the year 1701 in 1701011200000
         return epoch

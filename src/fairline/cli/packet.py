@@ -10,8 +10,8 @@ from fairline.cli.knowledge import json_option
 from fairline.cli.options import with_settings
 
 if TYPE_CHECKING:
-    from fairline.knowledge.giving import Given
-    from fairline.settings import Settings
+    from fairline.beliefs.user_packets.giving import Given
+    from fairline.config.settings import Settings
 
 
 @click.group()

@@ -11,7 +11,7 @@ from fairline.cli.options import with_settings, with_timeless_reading
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 
 @click.command()

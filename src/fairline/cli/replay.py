@@ -11,8 +11,8 @@ from fairline.cli.workers import with_workers
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
+    from fairline.config.settings import Settings
     from fairline.pipeline import Summary
-    from fairline.settings import Settings
 
 
 @click.command()
@@ -44,7 +44,7 @@ def replay(
     address: str | None,
 ) -> None:
     """Run files or folders through the pipeline, merged in time order."""
-    from fairline.cluster import connect
+    from fairline.replaying.cluster import connect
 
     if speed and (sweeps or workers or address):
         raise click.UsageError("--speed paces one process, so it cannot go with --sweep, --workers or --cluster")
@@ -52,7 +52,7 @@ def replay(
         _sweep(files, settings, reading, replace, sweeps, workers, address)
         return
     with progress_bar() as on_progress, connect(workers, address) as cluster:
-        from fairline.replaying import replay_files, run_to_end
+        from fairline.replaying.replay import replay_files, run_to_end
 
         if cluster:
             summary = cluster.replay(files, settings, reading, replace, on_progress)
@@ -72,9 +72,9 @@ def _sweep(
     workers: int | None,
     address: str | None,
 ) -> None:
-    from fairline.cluster import connect
-    from fairline.sweep.comparing import compare, replay_variants
-    from fairline.sweep.variants import read_sweeps, variants
+    from fairline.analysis.sweep.comparing import compare, replay_variants
+    from fairline.analysis.sweep.variants import read_sweeps, variants
+    from fairline.replaying.cluster import connect
 
     chosen = variants(settings, read_sweeps(sweeps))
     with progress_bar() as on_progress, connect(workers, address) as cluster:

@@ -13,7 +13,7 @@ from fairline.errors import FairlineError, missing_extra
 
 if TYPE_CHECKING:
     from fairline.analysis.report.build import Report
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 
 @click.command()

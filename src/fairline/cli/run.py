@@ -7,7 +7,7 @@ import click
 from fairline.cli.options import min_edge_option, model_option, with_settings
 
 if TYPE_CHECKING:
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65535), help="For HTTP; 0 takes any free one.  [default: 8473]"
@@ -42,7 +42,7 @@ def run(
 
     from fairline.daemon.logs import configure_logs
     from fairline.daemon.running import check, run_daemon
-    from fairline.feeds.urls import is_url
+    from fairline.feeds.files.urls import is_url
 
     feeds = dict(settings.feeds)
     if speed and not files and "replay" not in feeds:

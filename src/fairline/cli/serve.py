@@ -8,7 +8,7 @@ from fairline.cli.options import with_settings
 from fairline.cli.run import host_option, listening_on, port_option
 
 if TYPE_CHECKING:
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 
 @click.command()

@@ -13,7 +13,7 @@ from fairline.cli.options import model_option, with_settings
 from fairline.errors import FairlineError
 
 if TYPE_CHECKING:
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
     from fairline.study import Parameters
     from fairline.study.truth import Truth
 
@@ -80,7 +80,7 @@ def _parameters(
     **own: Any,
 ) -> Parameters | None:
     """None if the options describe no particular bookmaker or punter."""
-    from fairline.model import load_model
+    from fairline.config.model import load_model
     from fairline.study import Parameters, calibrated_sigma
     from fairline.study.parameters import earned_sigma
 

@@ -9,7 +9,7 @@ from fairline import api
 from fairline.cli.options import FILE, with_settings
 
 if TYPE_CHECKING:
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 
 @click.command()

@@ -9,11 +9,11 @@ import click
 
 from fairline.cli.display import echo_table
 from fairline.cli.options import with_settings
-from fairline.defaults import QUERY_SECONDS
+from fairline.config.defaults import QUERY_SECONDS
 from fairline.errors import FairlineError
 
 if TYPE_CHECKING:
-    from fairline.settings import Settings
+    from fairline.config.settings import Settings
 
 
 @click.command()

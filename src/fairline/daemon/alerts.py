@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.notify.messages import Notice
-from fairline.notify.outbox import Outbox
-from fairline.settings import Notify
+from fairline.config.settings import Notify
+from fairline.daemon.notify.messages import Notice
+from fairline.daemon.notify.outbox import Outbox
 
 Result = TypeVar("Result")
 _REST = 0.05  # seconds after a look that finds nothing, however often alerts are committed

@@ -8,7 +8,7 @@ import structlog
 
 from fairline.engine.engine import load_kernel
 from fairline.engine.steps import run_steps
-from fairline.jit import is_cached
+from fairline.jit.compiler import is_cached
 
 log = structlog.get_logger()
 

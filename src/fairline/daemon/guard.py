@@ -11,9 +11,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
+from fairline.config.settings import Http
 from fairline.errors import FairlineError
 from fairline.feeds.live.secrets import hide
-from fairline.settings import Http
 
 TOKEN_VARIABLE = "FAIRLINE_TOKEN"
 SHORTEST_EXPOSED_TOKEN = 16

@@ -6,9 +6,9 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.engine.engine import Changes
+from fairline.engine.state.journal import PACKET_MISFIT
 from fairline.feeds.live.adapter import Outcome
 from fairline.feeds.rejects import Reject
-from fairline.state.journal import PACKET_MISFIT
 from fairline.store.database import as_table, fetch
 
 _STORED = """

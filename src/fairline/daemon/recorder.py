@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO
 
+from fairline.config.settings import Recording
+from fairline.feeds.files.zstd import ZstdCompressor
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.recording import Header, header_line, message_lines
-from fairline.feeds.zstd import ZstdCompressor
-from fairline.settings import Recording
 from fairline.store.live import Receipt
 
 _OPEN, _CLOSED = ".open.jsonl.zst", ".jsonl.zst"

@@ -12,10 +12,14 @@ import duckdb
 import structlog
 
 from fairline.access.server import serving
+from fairline.config.model import Model, load_model
+from fairline.config.settings import Settings
 from fairline.daemon.alerts import AlertStream, print_alerts
 from fairline.daemon.compiling import compile_kernel
 from fairline.daemon.guard import given_token, kept_token, token_path
 from fairline.daemon.intake import Intake
+from fairline.daemon.notify.notifier import Notifier, notifying
+from fairline.daemon.notify.targets import configured_targets
 from fairline.daemon.server import listening
 from fairline.daemon.status import Status
 from fairline.daemon.supervisor import Supervisor
@@ -28,10 +32,6 @@ from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import configured_feeds
 from fairline.matching import inbox
 from fairline.matching.names import Namer
-from fairline.model import Model, load_model
-from fairline.notify.notifier import Notifier, notifying
-from fairline.notify.targets import configured_targets
-from fairline.settings import Settings
 from fairline.store.holder import note_address
 from fairline.store.store import Store
 

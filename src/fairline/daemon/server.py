@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from fairline.config.settings import Http
 from fairline.daemon.guard import MAY_READ, guard, refusal
 from fairline.daemon.status import Status
 from fairline.dashboard.routes import Dashboard
@@ -16,7 +17,6 @@ from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 from fairline.feeds.live.packet_messages import PACKETS
 from fairline.feeds.live.pushed import Pushed
 from fairline.feeds.live.registry import PUSHED
-from fairline.settings import Http
 
 STATUS = web.AppKey("status", Status)
 LISTED_REJECTS = 100

@@ -7,12 +7,12 @@ from threading import Thread
 
 import structlog
 
+from fairline.config.settings import Settings
 from fairline.daemon.guard import given_token, is_exposed, kept_token, token_path, unguessable_token
 from fairline.daemon.server import listening
 from fairline.dashboard.routes import Dashboard
 from fairline.dashboard.sources import stored_source
 from fairline.engine.engine import load_kernel
-from fairline.settings import Settings
 
 log = structlog.get_logger()
 

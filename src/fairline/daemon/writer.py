@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import structlog
 
+from fairline.config.model import Model
+from fairline.config.settings import Settings
 from fairline.daemon.packet_outcomes import packet_outcome
 from fairline.daemon.recorder import Recorder, prune, recover
 from fairline.feeds.live.adapter import Feed, Outcome
@@ -18,10 +20,8 @@ from fairline.feeds.live.packet_messages import holds_packets
 from fairline.feeds.live.recording import VERSION, Header
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject
-from fairline.model import Model
 from fairline.pipeline import Pipeline
-from fairline.replaying import reading_under
-from fairline.settings import Settings
+from fairline.replaying.replay import reading_under
 from fairline.store import live
 from fairline.store.store import Store, settle
 from fairline.ticks import Action, Batch

@@ -11,17 +11,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairline.codes import as_names, microseconds
+from fairline.config.model import Model, load_model
+from fairline.config.settings import Settings
 from fairline.engine.frames import as_records, journal_frame, tick_columns, with_prob_edge
+from fairline.engine.state.board import MAX_OPEN_MARKETS, empty_board, empty_workspace, forget, with_room
+from fairline.engine.state.journal import Journal, Status, Tick, empty_journal
+from fairline.engine.state.names import Names
+from fairline.engine.state.rules import book_list, build_rules
 from fairline.engine.steps import run_steps
-from fairline.jit import compiled, is_cached
-from fairline.model import Model, load_model
-from fairline.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
-from fairline.settings import Settings
-from fairline.state.board import MAX_OPEN_MARKETS, empty_board, empty_workspace, forget, with_room
-from fairline.state.journal import Journal, Status, Tick, empty_journal
-from fairline.state.names import Names
-from fairline.state.rules import book_list, build_rules
+from fairline.jit.codes import as_names, microseconds
+from fairline.jit.compiler import compiled, is_cached
+from fairline.jit.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
 from fairline.ticks import TICKS, Action
 
 Changes = dict[str, pl.DataFrame]  # new rows, by the name of their table in the journal

@@ -10,9 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import betaincc
 
-from fairline.codes import as_names, as_times
-from fairline.records import NO_NAME, NO_TIME, Name, Time, columns, dtype_of, table_of
-from fairline.state.journal import Journal, Tick
+from fairline.engine.state.journal import Journal, Tick
+from fairline.jit.codes import as_names, as_times
+from fairline.jit.records import NO_NAME, NO_TIME, Name, Time, columns, dtype_of, table_of
 from fairline.ticks import NAME, TICKS, TIME
 
 _WHEN_NULL = {"line": math.nan, "price": 0.0, "limit": math.inf, "lay": False}

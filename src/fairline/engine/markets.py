@@ -1,16 +1,16 @@
 """What follows a change to an event: read the quotes, pool each line, publish it and judge its prices."""
 
-from fairline import detector
-from fairline.jit import kernel
-from fairline.records import NO_TIME
-from fairline.state.board import Board, Event, Line, Market, Workspace
-from fairline.state.journal import Journal
-from fairline.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
-from fairline.updater.knowledge import fade_news, with_knowledge
-from fairline.updater.posterior import at_risk, believe
-from fairline.updater.prices import mark_changed
-from fairline.updater.publish import publish, trace
-from fairline.updater.quotes import read_market
+from fairline.engine import detector
+from fairline.engine.state.board import Board, Event, Line, Market, Workspace
+from fairline.engine.state.journal import Journal
+from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
+from fairline.engine.updater.knowledge import fade_news, with_knowledge
+from fairline.engine.updater.posterior import at_risk, believe
+from fairline.engine.updater.prices import mark_changed
+from fairline.engine.updater.publish import publish, trace
+from fairline.engine.updater.quotes import read_market
+from fairline.jit.compiler import kernel
+from fairline.jit.records import NO_TIME
 
 
 @kernel

@@ -1,17 +1,17 @@
 """The kernel's main loop: apply all the ticks of a step, then judge what they changed."""
 
-from fairline import detector
+from fairline.engine import detector
 from fairline.engine.markets import update
-from fairline.jit import by_reference, kernel
-from fairline.records import NO_NAME, NO_TIME, Table
-from fairline.state.board import Board, Event, Workspace, has_room
-from fairline.state.journal import EXPIRED, TOO_LARGE, TOO_MANY, WITHDRAWN, Journal, Tick, can_hold, refuse
-from fairline.state.names import Meaning
-from fairline.state.rules import Rules
+from fairline.engine.state.board import Board, Event, Workspace, has_room
+from fairline.engine.state.journal import EXPIRED, TOO_LARGE, TOO_MANY, WITHDRAWN, Journal, Tick, can_hold, refuse
+from fairline.engine.state.names import Meaning
+from fairline.engine.state.rules import Rules
+from fairline.engine.updater import events, prices
+from fairline.engine.updater.knowledge import PRIOR, apply_knowledge
+from fairline.engine.updater.slots import event_of, find_market, price_of
+from fairline.jit.compiler import by_reference, kernel
+from fairline.jit.records import NO_NAME, NO_TIME, Table
 from fairline.ticks import Action
-from fairline.updater import events, prices
-from fairline.updater.knowledge import PRIOR, apply_knowledge
-from fairline.updater.slots import event_of, find_market, price_of
 
 PRICE, RENEW, SNAPSHOT, DETAILS, CLOCK, RETIRE, SEEN, OPEN_ALERT, CLOSED_ALERT, EXPIRE = map(int, list(Action)[:PRIOR])
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 
 from fairline.errors import FairlineError
-from fairline.feeds import football_data, results, tick_files
 from fairline.feeds.betfair.archives import is_archive, read_archive
 from fairline.feeds.betfair.streams import is_stream, read_stream
-from fairline.feeds.json_text import TOO_DEEP, is_json, json_keys, too_deep
+from fairline.feeds.files.source import Source
+from fairline.feeds.files.table import has_known_header
+from fairline.feeds.files.workbook import is_workbook, open_sheets
 from fairline.feeds.odds_api.files import is_replies
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.files import is_packets, read_packets
+from fairline.feeds.parsing.json_text import TOO_DEEP, is_json, json_keys, too_deep
 from fairline.feeds.rejects import quote
-from fairline.feeds.source import Source
-from fairline.feeds.table import has_known_header
-from fairline.feeds.workbook import is_workbook, open_sheets
+from fairline.feeds.tables import football_data, results, tick_files
 from fairline.ticks import Batch
 
 Recogniser = Callable[[Source, ReadOptions], bool]

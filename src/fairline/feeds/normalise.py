@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairline.feeds import names
-from fairline.feeds.cells import Parsed, distinct, repeated, translate
-from fairline.feeds.columns import REQUIRED
-from fairline.feeds.dialect import Dialect
-from fairline.feeds.limits import MAX_DAYS_AFTER_START, MAX_HANDICAP
-from fairline.feeds.numbers import learn_decimal_marks, parse_numbers, parse_prices
+from fairline.feeds.parsing import names
+from fairline.feeds.parsing.cells import Parsed, distinct, repeated, translate
+from fairline.feeds.parsing.columns import REQUIRED
+from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.limits import MAX_DAYS_AFTER_START, MAX_HANDICAP
+from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers, parse_prices
+from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import QUOTE_LENGTH
-from fairline.feeds.times import parse_times
-from fairline.records import HOUR
+from fairline.jit.records import HOUR
 from fairline.ticks import NAME, REJECTS, RESULTS, TICKS, Action, Batch
 
 _NAME_RULES = {

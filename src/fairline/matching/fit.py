@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from fairline.jit.records import HOUR, SECOND
 from fairline.matching.listing import Listing
 from fairline.matching.names import Likeness, Name, Namer, likeness
 from fairline.matching.sports import SLOW_GAMES, game_of, overlap, sport_key
-from fairline.records import HOUR, SECOND
 
 MINUTE = 60 * SECOND
 DOUBT_WINDOW = 12 * HOUR  # listings further apart are not compared

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
+from fairline.jit.records import HOUR
 from fairline.matching.fit import DOUBT_WINDOW, sides
 from fairline.matching.listing import Listing
 from fairline.matching.names import Name, Namer
 from fairline.matching.words import ends
-from fairline.records import HOUR
 
 DAY = 24 * HOUR
 CROWD = 64  # a name that more listings than this have on one day identifies none of them

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from fairline.config.settings import Matching
+from fairline.jit.records import NO_TIME
 from fairline.matching.fit import MINUTE, Fit, fit, pair_up, sides
 from fairline.matching.listing import Listing, Status
 from fairline.matching.listings import Listings
 from fairline.matching.names import Namer
 from fairline.matching.starts import event_start, move_start
-from fairline.records import NO_TIME
-from fairline.settings import Matching
 
 LISTED_TWICE, TEAM_CHANGED = "one feed lists the game twice", "a source changed a team"
 

@@ -7,7 +7,7 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from fairline.records import NO_TIME
+from fairline.jit.records import NO_TIME
 from fairline.ticks import TIME
 
 Status = Literal["alone", "doubtful", "merged", "confirmed", "split"]

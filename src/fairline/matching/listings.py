@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from fairline.jit.records import NO_TIME
 from fairline.matching.index import DAY, Index, days_near
 from fairline.matching.listing import Listing, as_frame, from_frame
 from fairline.matching.names import Namer
-from fairline.records import NO_TIME
 from fairline.store.database import as_table, fetch, scalar
 from fairline.store.store import Store
 

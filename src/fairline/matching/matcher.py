@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairline.codes import text_of
+from fairline.config.settings import Matching
 from fairline.engine.engine import Changes
 from fairline.engine.frames import as_records, tick_columns
 from fairline.feeds.decisions import DECISION, Decision
+from fairline.jit.codes import text_of
+from fairline.jit.records import NO_TIME
 from fairline.matching.judge import Departure, Judge, Sighting
 from fairline.matching.listings import Listings
 from fairline.matching.names import Namer
 from fairline.matching.routes import Routes, columns_of, rewritable, with_rewritten
 from fairline.matching.rows import FIRST_PACKET, Columns
 from fairline.matching.starts import event_start
-from fairline.records import NO_TIME
-from fairline.settings import Matching
 from fairline.store.store import Store
 from fairline.ticks import SETTLEMENTS, TICKS, TIME, Action, Batch
 

@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairline.codes import anchor, as_names, as_times, code_of, text_of
+from fairline.config.settings import Matching
 from fairline.engine.frames import tick_columns
-from fairline.jit import compiled
+from fairline.jit.codes import anchor, as_names, as_times, code_of, text_of
+from fairline.jit.compiler import compiled
+from fairline.jit.records import NO_NAME, NO_TIME, Table, columns, table_of
 from fairline.matching.listing import Listing
 from fairline.matching.rows import Columns, Route, Word, find_news, rewrite
 from fairline.matching.sports import is_within, sport_key
 from fairline.matching.starts import event_start
-from fairline.records import NO_NAME, NO_TIME, Table, columns, table_of
-from fairline.settings import Matching
 from fairline.ticks import NAME, TIME
 
 Row = TypeVar("Row")

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from fairline.engine.state.journal import Tick
 from fairline.feeds.decisions import DECISION
-from fairline.jit import kernel
-from fairline.records import NO_NAME, NO_TIME, Count, Name, Table, Time
-from fairline.state.journal import Tick
+from fairline.jit.compiler import kernel
+from fairline.jit.records import NO_NAME, NO_TIME, Count, Name, Table, Time
 from fairline.ticks import Action
 
 PRICE = int(Action.PRICE)

@@ -1,8 +1,8 @@
 """Whose start counts: the earliest, leaving out sources that have not caught up with a delay."""
 
+from fairline.jit.records import NO_TIME
 from fairline.matching.fit import MINUTE
 from fairline.matching.listing import Listing
-from fairline.records import NO_TIME
 
 _USUAL_DISAGREEMENT = 10 * MINUTE
 

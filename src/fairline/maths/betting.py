@@ -1,6 +1,6 @@
 """What a price is worth. `chance` is always the chance of winning given no push."""
 
-from fairline.jit import kernel
+from fairline.jit.compiler import kernel
 
 
 @kernel

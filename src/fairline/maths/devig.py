@@ -7,10 +7,10 @@ import math
 from collections.abc import MutableSequence
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from fairline.jit import kernel
+from fairline.jit.compiler import kernel
 
 if TYPE_CHECKING:
-    from fairline.records import Floats
+    from fairline.jit.records import Floats
 
 Vector: TypeAlias = "Floats | MutableSequence[float]"
 Method = Literal["multiplicative", "additive", "power", "shin", "logit", "stdev", "lpso"]

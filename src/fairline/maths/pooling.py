@@ -7,8 +7,8 @@ so 0.02 is one point at even money.
 import math
 from typing import Annotated, NamedTuple
 
-from fairline.jit import kernel
-from fairline.records import Floats, Name, Table
+from fairline.jit.compiler import kernel
+from fairline.jit.records import Floats, Name, Table
 
 FEATURES = ("disagreement", "age", "lead", "echo", "margin", "limit", "distance", "handicap")
 DISAGREEMENT, AGE, LEAD, ECHO, MARGIN, LIMIT, DISTANCE, HANDICAP = range(len(FEATURES))

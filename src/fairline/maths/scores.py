@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from fairline.jit import kernel
-from fairline.records import Count, Floats
+from fairline.jit.compiler import kernel
+from fairline.jit.records import Count, Floats
 
 Shape = Literal["normal", "poisson", "skellam"]
 LOCATIONS_PER_DEVIATION = 32

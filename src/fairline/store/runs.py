@@ -3,8 +3,8 @@
 import msgspec
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.model import Model, load_model
-from fairline.settings import Settings
+from fairline.config.model import Model, load_model
+from fairline.config.settings import Settings
 
 
 def latest_run(connection: Connection) -> tuple[Settings, Model]:

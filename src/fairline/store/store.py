@@ -13,9 +13,9 @@ import polars as pl
 from duckdb import Appender
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.config.model import Model
+from fairline.config.settings import DECISIVE_SECTIONS, Settings
 from fairline.errors import FairlineError
-from fairline.model import Model
-from fairline.settings import DECISIVE_SECTIONS, Settings
 from fairline.store.database import as_table, fetch, open_for_writing, scalar, script, transaction
 from fairline.store.live import Receipt
 from fairline.ticks import NAME, TICKS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairline.records import Floats
+from fairline.jit.records import Floats
 from fairline.study.parameters import Parameters
 from fairline.study.seasons import GAMES, Seasons
 

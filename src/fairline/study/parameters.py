@@ -8,9 +8,9 @@ import numpy as np
 
 from fairline.beliefs.belief import sigma_of
 from fairline.beliefs.checks import check_range
+from fairline.config.model import ANY, Model
 from fairline.errors import FairlineError
 from fairline.maths.devig import LPSO_HOME_MARGIN
-from fairline.model import ANY, Model
 from fairline.study.truth import HOME_CHANCE
 
 OVERROUND = 0.05

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fairline.beliefs.checks import check_whole
-from fairline.jit import compiled, kernel
+from fairline.jit.compiler import compiled, kernel
+from fairline.jit.records import Floats
 from fairline.maths import betting
-from fairline.records import Floats
 from fairline.study.parameters import Parameters
 from fairline.study.truth import Strips, height
 

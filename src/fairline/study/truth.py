@@ -12,8 +12,8 @@ from scipy.special import betaincinv
 
 from fairline.beliefs.packets import Beta
 from fairline.errors import FairlineError
-from fairline.jit import kernel
-from fairline.records import Floats
+from fairline.jit.compiler import kernel
+from fairline.jit.records import Floats
 
 HOME_CHANCE = Beta.from_mean(0.579, nu=4.3)
 Truth: TypeAlias = Beta | Sequence[float] | Floats  # a distribution, or recorded chances to draw from

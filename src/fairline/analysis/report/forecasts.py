@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.margins import devig
-from fairline.model import Model
+from fairline.config.model import Model
+from fairline.maths.margins import devig
 from fairline.store.database import fetch
 
 POSTERIOR, INSIDE_LINE = "posterior", "inside line"

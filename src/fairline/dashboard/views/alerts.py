@@ -3,9 +3,9 @@
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.analysis.bet_slip import limit_price, market_name, pick_name
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import MATCHES_SEARCH, Row, among, frame
-from fairline.notify.messages import limit_price, market_name, pick_name
 
 OPEN_ROWS, GONE_ROWS = 200, 50
 

@@ -3,13 +3,13 @@
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.analysis.bet_slip import market_name, pick_name
 from fairline.analysis.explain import Explainer
 from fairline.dashboard.views.alerts import SLIPS, worded
 from fairline.dashboard.views.board import outcome_order
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row, among, frame
 from fairline.errors import FairlineError
-from fairline.notify.messages import market_name, pick_name
 
 POINTS = 1000  # a busier history keeps the last change in each of this many equal periods
 MARKS = 200

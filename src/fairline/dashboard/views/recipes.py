@@ -2,7 +2,7 @@
 
 import re
 
-from fairline.bundled import bundled
+from fairline.config.bundled import bundled
 
 
 def recipes() -> list[dict[str, str]]:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from fairline.errors import FairlineError
 from fairline.feeds.betfair.processes import Processes
 from fairline.feeds.betfair.streams import is_stream, read_stream
+from fairline.feeds.files.source import Source
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.source import Source
 from fairline.ticks import Batch
 
 PROCESSES = min(os.cpu_count() or 1, 4)

@@ -12,8 +12,8 @@ from fairline.feeds.betfair.ahead import Parsed, parse_ahead
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
 from fairline.feeds.betfair.streams import FEED, is_stream, parse
+from fairline.feeds.files.source import Source
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.source import Source
 from fairline.ticks import Batch
 
 

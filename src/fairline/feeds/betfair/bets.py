@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from datetime import UTC
 from typing import NamedTuple
 
-from fairline.feeds import names
 from fairline.feeds.betfair.messages import CatalogueEntry, Definition, RunnerDefinition, RunnerKey
 from fairline.feeds.betfair.rows import BOOK, Label
-from fairline.feeds.limits import FIRST_YEAR, LAST_YEAR
+from fairline.feeds.parsing import names
+from fairline.feeds.parsing.limits import FIRST_YEAR, LAST_YEAR
 from fairline.feeds.rejects import quote
 from fairline.ticks import Action
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 from msgspec.json import Decoder
 
-from fairline.feeds.limits import FIRST_YEAR, LAST_YEAR, MAX_HANDICAP, MAX_NAME_LENGTH
+from fairline.feeds.parsing.limits import FIRST_YEAR, LAST_YEAR, MAX_HANDICAP, MAX_NAME_LENGTH
 
 FIRST_MS, LAST_MS = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) * 1000 for year in (FIRST_YEAR, LAST_YEAR))
 

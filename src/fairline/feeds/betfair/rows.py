@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fairline.feeds.cells import repeated
+from fairline.feeds.parsing.cells import repeated
 from fairline.feeds.rejects import Reject, reject_frame
 from fairline.ticks import NAME, SETTLEMENTS, TICKS, TIME, Action, Batch
 

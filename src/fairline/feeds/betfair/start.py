@@ -1,7 +1,7 @@
 """When an event starts. Its scheduled time is only a guess until Betfair turns the market in-play."""
 
-from fairline.codes import microseconds
 from fairline.feeds.betfair.messages import Definition
+from fairline.jit.codes import microseconds
 
 SECOND = 10**6
 NOTICE = 15 * SECOND  # a start is put off this long before it comes, which is longer than a heartbeat

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
+from fairline.feeds.files.source import Source
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.source import Source
 from fairline.ticks import Batch
 
 FEED = "betfair"

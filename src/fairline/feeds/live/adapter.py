@@ -7,10 +7,10 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from fairline.config.settings import Seconds, Section, anchored
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject
-from fairline.settings import Seconds, Section, anchored
 from fairline.ticks import Batch
 
 

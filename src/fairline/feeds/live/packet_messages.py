@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fairline.errors import FairlineError
-from fairline.feeds.dialect import Dialect
 from fairline.feeds.live.decoder import NO_ROWS, combined
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.tick_messages import TickParser, UnreadableError, check_size, json_elements, live_advice
 from fairline.feeds.packets.cells import object_cells
 from fairline.feeds.packets.parser import BAD_PACKET, packet_ticks, parse_packets
+from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.rejects import Reject, reject_frame
 from fairline.ticks import Batch
 

@@ -2,10 +2,10 @@
 
 import asyncio
 
+from fairline.config.settings import Seconds
 from fairline.feeds.live.adapter import Feed, Link, Parser
 from fairline.feeds.live.packet_messages import TickAndPacketParser
 from fairline.feeds.options import ReadOptions
-from fairline.settings import Seconds
 
 
 class Pushed(Feed, frozen=True, kw_only=True):

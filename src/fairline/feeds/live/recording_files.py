@@ -10,13 +10,13 @@ import msgspec
 import polars as pl
 
 from fairline.errors import FairlineError
+from fairline.feeds.files.merge import FILE
+from fairline.feeds.files.source import Source, naming
 from fairline.feeds.live.decoder import Decoder
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.recording import VERSION, Header, read_message
-from fairline.feeds.merge import FILE
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.source import Source, naming
-from fairline.feeds.times import check_timezone
+from fairline.feeds.parsing.times import check_timezone
 from fairline.ticks import Batch
 
 _PIECE_BYTES = 2**22

@@ -4,20 +4,20 @@ import re
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
+from fairline.config.toml_file import convert
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed
-from fairline.feeds.times import check_timezone
-from fairline.toml_file import convert
+from fairline.feeds.parsing.times import check_timezone
 
 GROUP = "fairline.feeds"
 BUILT_IN = {
-    "betfair": "fairline.feeds.live.betfair:Betfair",
+    "betfair": "fairline.feeds.betfair.feed:Betfair",
     "http": "fairline.feeds.live.pushed:Pushed",
-    "kalshi": "fairline.feeds.live.prediction.kalshi:Kalshi",
+    "kalshi": "fairline.feeds.kalshi.feed:Kalshi",
     "mqtt": "fairline.feeds.live.mqtt:Mqtt",
-    "odds_api": "fairline.feeds.live.odds_api:OddsApi",
-    "polymarket": "fairline.feeds.live.prediction.polymarket:Polymarket",
-    "replay": "fairline.feeds.live.replayed:Replayed",
+    "odds_api": "fairline.feeds.odds_api.feed:OddsApi",
+    "polymarket": "fairline.feeds.polymarket.feed:Polymarket",
+    "replay": "fairline.feeds.file_feed:Replayed",
 }
 PUSHED = "http"  # the feed that `POST /ticks` goes to, unless it names another
 

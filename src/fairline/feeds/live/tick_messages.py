@@ -15,20 +15,20 @@ import numpy as np
 import polars as pl
 from msgspec import NODEFAULT
 
-from fairline.codes import microseconds
 from fairline.errors import FairlineError
-from fairline.feeds.cells import repeated
-from fairline.feeds.columns import TICK_FIELDS, find_fields
-from fairline.feeds.dialect import Dialect
-from fairline.feeds.json_text import TOO_DEEP, too_deep
 from fairline.feeds.live.adapter import Parser
 from fairline.feeds.live.decoder import NO_ROWS, combined
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES, Message
 from fairline.feeds.normalise import normalise
 from fairline.feeds.odds_api.reply import Time
-from fairline.feeds.prices import Spelling, bare_format, read_price
+from fairline.feeds.parsing.cells import repeated
+from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields
+from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.json_text import TOO_DEEP, too_deep
+from fairline.feeds.parsing.tick_json import DECODER, as_text
 from fairline.feeds.rejects import Reject, quote, reject_frame
-from fairline.feeds.tick_json import DECODER, as_text
+from fairline.jit.codes import microseconds
+from fairline.maths.odds_formats import Spelling, bare_format, read_price
 from fairline.ticks import NAME, TIME, Batch
 
 MAX_TICKS = 100_000  # in one message

@@ -13,17 +13,17 @@ import msgspec
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds.dialect import Dialect
-from fairline.feeds.json_text import json_keys
-from fairline.feeds.limits import MAX_LINE_BYTES
-from fairline.feeds.merge import FILE
+from fairline.feeds.files.merge import FILE
+from fairline.feeds.files.source import Source, naming
+from fairline.feeds.files.spool import Spool, Ticket
 from fairline.feeds.odds_api.parser import OddsApiParser
 from fairline.feeds.odds_api.reply import JSON_ERRORS, Reply, decode_reply, json_fault, newest_update
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.json_text import json_keys
+from fairline.feeds.parsing.limits import MAX_LINE_BYTES
+from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import quote
-from fairline.feeds.source import Source, naming
-from fairline.feeds.spool import Spool, Ticket
-from fairline.feeds.times import parse_times
 from fairline.ticks import Batch
 
 _MARKETS_PER_PIECE = 40_000

@@ -7,7 +7,6 @@ from operator import attrgetter
 
 import polars as pl
 
-from fairline.feeds.dialect import Dialect
 from fairline.feeds.normalise import normalise
 from fairline.feeds.odds_api.reply import (
     JSON_ERRORS,
@@ -20,6 +19,7 @@ from fairline.feeds.odds_api.reply import (
 )
 from fairline.feeds.odds_api.rows import NO_OFFER, Offers, Rows, Stand, details_of, moment_of
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.rejects import Reject, reject_frame
 from fairline.ticks import REJECTS, Action, Batch
 

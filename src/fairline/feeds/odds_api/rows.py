@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 from msgspec import Raw, Struct
 
-from fairline.codes import anchor, as_names, as_times, code_of, microseconds
 from fairline.feeds.odds_api.reply import JSON_ERRORS, Reply, decode_outcomes
-from fairline.feeds.prices import from_american, read_price
 from fairline.feeds.rejects import quote
-from fairline.records import NO_NAME
+from fairline.jit.codes import anchor, as_names, as_times, code_of, microseconds
+from fairline.jit.records import NO_NAME
+from fairline.maths.odds_formats import from_american, read_price
 from fairline.ticks import Action
 
 # A row is put together from four parts, each packed once and used many times.

@@ -7,14 +7,14 @@ from typing import Any
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds import names
-from fairline.feeds.cells import Parsed, is_blank, translate
-from fairline.feeds.columns import TICK_FIELDS, find_fields, header_key
-from fairline.feeds.dialect import Dialect
-from fairline.feeds.numbers import learn_decimal_marks, parse_numbers
+from fairline.feeds.parsing import names
+from fairline.feeds.parsing.cells import Parsed, is_blank, translate
+from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, header_key
+from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
+from fairline.feeds.parsing.tick_json import Record, as_text
+from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import quote
-from fairline.feeds.tick_json import Record, as_text
-from fairline.feeds.times import parse_times
 
 # By field. `row` is its place in the source, `fault` says why it cannot be read, and `whole` numbers
 # the object that it came from, if that holds every outcome.

@@ -6,16 +6,16 @@ from itertools import islice
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds import tick_json
-from fairline.feeds.columns import TICK_FIELDS, find_fields, says_utc, spellings
-from fairline.feeds.dialect import Dialect
-from fairline.feeds.json_text import is_json
+from fairline.feeds.files.source import Source
+from fairline.feeds.files.table import Table, find_table, read_table
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.cells import FIELDS, find_packet_fields, object_cells
 from fairline.feeds.packets.parser import BAD_PACKET, packet_ticks, parse_packets
-from fairline.feeds.source import Source
-from fairline.feeds.split_times import join_dates, with_dates
-from fairline.feeds.table import Table, find_table, read_table
+from fairline.feeds.parsing import tick_json
+from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, says_utc, spellings
+from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.json_text import is_json
+from fairline.feeds.parsing.split_times import join_dates, with_dates
 from fairline.ticks import Batch
 
 MAX_ROWS = 1_000_000

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fairline.errors import FairlineError
-from fairline.feeds.limits import MAX_HANDICAP
 from fairline.feeds.normalise import WITH_LINE, WITHOUT_LINE
 from fairline.feeds.packets.cells import Row
+from fairline.feeds.parsing.limits import MAX_HANDICAP
 from fairline.feeds.rejects import quote
 from fairline.ticks import Action
 

@@ -7,9 +7,9 @@ from datetime import datetime
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds.dialect import Dialect
 from fairline.feeds.packets.cells import Row, typed_rows
 from fairline.feeds.packets.packet import ACTIONS, Packet, default_name, packet_of, slip_line, with_defaults
+from fairline.feeds.parsing.dialect import Dialect
 from fairline.ticks import TICKS
 
 BAD_PACKET = "bad packet"

@@ -1,0 +1,91 @@
+"""The user's side: look at matches, and confirm or split them, whether or not the daemon is running."""
+
+import asyncio
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+from duckdb import DuckDBPyConnection as Connection
+
+from fairline.access import reading
+from fairline.config.settings import Settings
+from fairline.errors import FairlineError
+from fairline.feeds.decisions import Decision
+from fairline.feeds.playback import play
+from fairline.matching.fit import pair_up, sides
+from fairline.matching.inbox import deliver
+from fairline.matching.listing import Listing, from_frame
+from fairline.matching.names import Namer
+from fairline.pipeline import Pipeline
+from fairline.store.database import fetch
+from fairline.store.holder import daemon_pid
+from fairline.store.store import Store, run_at
+from fairline.ticks import TICKS, Action, Batch
+
+_ITS_EVENT = """
+    FROM listings WHERE event_id = (SELECT event_id FROM listings WHERE source_id = $1)
+    ORDER BY source_id <> $1, seniority"""
+
+
+def confirm(settings: Settings, source_id: str, same_as: str | None, is_reversed: bool | None) -> str:
+    """Returns the id of the merged event."""
+    db = Path(settings.db)
+    with reading(db) as connection:
+        ours = _event_of(connection, source_id)
+        if not (same_as := same_as or ours[0].doubted_id):
+            raise FairlineError(f"{source_id} is not one of a doubtful pair; name the event that it is the same as")
+        theirs = _event_of(connection, same_as)
+    if ours[0].event_id == theirs[0].event_id:
+        raise FairlineError(f"{source_id} and {same_as} are already one event")
+    if shared := {each.authority for each in ours} & {each.authority for each in theirs} - {None}:
+        raise FairlineError(f"{shared.pop()} lists {source_id} and {same_as} as two games, so they cannot be merged")
+    if is_reversed is None:
+        is_reversed = _is_reversed(Namer(settings.matching.aliases), ours[0], theirs[0])
+    _apply(db, Decision(source_id, same_as, is_reversed))
+    with reading(db) as connection:
+        event = _event_of(connection, source_id)
+    if same_as not in (each.source_id for each in event):
+        raise FairlineError(f"{source_id} or {same_as} changed meanwhile, and they were not merged; look again")
+    return event[0].event_id
+
+
+def split(settings: Settings, source_id: str) -> None:
+    with reading(settings.db) as connection:
+        listing, *others = _event_of(connection, source_id)
+    if listing.is_first and others:
+        joined = ", ".join(other.source_id for other in others)
+        raise FairlineError(f"{source_id} is the event's own id; name the one to take out of it: {joined}")
+    if listing.is_first and listing.status != "doubtful":
+        raise FairlineError(f"{source_id} is neither merged nor doubtful")
+    _apply(Path(settings.db), Decision(source_id))
+
+
+def _event_of(connection: Connection, source_id: str) -> list[Listing]:
+    """That listing, and then the rest of its event."""
+    if listings := from_frame(fetch(connection, _ITS_EVENT, source_id)):
+        return listings
+    raise FairlineError(f"no source has given the id {source_id!r}; see `fairline matches` and the `events` view")
+
+
+def _is_reversed(namer: Namer, one: Listing, other: Listing) -> bool:
+    if not (one.home or other.home):  # a race
+        return False
+    if pairing := pair_up(sides(namer, one), sides(namer, other)):
+        return pairing.is_reversed
+    raise FairlineError(
+        f"the names do not show which way round {one.home} v {one.away} and {other.home} v {other.away} go; "
+        "add --reversed or --same-way"
+    )
+
+
+def _apply(db: Path, decision: Decision) -> None:
+    if daemon_pid(db):
+        deliver(db, decision)
+        return
+    with Store(db) as store:
+        # Alerts that had lapsed by the end of the last run lapse again.
+        ending = fetch(store.connection, "SELECT horizon AS ts FROM meta WHERE horizon IS NOT NULL")
+        ending = ending.with_columns(step=1, action=Action.CLOCK.value)
+        ending = ending.cast({name: TICKS[name] for name in ending.columns})
+        ticks = pl.concat([decision.as_row(datetime.now(UTC)), ending], how="diagonal")
+        asyncio.run(Pipeline(store, *run_at(store.connection, store.last_step + 1)).run(play(iter([Batch(ticks)]))))

@@ -1,0 +1,125 @@
+"""The model file: what each book's line is worth, by sport and market."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from fairline.config.toml_file import convert, read_toml
+from fairline.errors import FairlineError
+from fairline.maths.pooling import FEATURES, SHARED_HOURS
+from fairline.maths.scores import Distribution, Shape
+
+Value = TypeVar("Value")
+Nu = Annotated[float, Meta(gt=0, le=1e9)]
+Coefficient = Annotated[float, Meta(ge=-20, le=20)]
+Lean = Annotated[float, Meta(gt=-1, lt=1)]
+
+ANY = "*"
+MARKETS = ("h2h", "spreads", "totals", ANY)
+BUNDLED = Path(__file__).parent / "models"
+
+
+class Part(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class BookModel(Part, frozen=True):
+    nu: Nu
+    nu_range: tuple[float, float] | None = None  # its 90% interval; this and sigma are for the reader
+    sigma: float | None = None
+    favourite: Lean = 0.0
+    first: Lean = 0.0
+    draw: Lean = 0.0
+
+
+class AuthorModel(Part, frozen=True):
+    """What a user's forecasts have earned. It weighs nothing in the posterior: each packet brings its own nu."""
+
+    earned_nu: Annotated[float, Meta(ge=0, le=1e12)]
+    earned_range: tuple[float, float] | None = None  # its 95% interval
+    events: int = 0
+
+
+class Scores(Part, frozen=True):
+    shape: Shape
+    deviation: Annotated[float, Meta(ge=0.5, le=100)]
+    typical: Annotated[float, Meta(ge=0, le=1000)] = 0.0
+    weights: tuple[Annotated[float, Meta(ge=0, le=100)], ...] = ()
+
+    def tabulated(self) -> Distribution:
+        return Distribution(self.shape, self.deviation, self.typical, self.weights)
+
+
+class Scope(Part, frozen=True):
+    """Values for one "sport/market". What it leaves out comes from a wider scope."""
+
+    weights: dict[str, Coefficient] = field(default_factory=dict)
+    weight_errors: dict[str, float] = field(default_factory=dict)
+    shared_nu: Annotated[tuple[Nu, ...], Meta(min_length=len(SHARED_HOURS), max_length=len(SHARED_HOURS))] | None = None
+    scores: Scores | None = None
+    books: dict[str, BookModel] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if unknown := self.weights.keys() - set(FEATURES):
+            raise ValueError(f"unknown weight {min(unknown)!r}; the weights are {', '.join(FEATURES)}")
+
+
+class Model(Part, frozen=True):
+    version: Literal[1]
+    scopes: dict[str, Scope]
+    copies: tuple[tuple[str, ...], ...] = ()
+    authors: dict[str, dict[str, AuthorModel]] = field(default_factory=dict)  # by author, then market
+    fit: dict[str, Any] = field(default_factory=dict)  # how it was fitted and how well it did
+
+    def __post_init__(self) -> None:
+        for name in self.scopes:
+            if name.partition("/")[2] not in MARKETS:
+                raise ValueError(f'scope "{name}" must be SPORT/MARKET, with a market among {MARKETS}')
+        widest = self.scopes.get(f"{ANY}/{ANY}", Scope())
+        if ANY not in widest.books or not widest.shared_nu:
+            raise ValueError('scope "*/*" must give shared_nu and a book "*"')
+
+    def sports(self) -> list[str]:
+        return sorted({name.partition("/")[0] for name in self.scopes})
+
+    def books(self) -> set[str]:
+        listed = {book for scope in self.scopes.values() for book in scope.books}
+        return listed.union(*self.copies)
+
+    def book(self, sport: str, market: str, book: str) -> BookModel:
+        scopes = list(self._scopes(sport, market))
+        return next(scope.books[name] for name in (book, ANY) for scope in scopes if name in scope.books)
+
+    def weights(self, sport: str, market: str) -> list[float]:
+        scopes = list(self._scopes(sport, market))
+        return [next((s.weights[name] for s in scopes if name in s.weights), 0.0) for name in FEATURES]
+
+    def shared_nu(self, sport: str, market: str) -> tuple[float, ...]:
+        return next(scope.shared_nu for scope in self._scopes(sport, market) if scope.shared_nu)
+
+    def scores(self, sport: str, market: str) -> Scores | None:
+        return next((scope.scores for scope in self._scopes(sport, market) if scope.scores), None)
+
+    def _scopes(self, sport: str, market: str) -> Iterator[Scope]:
+        """Narrowest first."""
+        for name in sport_scopes(sport):
+            for key in (f"{name}/{market}", f"{name}/{ANY}"):
+                if key in self.scopes:
+                    yield self.scopes[key]
+
+
+def sport_scopes(sport: str) -> tuple[str, str, str]:
+    """A league, its game, and everything: `soccer_epl`, `soccer`, `*`."""
+    return sport, sport.partition("_")[0], ANY
+
+
+def load_model(path: str | Path | None = None) -> Model:
+    """A model file, or a bundled model by name: `default` (fitted) or `starting` (not fitted to odds)."""
+    name = str(path or "default")
+    file = BUNDLED / f"{name}.toml" if name in ("default", "starting") else Path(name)
+    values = read_toml(file)
+    if values.get("version") != 1:
+        raise FairlineError(f"{file} is not a model that this fairline can read: it needs `version = 1`")
+    return convert(values, Model, file)

@@ -1,0 +1,181 @@
+"""The user's settings. `config/fairline.toml` describes each one."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+from fairline.config.defaults import DEFAULT_DB
+from fairline.config.toml_file import BACKSLASH_ADVICE, convert, read_toml
+from fairline.errors import FairlineError
+from fairline.maths.devig import Method
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Price = Annotated[float, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
+
+USUAL_COMMISSIONS = {
+    "betfair_ex_au": 0.05,
+    "betfair_ex_eu": 0.05,
+    "betfair_ex_uk": 0.05,
+    "matchbook": 0.02,
+    "smarkets": 0.02,
+}
+_BETFAIR = ("betfair", "betfair_ex_au", "betfair_ex_eu", "betfair_ex_uk")
+DECISIVE_SECTIONS = ("alerts", "staking", "books", "prices", "matching")  # with the model, they decide the result
+USUAL_FEE_RATES = {"kalshi": 0.07, "polymarket": 0.05}
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Alerts(Section, frozen=True):
+    min_edge: Share = 0.02
+    max_edge: Annotated[float, Meta(gt=0)] = 0.20
+    min_price: Price = 1.05
+    max_price: Price = 15.0
+    max_days: Annotated[float, Meta(gt=0, le=10_000)] = 1000.0
+    min_sources: Annotated[int, Meta(ge=1, le=500)] = 2
+    better_by: Share = 0.03
+    in_play: bool = False
+
+    def __post_init__(self) -> None:
+        if self.min_edge >= self.max_edge:
+            raise ValueError(f"min_edge must be under max_edge, {self.max_edge} (2% is written 0.02)")
+        if self.min_price >= self.max_price:
+            raise ValueError("min_price must be under max_price")
+
+
+class Staking(Section, frozen=True):
+    bankroll: Annotated[float, Meta(gt=0, le=1e15)] = 1000.0
+    kelly_fraction: Share = 0.25
+    max_stake: Share = 0.02
+    max_event_stake: Share = 0.05
+
+
+class Books(Section, frozen=True):
+    bet_at: tuple[str, ...] = ()  # empty means every book
+    inform_only: tuple[str, ...] = ()
+    commission: dict[str, Annotated[float, Meta(ge=0, lt=1)]] = field(default_factory=dict)
+    fee_rate: dict[str, Annotated[float, Meta(ge=0, le=0.5)]] = field(default_factory=dict)
+
+    def named(self) -> set[str]:
+        return _keys(
+            (*self.bet_at, *self.inform_only, *self.commission, *USUAL_COMMISSIONS, *self.fee_rate, *USUAL_FEE_RATES)
+        )
+
+    def can_bet_at(self, book: str) -> bool:
+        return book not in _keys(self.inform_only) and (not self.bet_at or book in _keys(self.bet_at))
+
+    def commission_at(self, book: str) -> float:
+        return _rate(USUAL_COMMISSIONS | self.commission, book)
+
+    def fee_rate_at(self, book: str) -> float:
+        return _rate(USUAL_FEE_RATES | self.fee_rate, book)
+
+
+class Prices(Section, frozen=True):
+    devig: Method = "power"
+    expiry_seconds: Seconds = 3600.0
+    frozen_seconds: Seconds = 300.0
+
+
+class Http(Section, frozen=True):
+    host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8473
+    allowed_hosts: tuple[str, ...] = ()
+
+
+class Recording(Section, frozen=True):
+    enabled: bool = True
+    folder: str | None = None  # by default, beside the database
+    rotate_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 60.0
+    rotate_mb: Annotated[float, Meta(gt=0)] = 256.0
+    keep_days: Annotated[float, Meta(gt=0)] = 30.0
+    keep_mb: Annotated[float, Meta(gt=0)] = 10_000.0
+
+
+class Matching(Section, frozen=True):
+    automatic: bool = True
+    start_minutes: Annotated[float, Meta(ge=0, le=720)] = 90.0
+    aliases: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)  # by sport, then by usual name
+    # By sport, the feeds and books whose `regulation_markets` leave out overtime:
+    regulation_time: Annotated[dict[str, tuple[str, ...]], Meta(max_length=30)] = field(
+        default_factory=lambda: {"icehockey": _BETFAIR}
+    )
+    regulation_markets: tuple[str, ...] = (
+        "spreads",
+        "totals",
+        "team_totals",
+        "alternate_spreads",
+        "alternate_totals",
+        "alternate_team_totals",
+    )
+
+
+class Notify(Section, frozen=True):
+    """The targets are secrets, so they come from the environment instead."""
+
+    max_age_seconds: Annotated[float, Meta(gt=0, le=86400)] = 300.0  # an older alert is not sent
+    per_minute: Annotated[int, Meta(ge=1, le=60_000)] = 20  # messages to each target
+    min_edge: Annotated[float, Meta(ge=0, le=1)] = 0.0  # to hear of fewer alerts than are stored
+    feeds: bool = True  # say when a feed dies and when it recovers
+    feed_grace_seconds: Annotated[float, Meta(ge=0, le=86400)] = 10.0  # a shorter outage is not news
+
+
+class Settings(Section, frozen=True):
+    db: str = DEFAULT_DB
+    model: str | None = None
+    alerts: Alerts = Alerts()
+    staking: Staking = Staking()
+    books: Books = field(default_factory=Books)
+    prices: Prices = Prices()
+    matching: Matching = field(default_factory=Matching)
+    # The daemon's, which `config/daemon.toml` describes:
+    min_free_mb: Annotated[float, Meta(ge=0)] = 200.0
+    http: Http = Http()
+    recording: Recording = Recording()
+    notify: Notify = Notify()
+    feeds: dict[str, dict[str, Any]] = field(default_factory=dict)  # each adapter checks its own table
+
+
+def load_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
+    """The file's settings, under overrides such as `alerts={"min_edge": 0.03}`. None overrides nothing."""
+    values: dict[str, Any] = {}
+    if config:
+        values = read_toml(Path(config))
+        convert(values, Settings, config)
+        _anchor_paths(values, Path(config).parent)
+    for key, value in overrides.items():
+        if isinstance(value, dict):
+            values[key] = values.get(key, {}) | {k: v for k, v in value.items() if v is not None}
+        elif value is not None:
+            values[key] = str(value) if isinstance(value, Path) else value
+    return convert(values, Settings, "options")
+
+
+def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
+    """A path in a config file starts from the file's folder."""
+    feeds = values.get("feeds", {}).values()
+    for feed in feeds:
+        feed.setdefault("folder", ".")
+    for table in (values, values.get("recording", {}), *feeds):
+        for key in ({"db", "model"} if table is values else {"folder"}) & table.keys():
+            if re.search(r"[\0-\x1f]", name := str(table[key])):
+                raise FairlineError(f"the {key} {name!r} has a control character. {BACKSLASH_ADVICE}")
+            table[key] = str(anchored(name, folder))
+
+
+def anchored(name: str, folder: str | Path) -> Path:
+    return Path(folder, os.path.expanduser(name))  # noqa: PTH111, as pathlib's raises for an unknown user
+
+
+def _rate(rates: dict[str, float], book: str) -> float:
+    return {name.strip().lower(): rate for name, rate in rates.items()}.get(book, 0.0)
+
+
+def _keys(books: tuple[str, ...]) -> set[str]:
+    return {book.strip().lower() for book in books}

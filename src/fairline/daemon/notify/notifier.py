@@ -1,0 +1,57 @@
+"""The daemon's handle on notifications."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
+from datetime import UTC, datetime
+
+from duckdb import DuckDBPyConnection as Connection
+
+from fairline.config.settings import Notify
+from fairline.daemon.notify.courier import Courier
+from fairline.daemon.notify.outbox import FeedState, Outbox
+from fairline.daemon.notify.targets import configured_targets
+
+_DRAIN_SECONDS = 3.0
+
+
+class Notifier:
+    """Call it on the event loop. Neither call waits or touches the database."""
+
+    def __init__(self, settings: Notify, couriers: list[Courier], feeds: dict[str, FeedState]) -> None:
+        self._settings, self._couriers, self._feeds = settings, couriers, feeds
+
+    def alerts_committed(self) -> None:
+        self._wake()
+
+    def feed_changed(self, name: str, is_up: bool, detail: str) -> None:
+        """`detail` is passed on to the targets, so it must hold no secret."""
+        known = self._feeds.get(name)
+        if not self._settings.feeds or (known and known.is_up == is_up):
+            return
+        self._feeds[name] = FeedState(is_up, detail, datetime.now(UTC))
+        delay = 0 if is_up else self._settings.feed_grace_seconds + 0.05  # timers may fire a little early
+        asyncio.get_running_loop().call_later(delay, self._wake)
+
+    def _wake(self) -> None:
+        for courier in self._couriers:
+            courier.wake()
+
+
+@asynccontextmanager
+async def notifying(settings: Notify, store_connection: Connection) -> AsyncIterator[Notifier]:
+    """Notifies the targets that the environment names, starting with what an earlier run left unsent."""
+    feeds: dict[str, FeedState] = {}
+    with ExitStack() as cursors:
+        couriers = []
+        for target in await asyncio.to_thread(configured_targets):
+            outbox = Outbox(cursors.enter_context(store_connection.cursor()), target.key, settings)
+            couriers.append(Courier(target, outbox, feeds, settings.per_minute))
+        running = asyncio.gather(*(courier.run() for courier in couriers))
+        try:
+            yield Notifier(settings, couriers, feeds)
+        finally:
+            for courier in couriers:
+                courier.stop()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(running, _DRAIN_SECONDS)

@@ -1,0 +1,147 @@
+"""Judges standing prices against the posterior: one alert per opportunity."""
+
+from typing import NamedTuple
+
+from fairline.engine.state.board import RUNNER, Board, Event, Line, Price
+from fairline.engine.state.journal import Journal, append_offer
+from fairline.engine.state.rules import Book, Policy, Rules
+from fairline.engine.updater.posterior import Belief, group_of, is_current
+from fairline.jit.compiler import kernel
+from fairline.jit.records import HOUR
+from fairline.maths import betting
+from fairline.maths.pooling import Packets, chance_of
+
+
+class Bet(NamedTuple):
+    """A price as it is backed: a lay is a bet on the opposite."""
+
+    fair_prob: float  # of the outcome as named
+    chance: float
+    odds: float
+    commission: float
+    edge: float
+
+
+@kernel
+def judge(
+    board: Board, rules: Rules, journal: Journal, packets: Packets, line: Line, belief: Belief, now: int, may_fire: bool
+) -> None:
+    policy, event, winners = rules.policy[0], board.events[line.event], board.markets[line.market].winners
+    is_in_time = policy.in_play if event.in_play else event.start - now <= policy.max_days * 24 * HOUR
+    quote = board.quotes[line.quotes]
+    while quote.slot:
+        price = board.prices[quote.prices if quote.standing or line.is_watched else 0]
+        book = rules.books[board.sources[quote.source].book_index]
+        while price.slot:
+            column = board.selections[price.selection].column
+            bet = _as_bet(book, price, chance_of(packets.mean[max(column, 0)], winners), line.at_risk)
+            has_edge = price.value > 0 and belief.nu > 0 and column >= 0 and bet.edge >= policy.min_edge
+            others = _support(board, rules, packets, belief, price) if has_edge else 0
+            is_judged = has_edge and quote.is_offer and policy.min_price <= bet.odds <= policy.max_price
+            is_judged = is_judged and (others >= policy.min_sources or belief.has_forecast)
+            is_suspect = is_judged and (bet.edge > policy.max_edge or _is_outlier(packets, belief, price))
+            if price.alert_open and (is_suspect or not is_judged):
+                close(board, journal, price, now)
+            if is_judged and may_fire and is_in_time and is_current(event, quote, now):
+                if is_suspect and not price.suspect:
+                    price.suspect = True
+                    row = append_offer(board, journal, journal.suspects, price, now)
+                    row.edge, row.since = bet.edge, price.since
+                elif not is_suspect and book.can_bet and price.limit > 0 and _is_clearly_better(policy, price):
+                    close(board, journal, price, now)
+                    _fire(board, policy, book, journal, price, bet, belief.nu, others)
+            price = board.prices[price.next]
+        quote = board.quotes[quote.next_on_line]
+
+
+@kernel
+def _as_bet(book: Book, price: Price, fair_prob: float, at_risk: float) -> Bet:
+    chance, odds = 1 - fair_prob if price.lay else fair_prob, betting.backing_odds(price.value, price.lay)
+    commission = betting.cost_of_winning(odds, book.commission, book.fee_rate)
+    return Bet(
+        fair_prob, chance, odds, commission, betting.edge(chance, betting.after_commission(odds, commission), at_risk)
+    )
+
+
+@kernel
+def _support(board: Board, rules: Rules, packets: Packets, belief: Belief, price: Price) -> int:
+    """How many independent sources vouch for the line, besides this price's own."""
+    group, is_counted = group_of(rules, board.sources[board.quotes[price.quote].source]), False
+    for i in range(belief.packets):
+        packet = packets.rows[i]
+        is_counted |= packet.group == group and packet.vote > 0 and packet.near
+    others, selection = belief.sources - is_counted, board.selections[price.selection]
+    return min(others, selection.backers - 1) if selection.role == RUNNER else others  # who omits it has no view
+
+
+@kernel
+def _is_outlier(packets: Packets, belief: Belief, price: Price) -> bool:
+    is_outlier = False
+    for i in range(belief.packets):
+        is_outlier |= packets.rows[i].book == price.book and packets.rows[i].vote == 0
+    return is_outlier
+
+
+@kernel
+def _is_clearly_better(policy: Policy, price: Price) -> bool:
+    if not price.alerted_value:
+        return True
+    before = betting.backing_odds(price.alerted_value, price.lay)
+    return betting.backing_odds(price.value, price.lay) > before * (1 + policy.better_by)
+
+
+@kernel
+def _fire(
+    board: Board, policy: Policy, book: Book, journal: Journal, price: Price, bet: Bet, nu: float, others: int
+) -> None:
+    event, at_risk = board.events[price.event], board.lines[board.quotes[price.quote].line].at_risk
+    kelly = betting.kelly(bet.chance, betting.after_commission(bet.odds, bet.commission))
+    available = price.limit * (price.value - 1 if price.lay else 1.0) / policy.bankroll
+    least = betting.odds_for_edge(policy.min_edge, bet.chance, at_risk, book.commission, book.fee_rate)
+
+    row = append_offer(board, journal, journal.alerts, price, event.clock)
+    row.step, row.in_play, row.sources = journal.status[0].step, event.in_play, others
+    row.sport, row.home, row.away, row.start_time = event.sport, event.home, event.away, event.start
+    row.fair_prob, row.nu, row.at_risk, row.commission = bet.fair_prob, nu, at_risk, bet.commission
+    row.edge, row.min_price = bet.edge, betting.backing_odds(least, price.lay)
+    row.stake = min(policy.kelly_fraction * kelly, policy.max_stake, available)
+    remember(board, price, price.value, event.clock, True)
+
+
+@kernel
+def share_event_cap(policy: Policy, journal: Journal, event: Event, first_row: int) -> None:
+    """A step's alerts shrink alike to fit what is left of the event's cap, whatever their order."""
+    rows, wanted = range(first_row, journal.alerts[0].count + 1), 0.0
+    for i in rows:
+        wanted += journal.alerts[i].stake
+    left = max(policy.max_event_stake - event.staked, 0.0)
+    for i in rows:
+        row = journal.alerts[i]
+        row.stake *= left / wanted if wanted > left else 1.0
+        row.amount = row.stake * policy.bankroll
+        event.staked += row.stake
+
+
+@kernel
+def remember(board: Board, price: Price, value: float, ts: int, is_open: bool) -> None:
+    line = board.lines[board.quotes[price.quote].line]
+    line.is_watched = True
+    board.markets[line.market].open_alerts += is_open - price.alert_open
+    price.alerted_value, price.alerted_at, price.alert_open = value, ts, is_open
+
+
+@kernel
+def close(board: Board, journal: Journal, price: Price, now: int) -> None:
+    if price.alert_open:
+        remember(board, price, price.alerted_value, price.alerted_at, False)
+        row = append_offer(board, journal, journal.closings, price, price.alerted_at)
+        row.price, row.closed_ts = price.alerted_value, max(now, price.alerted_at)
+        row.lapsed = journal.status[0].retiring
+
+
+@kernel
+def close_all(board: Board, journal: Journal, event: Event, now: int) -> None:
+    price = board.prices[event.oldest]
+    while price.slot:
+        close(board, journal, price, now)
+        price = board.prices[price.newer]

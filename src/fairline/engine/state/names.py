@@ -1,0 +1,107 @@
+"""What each string means to the kernel, which sees only polars' category codes."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairline.config.model import sport_scopes
+from fairline.engine.state.board import DRAW, FIRST, RUNNER, SECOND
+from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS, TOTALS
+from fairline.jit.codes import anchor, as_names
+from fairline.jit.records import NO_NAME, Count, Name, Slot, Table, columns, table_of
+from fairline.ticks import NAME
+
+HOME, AWAY = 1, 2
+ROLES = {"home": FIRST, "over": FIRST, "yes": FIRST, "away": SECOND, "under": SECOND, "no": SECOND, "draw": DRAW}
+KINDS = {"h2h": MONEYLINE, "spreads": SPREADS, "totals": TOTALS}
+MEANINGFUL = ("sport", "home", "away", "book", "market", "outcome", "feed")
+
+
+class Meaning:
+    known: bool
+    # As an event's id:
+    event: Slot
+    # As an outcome or a team:
+    folded: Name
+    role: Count
+    side: Count  # HOME, AWAY or 0
+    home: Name  # the codes of those two words
+    away: Name
+    # As a book or a sport:
+    book_index: Count
+    sport_index: Count
+    has_draws: bool
+    # As a feed:
+    is_relay: bool  # it passes on venues' prices up to a minute late
+    # As a market:
+    family: Name  # a ladder of alternate lines shares its main market's belief
+    kind: Count
+    winners: Count
+    is_handicap: bool
+    is_main_line: bool  # a new line replaces the book's earlier ones
+    three_way: Name  # what a moneyline is called when it has a draw
+
+
+class Names:
+    """A `Meaning` for each code. The last row stands for no name, whose code is -1."""
+
+    def __init__(self, sports: list[str], books: list[str]) -> None:
+        self._sports = {sport: index for index, sport in enumerate(sports)}
+        self._books = {book: index for index, book in enumerate(books)}
+        self._anchor = anchor()
+        self.table: Table[Meaning] = table_of(Meaning, 1)
+        self._define([NO_NAME], [""])
+
+    def learn(self, ticks: Mapping[str, NDArray[Any]]) -> None:
+        self._make_room(int(ticks["event_id"].max()))
+        for column in MEANINGFUL:
+            self._learn(ticks[column])
+
+    def _learn(self, codes: NDArray[Any]) -> None:
+        self._make_room(int(codes.max()))
+        if not (known := columns(self.table)["known"][codes]).all():
+            new = np.unique(codes[~known])
+            self._define(new.tolist(), as_names(new).to_list())
+
+    def _define(self, codes: list[int], names: list[str]) -> None:
+        meanings = [self._meaning(name) for name in names]
+        for field in meanings[0]:
+            values: Any = [meaning[field] for meaning in meanings]
+            if field in ("folded", "home", "away", "family", "three_way"):
+                values = pl.Series(values, dtype=NAME).to_physical().cast(pl.Int32).fill_null(NO_NAME)
+            columns(self.table)[field][codes] = values
+        for field in ("home", "away", "three_way"):  # names that the kernel may put in a tick's place
+            self._learn(columns(self.table)[field][codes])
+
+    def _meaning(self, name: str) -> dict[str, Any]:
+        family = name.removeprefix("alternate_").removesuffix("_alternate")
+        is_moneyline = name.startswith("h2h") and not name.startswith("h2h_3_way")
+        return {
+            "known": True,
+            "folded": name.casefold(),
+            "role": ROLES.get(name, RUNNER),
+            "side": {"home": HOME, "away": AWAY}.get(name, 0),
+            "home": "home",
+            "away": "away",
+            "book_index": self._books.get(name, 0),
+            "sport_index": next(self._sports[s] for s in sport_scopes(name) if s in self._sports),
+            "has_draws": not name or name.startswith("soccer"),
+            "is_relay": name.startswith("odds_api"),
+            "family": family,
+            "kind": KINDS.get(family, OTHER),
+            "winners": int(places[1]) if (places := re.fullmatch(r"top_([1-9][0-9]?)", name)) else 1,
+            "is_handicap": "spreads" in name or "handicap" in name,
+            "is_main_line": family == name and name.startswith(("spreads", "totals", "team_totals")),
+            "three_way": name.replace("h2h", "h2h_3_way", 1) if is_moneyline else None,
+        }
+
+    def _make_room(self, code: int) -> None:
+        old = columns(self.table)
+        if code >= len(old) - 1:
+            self.table = table_of(Meaning, 2 * code + 2)
+            columns(self.table)[: len(old) - 1] = old[:-1]
+            columns(self.table)[-1] = old[-1]

@@ -1,0 +1,144 @@
+"""The model and the settings, laid out as tables for the kernel."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from fairline.config.model import ANY, MARKETS, Model, Scores
+from fairline.config.settings import Settings
+from fairline.jit.compiler import kernel
+from fairline.jit.records import SECOND, Count, Floats, Row, Table, Time, columns, table_of
+from fairline.maths import scores
+from fairline.maths.devig import METHODS
+from fairline.maths.pooling import Features, SharedNu
+
+MONEYLINE, SPREADS, TOTALS, OTHER = range(len(MARKETS))
+# A Skellam margin has a curve for each expected total, following the one for the sport's usual total.
+LOWEST_TOTAL, TOTAL_STEP, TOTAL_COUNT = 1.5, 0.05, 71
+
+
+class Policy:
+    devig: Count
+    expiry: Time
+    min_edge: float
+    max_edge: float
+    min_price: float
+    max_price: float
+    max_days: float
+    min_sources: Count
+    better_by: float
+    in_play: bool
+    bankroll: float
+    kelly_fraction: float
+    max_stake: float
+    max_event_stake: float
+
+
+class Profile:
+    """One sport's kind of market."""
+
+    weights: Features
+    shared_nu: SharedNu
+    curve: Count  # 0 when lines cannot be compared
+    by_total: bool
+
+
+class Book:
+    group: Count  # 0 unless it shares a line with other books
+    commission: float
+    fee_rate: float
+    can_bet: bool
+
+
+class Voice:
+    """One book in one profile."""
+
+    nu: float
+    favourite: float
+    first: float
+    draw: float
+
+
+class Rules(NamedTuple):
+    policy: Table[Policy]
+    profiles: Table[Profile]  # by sport, then kind
+    books: Table[Book]
+    voices: Table[Voice]  # by profile, then book
+    curves: Table[scores.Curve]
+    exceedance: Floats
+
+
+@kernel
+def voice_of(rules: Rules, profile: int, book: int) -> Voice:
+    return rules.voices[profile * len(rules.books) + book]
+
+
+def book_list(model: Model, settings: Settings) -> list[str]:
+    """Books with rules of their own, after the one that stands for all others."""
+    return [ANY, *sorted((model.books() | settings.books.named()) - {ANY})]
+
+
+def build_rules(model: Model, settings: Settings) -> Rules:
+    scopes = [(sport, market) for sport in model.sports() for market in MARKETS]
+    books = book_list(model, settings)
+    groups = {book: -1 - number for number, copies in enumerate(model.copies) for book in copies}
+    specs: list[Scores] = []
+    curve_of: dict[Scores | None, int] = {None: 0}
+    profiles = []
+    for sport, market in scopes:
+        spec = model.scores(sport, market) if market in ("spreads", "totals") else None
+        if spec and spec not in curve_of:
+            curve_of[spec] = len(specs) + 1
+            specs += _with_totals(spec)
+        profiles.append(
+            {
+                "weights": model.weights(sport, market),
+                "shared_nu": model.shared_nu(sport, market),
+                "curve": curve_of[spec],
+                "by_total": bool(spec and spec.shape == "skellam"),
+            }
+        )
+    terms = [
+        {
+            "group": groups.get(book, 0),
+            "commission": settings.books.commission_at(book),
+            "fee_rate": settings.books.fee_rate_at(book),
+            "can_bet": settings.books.can_bet_at(book),
+        }
+        for book in books
+    ]
+    voices = [asdict(model.book(sport, market, book)) for sport, market in scopes for book in books]
+    policy = asdict(settings.alerts) | asdict(settings.staking)
+    policy |= {"devig": METHODS.index(settings.prices.devig), "expiry": settings.prices.expiry_seconds * SECOND}
+    return Rules(
+        _filled(Policy, [policy]),
+        _filled(Profile, profiles),
+        _filled(Book, terms),
+        _filled(Voice, voices),
+        *_tabulate(tuple(specs)),
+    )
+
+
+def _with_totals(spec: Scores) -> list[Scores]:
+    totals = LOWEST_TOTAL + TOTAL_STEP * np.arange(TOTAL_COUNT if spec.shape == "skellam" else 0)
+    return [spec, *(replace(spec, deviation=float(total**0.5)) for total in totals)]
+
+
+@lru_cache(maxsize=2)
+def _tabulate(specs: tuple[Scores, ...]) -> tuple[Table[scores.Curve], Floats]:
+    curves, tables, offset = [dict.fromkeys(scores.Curve.__annotations__, 0.0)], [np.zeros(0)], 0
+    for spec in specs:
+        distribution = spec.tabulated()
+        tables.append(distribution.table)
+        curves.append(vars(distribution.curve) | {"offset": offset})
+        offset += len(tables[-1])
+    return _filled(scores.Curve, curves), np.concatenate(tables)
+
+
+def _filled(record: type[Row], rows: list[dict[str, Any]]) -> Table[Row]:
+    table = table_of(record, len(rows))
+    for name in record.__annotations__:
+        columns(table)[name] = [row[name] for row in rows]
+    return table

@@ -1,0 +1,159 @@
+"""The user's own packets. They join the posterior after the cap, and are not doubted for disagreeing."""
+
+import math
+
+from fairline.engine.state.board import MAX_KNOWLEDGE, Board, Event, Knowledge, Line, Market, take
+from fairline.engine.state.journal import PACKET_MISFIT, TOO_LARGE, Journal, Tick, append, refuse, selection_id
+from fairline.engine.state.names import Meaning
+from fairline.engine.state.rules import Rules
+from fairline.engine.updater.posterior import Belief, curve_for
+from fairline.engine.updater.prices import mark_changed
+from fairline.engine.updater.slots import market_of, selection_of
+from fairline.jit.compiler import kernel
+from fairline.jit.records import Table
+from fairline.maths.pooling import Packets, add_own
+from fairline.maths.scores import Curve, implied_location, price_line
+from fairline.ticks import Action
+
+PRIOR, FORECAST, NEWS, FORGET = int(Action.PRIOR), int(Action.FORECAST), int(Action.NEWS), int(Action.FORGET)
+
+
+@kernel
+def apply_knowledge(board: Board, names: Table[Meaning], journal: Journal, event: Event, tick: Tick) -> None:
+    """One outcome's count, or a withdrawal. A packet replaces an older one of the same name."""
+    step = journal.status[0].step
+    known = board.knowledge[event.knowledge]
+    while known.slot and known.name != tick.feed:
+        known = board.knowledge[known.next]
+    if not known.slot:
+        known = take(board.knowledge, event.slot)
+        known.next, event.knowledge, known.name = event.knowledge, known.slot, tick.feed
+        event.price_count += 1  # it can add rows to the journal, as a price can
+    elif tick.ts < known.given or (tick.ts == known.given and known.step != step):
+        return  # superseded, or sent again
+    if known.step != step or tick.ts != known.given:
+        if known.line:
+            market = board.markets[board.lines[known.line].market]
+            market.knowledge -= 1
+            mark_changed(event, market)
+        known.step, known.given, known.kind, known.author = step, tick.ts, tick.action, tick.book
+        known.line = known.tallies = 0
+        known.faded, known.anchored, known.refused = 0.0, False, False
+
+    stored_as = 0
+    if tick.action != FORGET:
+        market = market_of(board, names, event, tick.market, tick.subject)
+        selection = selection_of(board, names, event, market, tick.market, tick)
+        if not selection.slot or (not known.line and market.knowledge == MAX_KNOWLEDGE):
+            refuse(journal, TOO_LARGE, tick.ts, tick.feed, tick.event_id, tick.market)
+            return
+        if not known.line:
+            known.line = selection.line
+            market.knowledge += 1
+        line = board.lines[selection.line]
+        line.is_watched = line.field_changed = True
+        tally = board.tallies[known.tallies]
+        while tally.slot and tally.selection != selection.slot:
+            tally = board.tallies[tally.next]
+        if tally.slot:  # the same packet twice in one step
+            return
+        tally = take(board.tallies, event.slot)
+        tally.next, known.tallies = known.tallies, tally.slot
+        tally.selection, tally.observations = selection.slot, tick.price
+        mark_changed(event, market)
+        stored_as = selection_id(board, journal, selection)
+    row = append(journal.knowledge)
+    row.step, row.ts, row.clock, row.received = step, tick.ts, event.clock, event.received
+    row.event_id, row.name, row.author, row.action = event.name, tick.feed, tick.book, tick.action
+    row.selection_id, row.observations = stored_as, tick.price
+
+
+@kernel
+def fade_news(board: Board, packets: Packets, line: Line, market_nu: float) -> None:
+    """News fades as the books move the way that it points, for then their lines already hold it."""
+    known = board.knowledge[board.events[line.event].knowledge]
+    while known.slot:
+        if known.line == line.slot and known.kind == NEWS:
+            nu, moved, expected = _observations(board, known), 0.0, 0.0
+            tally = board.tallies[known.tallies]
+            while tally.slot:
+                chance = packets.mean[max(board.selections[tally.selection].column, 0)]
+                if not known.anchored:
+                    tally.anchor = chance
+                    tally.shift = (tally.observations - nu * chance) / max(market_nu + nu, 1.0)
+                moved += (chance - tally.anchor) * tally.shift
+                expected += tally.shift**2
+                tally = board.tallies[tally.next]
+            known.anchored = True
+            if expected:
+                known.faded = min(max(known.faded, moved / expected), 1.0)
+        known = board.knowledge[known.next]
+
+
+@kernel
+def with_knowledge(
+    board: Board, rules: Rules, journal: Journal, packets: Packets, market: Market, line: Line, books: Belief
+) -> Belief:
+    event = board.events[line.event]
+    curve = curve_for(board, rules, event, market) if line.paired else rules.curves[0]
+    nu, row, vouched = books.nu, books.packets, False
+    for subtracting in range(2):  # last, so that what was added can be taken away
+        known = board.knowledge[event.knowledge]
+        while known.slot:
+            own_line, own_nu = board.lines[known.line], _observations(board, known)
+            applies = own_line.market == market.slot and (own_nu < 0) == subtracting and known.faded < 1
+            if applies and line.outcomes >= 2 and not (event.in_play and known.given < event.start):
+                packet = packets.rows[row]
+                packet.book, packet.name, packet.nu, packet.vote = known.author, known.name, own_nu, 1.0
+                packet.weight = own_nu * (1 - known.faded)
+                is_laid_out = _lay_out(board, rules, packets, row, known, line, curve)
+                if is_laid_out and (nu or known.kind != NEWS) and add_own(packets, row, line.outcomes, nu):
+                    nu, row, vouched = nu + packet.weight, row + 1, vouched or known.kind != PRIOR
+                elif known.line == line.slot and nu and not known.refused:
+                    known.refused = True
+                    refuse(journal, PACKET_MISFIT, event.clock, known.name, event.name, line.key)
+            known = board.knowledge[known.next]
+    return Belief(nu, books.nu, books.packets, row - books.packets, books.sources, vouched)
+
+
+@kernel
+def _observations(board: Board, known: Knowledge) -> float:
+    total = 0.0
+    tally = board.tallies[known.tallies]
+    while tally.slot:
+        total += tally.observations
+        tally = board.tallies[tally.next]
+    return total
+
+
+@kernel
+def _lay_out(
+    board: Board, rules: Rules, packets: Packets, row: int, known: Knowledge, line: Line, curve: Curve
+) -> bool:
+    """The packet's chances at this line. False if it does not cover the outcomes or cannot be carried here."""
+    own_line = board.lines[known.line]
+    if known.line != line.slot and not (own_line.paired and line.paired):
+        return False
+    covered, running = 0, 0.0
+    tally = board.tallies[known.tallies]
+    while tally.slot:
+        selection = board.selections[tally.selection]
+        column = selection.role if own_line.paired else selection.column
+        if column >= 0:  # a non-runner's share goes to the rest
+            packets.chances[row, column] = tally.observations
+            covered, running = covered + 1, running + tally.observations
+        tally = board.tallies[tally.next]
+    if covered != line.outcomes or not running:
+        return False
+    for k in range(covered):
+        packets.chances[row, k] /= running
+    if known.line == line.slot or own_line.cut == line.cut:
+        return True
+    location = (
+        implied_location(rules.exceedance, curve, own_line.cut, packets.chances[row, 0]) if curve.scores else math.nan
+    )
+    if math.isnan(location):
+        return False
+    packets.chances[row, 0] = price_line(rules.exceedance, curve, line.cut, location)[0]
+    packets.chances[row, 1] = 1 - packets.chances[row, 0]
+    return True

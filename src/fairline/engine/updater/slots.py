@@ -1,0 +1,216 @@
+"""Finds the record that a tick names, adding it when it is new."""
+
+import math
+
+from fairline.config.model import MARKETS
+from fairline.engine.state.board import (
+    FIRST,
+    MAX_BOOKS,
+    MAX_LINES,
+    MAX_OUTCOMES,
+    RUNNER,
+    SECOND,
+    Board,
+    Event,
+    Line,
+    Market,
+    Price,
+    Quote,
+    Selection,
+    Source,
+    take,
+)
+from fairline.engine.state.journal import Tick
+from fairline.engine.state.names import AWAY, HOME, Meaning
+from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS
+from fairline.jit.compiler import kernel
+from fairline.jit.records import NO_NAME, NO_TIME, Table
+
+KINDS = len(MARKETS)
+HASH = 2_654_435_761
+
+
+@kernel
+def event_of(board: Board, names: Table[Meaning], name: int) -> Event:
+    if not names[name].event:
+        event = take(board.events, 0)
+        event.event = names[name].event = event.slot
+        event.name = name
+        event.sport = event.home = event.away = NO_NAME
+        event.start = event.next_start = event.clock = event.last_prematch = NO_TIME
+    return board.events[names[name].event]
+
+
+@kernel
+def profile_of(names: Table[Meaning], event: Event, market: Market) -> int:
+    return names[event.sport].sport_index * KINDS + market.kind
+
+
+@kernel
+def find_market(board: Board, event: Event, family: int, subject: int) -> Market:
+    return board.markets[_search(board, event, family, subject)[0]]
+
+
+@kernel
+def _search(board: Board, event: Event, family: int, subject: int) -> tuple[int, int, int]:
+    """The market's slot or 0, its parent's, and the branch between. Each bit of a hash picks the next branch."""
+    market, parent, branch, bits = board.markets[event.first_market], 0, 0, family * HASH + subject
+    while market.slot and (market.family != family or market.subject != subject):
+        parent, branch, bits = market.slot, bits & 1, bits >> 1
+        market = board.markets[market.branches[branch]]
+    return market.slot, parent, branch
+
+
+@kernel
+def market_of(board: Board, names: Table[Meaning], event: Event, key: int, subject: int) -> Market:
+    family = names[key].family
+    slot, parent, branch = _search(board, event, family, subject)
+    market = board.markets[slot]
+    if not market.slot:
+        market = take(board.markets, event.slot)
+        market.next, event.markets = event.markets, market.slot
+        if parent:
+            board.markets[parent].branches[branch] = market.slot
+        else:
+            event.first_market = market.slot
+        market.family, market.subject, market.first_name = family, subject, NO_NAME
+        market.kind = names[key].kind if subject == NO_NAME else OTHER
+        market.winners = names[key].winners
+        market.profile = profile_of(names, event, market)
+        if market.kind != OTHER:
+            event.main_markets[market.kind] = market.slot
+    return market
+
+
+@kernel
+def find_source(board: Board, market: Market, book: int) -> Source:
+    source = board.sources[market.sources]
+    while source.slot and source.book != book:
+        source = board.sources[source.next]
+    return source
+
+
+@kernel
+def source_of(board: Board, names: Table[Meaning], market: Market, book: int) -> Source:
+    source = find_source(board, market, book)
+    if source.slot or market.source_count == MAX_BOOKS:
+        return source
+    source = take(board.sources, market.event)
+    source.next, market.sources = market.sources, source.slot
+    market.source_count += 1
+    source.market, source.book, source.book_index = market.slot, book, names[book].book_index
+    source.latest, source.moved, source.location = NO_TIME, NO_TIME, math.nan
+    if market.kind in (MONEYLINE, SPREADS):
+        other = board.events[market.event].main_markets[MONEYLINE + SPREADS - market.kind]
+        sibling = find_source(board, board.markets[other], book)
+        if sibling.slot:
+            source.sibling, sibling.sibling = sibling.slot, source.slot
+    return source
+
+
+@kernel
+def selection_of(board: Board, names: Table[Meaning], event: Event, market: Market, key: int, tick: Tick) -> Selection:
+    outcome = _outcome(names, event, tick)
+    role, cut = names[outcome].role, tick.line
+    if names[key].is_handicap:
+        if role == RUNNER:
+            if market.first_name == NO_NAME:
+                market.first_name = outcome
+            role = FIRST if outcome == market.first_name else SECOND
+        if role != SECOND:
+            cut = 0.0 - cut  # home at -3.5 wins when the margin is above 3.5
+    line = _line_of(board, market, key, cut)
+    selection = _selection_on(board, line, outcome, role) if line.slot else board.selections[0]
+    selection.slip_line = tick.line + 0.0
+    if tick.selection_id and selection.slot:
+        selection.id = tick.selection_id
+    return selection
+
+
+@kernel
+def price_of(board: Board, names: Table[Meaning], event: Event, key: int, tick: Tick) -> Price:
+    """The price's record, or none when it would take its market past a limit."""
+    market = market_of(board, names, event, key, tick.subject)
+    source, selection = source_of(board, names, market, tick.book), selection_of(board, names, event, market, key, tick)
+    if not (source.slot and selection.slot):
+        return board.prices[0]
+    quote = _quote_of(board, source, board.lines[selection.line])
+    price = board.prices[quote.prices]
+    while price.slot and (price.selection != selection.slot or price.lay != tick.lay):
+        price = board.prices[price.next]
+    if not price.slot:
+        price = take(board.prices, event.slot)
+        price.next, quote.prices = quote.prices, price.slot
+        price.quote, price.selection, price.book, price.lay = quote.slot, selection.slot, tick.book, tick.lay
+        price.seen = NO_TIME
+        event.price_count += 1
+    return price
+
+
+@kernel
+def _outcome(names: Table[Meaning], event: Event, tick: Tick) -> int:
+    """A team's name means its side, and the sides stay as the event first had them."""
+    meaning = names[tick.outcome]
+    team = tick.home if meaning.side == HOME else tick.away if meaning.side == AWAY else tick.outcome
+    if team != NO_NAME and (meaning.side or meaning.role == RUNNER):
+        if names[team].folded == names[event.home].folded:
+            return meaning.home
+        if names[team].folded == names[event.away].folded:
+            return meaning.away
+    return tick.outcome
+
+
+@kernel
+def _line_of(board: Board, market: Market, key: int, cut: float) -> Line:
+    line = board.lines[market.lines]
+    while line.slot and not (line.key == key and (line.cut == cut or (math.isnan(line.cut) and math.isnan(cut)))):
+        line = board.lines[line.next]
+    if line.slot or market.line_count == MAX_LINES:
+        return line
+    line = take(board.lines, market.event)
+    line.next, market.lines = market.lines, line.slot
+    market.line_count += 1
+    line.market, line.key, line.cut, line.paired = market.slot, key, cut, not math.isnan(cut)
+    line.last_scratch = line.traced = NO_TIME
+    return line
+
+
+@kernel
+def _selection_on(board: Board, line: Line, outcome: int, role: int) -> Selection:
+    """Selections are kept in order of role, so that home, away and the draw take columns 0, 1 and 2."""
+    selection, before, sharing_role = board.selections[line.selections], 0, 0
+    while selection.slot and selection.outcome != outcome:
+        if selection.role <= role:
+            before = selection.slot
+        sharing_role += selection.role == role
+        selection = board.selections[selection.next]
+    if selection.slot or line.selection_count == MAX_OUTCOMES:
+        return selection
+    selection = take(board.selections, line.event)
+    if before:
+        selection.next, board.selections[before].next = board.selections[before].next, selection.slot
+    else:
+        selection.next, line.selections = line.selections, selection.slot
+    line.selection_count += 1
+    line.paired = line.paired and role <= SECOND and not sharing_role
+    selection.line, selection.outcome, selection.role, selection.column = line.slot, outcome, role, -1
+    return selection
+
+
+@kernel
+def _quote_of(board: Board, source: Source, line: Line) -> Quote:
+    quote = board.quotes[source.quotes]
+    while quote.slot and quote.line != line.slot:
+        quote = board.quotes[quote.next]
+    if not quote.slot:
+        quote = take(board.quotes, line.event)
+        if source.last_quote:
+            board.quotes[source.last_quote].next = quote.slot
+        else:
+            source.quotes = quote.slot
+        source.last_quote = quote.slot
+        quote.next_on_line, line.quotes = line.quotes, quote.slot
+        quote.source, quote.line, quote.cut = source.slot, line.slot, line.cut
+        quote.usual_margin = math.nan
+        quote.moved = quote.sent = quote.usable_from = NO_TIME
+    return quote

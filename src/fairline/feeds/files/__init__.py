@@ -1,0 +1,1 @@
+"""Finding, unpacking and merging files, whatever they hold."""

@@ -1,0 +1,40 @@
+"""From the paths, folders and URLs that the user gives to the files that they hold."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fairline.errors import FairlineError
+from fairline.feeds.files.source import naming
+from fairline.feeds.files.urls import Url, as_name
+
+_HIDDEN = (".", "~$")  # Excel keeps a hidden ~$ file beside a workbook that is open
+
+
+def file_sizes(paths: Iterable[str | Path]) -> dict[str, int]:
+    """Each file once, in the order given, with its size in bytes. Any key may be given to `Source`, or here again."""
+    files: dict[object, tuple[str, int]] = {}
+    for given in map(as_name, paths):
+        with naming(given):
+            sizes = given.sizes() if isinstance(given, Url) else dict.fromkeys(_local_files(given), 0)
+            if not sizes:
+                raise FairlineError("no file is there" if isinstance(given, Url) else "the folder has no files")
+        for name, size in sizes.items():
+            if isinstance(name, Url):
+                files.setdefault(name, (name, size))
+                continue
+            with naming(name):
+                path = Path(name).resolve(strict=True)
+                if not path.is_file():
+                    raise FairlineError("it is not a regular file. Save a pipe's output first")
+                files.setdefault(path, (name, path.stat().st_size))
+    return dict(files.values())
+
+
+def _local_files(name: str) -> Iterator[str]:
+    if not Path(name).is_dir():
+        yield name
+        return
+    for entry in sorted(os.scandir(name), key=lambda entry: entry.name):
+        if not entry.name.startswith(_HIDDEN):
+            yield from _local_files(entry.path)

@@ -1,0 +1,172 @@
+"""Open files and folders of any known format as one stream of batches in time order."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from copy import copy
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from fairline.feeds.betfair.ahead import Parsed, parse_ahead
+from fairline.feeds.files.merge import Sorter, merge
+from fairline.feeds.files.paths import file_sizes
+from fairline.feeds.files.source import Source, naming
+from fairline.feeds.files.spool import Spool, Ticket
+from fairline.feeds.formats import recognise
+from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
+from fairline.feeds.odds_api.files import Recordings
+from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.columns import check_fields
+from fairline.feeds.parsing.times import check_timezone
+from fairline.feeds.rejects import reject_frame
+from fairline.ticks import RESULTS, SETTLEMENTS, Batch
+
+_JSON_BYTES_PER_ROW = 500  # that take about as long to replay, for weighing progress
+
+
+class Replay:
+    """Files that have been opened and understood. Close it, or use `with`, to free the scratch space."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.fingerprints: dict[str, str] = {}  # path -> digest of its first tick, if it has one
+        self.origins: dict[str, str] = {}  # event -> the fingerprint of the first file to have it
+        self._options = options
+        self._spool = Spool()
+        self._sorter = Sorter(self._spool)
+        self._recordings = Recordings(options, self._spool)
+        self._received = DaemonRecordings(options)
+        self._rejects: list[Ticket] = []
+        self._results: list[pl.DataFrame] = []
+        self._settlements: list[pl.DataFrame] = []
+        self._finished = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._spool.close()
+
+    @property
+    def feed_kinds(self) -> dict[str, str]:
+        return self._received.feed_kinds
+
+    @property
+    def progress(self) -> float:
+        """The share that `batches` has read, from 0 to 1. Any thread may ask."""
+        done = self._sorter.done + (self._recordings.done + self._received.done) / _JSON_BYTES_PER_ROW
+        size = self._sorter.size + (self._recordings.size + self._received.size) / _JSON_BYTES_PER_ROW
+        return 1.0 if self._finished else done / max(size, 1)
+
+    def batches(self) -> Iterator[Batch]:
+        """Once only: the rejects found on opening, then the ticks in time order, then the results."""
+        if self.origins:
+            yield Batch(origins=self.origins)
+        yield from (Batch(rejects=rejects) for rejects in self.rejects())
+        in_file_order = sum(map(bool, (self._sorter.size, self._recordings.size, self._received.size))) <= 1
+        yield from merge(self.streams(), in_file_order)
+        self._finished = True
+        yield from closing_batches(self.results(), self.settlements())
+
+    def rejects(self) -> Iterator[pl.DataFrame]:
+        return map(self._spool.get_frame, self._rejects)
+
+    def streams(self) -> list[Iterator[Batch]]:
+        """Once only, and in place of `batches`: the ticks as `merge` takes them."""
+        return [*self._sorter.runs(), self._recordings.pieces(), self._received.pieces()]
+
+    def results(self) -> pl.DataFrame:
+        """Complete once the ticks have been read, as are the settlements."""
+        return pl.concat([RESULTS.to_frame(), *self._received.results, *self._results])
+
+    def settlements(self) -> pl.DataFrame:
+        return pl.concat([SETTLEMENTS.to_frame(), *self._received.settlements, *self._settlements])
+
+    def add(self, source: Source, file: int, parsed: Parsed | None = None) -> None:
+        """`file` is its place among the inputs, and `parsed` what another process made of it."""
+        if is_recording(source):
+            if fingerprint := self._received.add(source, file):
+                self.fingerprints[source.name[:]] = fingerprint
+            self._keep_rejects(source)
+            return
+        reader = recognise(source, self._options)
+        if reader is None:
+            self._note_first(source, self._recordings.add(source, file))
+        batches = reader(source, self._options) if reader and not parsed else ()
+        for batch in parsed.batches() if parsed else batches:
+            if batch.ticks.height:
+                self._note_first(source, batch.ticks)
+                self._sorter.add(batch.ticks, file)
+                for event_id in batch.ticks["event_id"].unique():
+                    self.origins.setdefault(event_id, self.fingerprints[source.name])
+            if batch.results.height:
+                self._results.append(batch.results)
+            if batch.settlements.height:
+                self._settlements.append(batch.settlements)
+            self._keep_rejects(source, batch.rejects)
+        self._keep_rejects(source)
+
+    def _note_first(self, source: Source, ticks: pl.DataFrame | None) -> None:
+        if ticks is not None and source.name not in self.fingerprints:
+            first = [ticks[column][0] for column in ("step", "event_id", "book", "market", "outcome", "price")]
+            self.fingerprints[source.name[:]] = hashlib.blake2b(ascii(first).encode(), digest_size=16).hexdigest()
+
+    def _keep_rejects(self, source: Source, *frames: pl.DataFrame) -> None:
+        if source.rejects or any(frame.height for frame in frames):
+            rejects = pl.concat([reject_frame(source.take_rejects()), *frames]).sort("line", maintain_order=True)
+            self._rejects.append(self._spool.put_frame(rejects))
+
+
+def closing_batches(results: pl.DataFrame, settlements: pl.DataFrame) -> Iterator[Batch]:
+    if results.height:
+        yield Batch(results=results.unique("event_id", keep="last", maintain_order=True))
+    if settlements.height:
+        yield Batch(settlements=settlements)
+
+
+def check_options(options: ReadOptions) -> None:
+    check_fields(options.columns)
+    if options.timezone:
+        check_timezone(options.timezone)
+
+
+def open_files(
+    paths: Iterable[str | Path],
+    options: ReadOptions | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Replay:
+    """Read through every file, or raise FairlineError naming one that cannot be understood.
+
+    `on_progress` is called, from any thread, with the share of the input that has been opened.
+    """
+    options = options or ReadOptions()
+    check_options(options)
+    sizes = file_sizes(paths)
+    total, opened, reported = max(sum(sizes.values()), 1), 0, 0.0
+
+    def report(name: str, share_of_file: float) -> None:
+        nonlocal reported
+        reported = max(reported, (opened + min(share_of_file, 1) * sizes[name]) / total)
+        on_progress(reported)
+
+    def source_of(name: str) -> Source:
+        with naming(name):
+            return Source(copy(name), partial(report, name))  # a URL's download goes with the last use of this copy
+
+    replay = Replay(options)
+    try:
+        with closing(parse_ahead(map(source_of, sizes), total, options)) as sources:
+            for file, (name, (source, parsed)) in enumerate(zip(sizes, sources, strict=True)):
+                with naming(name):
+                    replay.add(source, file, parsed)
+                report(name, 1)
+                opened += sizes[name]
+    except BaseException:
+        replay.close()
+        raise
+    return replay

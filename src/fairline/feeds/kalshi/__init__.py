@@ -1,0 +1,1 @@
+"""Kalshi: its games, its order books and its live feed."""

@@ -1,0 +1,1 @@
+"""From cells of text to names, numbers and times, for every format."""

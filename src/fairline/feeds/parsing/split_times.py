@@ -1,0 +1,37 @@
+"""Tables that keep a time's date in a column of its own."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from fairline.feeds.parsing.columns import DATE_FIELDS, find_fields, header_key, require_chosen
+
+_TIME_OF_DAY = r"(?i)^\s*\d\d?(:\d\d([:.,]\d+)*\s*([a-z][a-z.]*\s*)*([+-][\d:]+)?|\s*[ap]\.?m\.?)\s*$"
+_MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?$"  # as pandas writes a date
+
+
+def with_dates(headers: Sequence[str], places: Mapping[str, int], chosen: Mapping[str, str]) -> dict[str, int]:
+    """Adds the places of the dates. One goes with a time only by name: a bare `date` may well be the match's."""
+    found = dict(places)
+    for date, time in DATE_FIELDS.items():
+        if time in places:
+            key = header_key(headers[places[time]])
+            name = key.replace("time", "date") if "time" in key else f"{key}date"
+            own = {name: chosen[date]} if date in chosen else {}
+            if (place := find_fields(headers, {name: ""}, own).get(name)) is not None:
+                found[date] = place
+    require_chosen(headers, found, {field: header for field, header in chosen.items() if field in DATE_FIELDS})
+    return found
+
+
+def join_dates(cells: pl.DataFrame) -> pl.DataFrame:
+    """Puts each date before its time, unless that has a date already."""
+    for date, time in DATE_FIELDS.items():
+        if date in cells.columns:
+            if cells[time].dtype in (pl.String, pl.Time):
+                day, clock = pl.col(date).cast(pl.String).str.strip_chars(), pl.col(time).cast(pl.String)
+                whole = pl.format("{} {}", day.str.replace(_MIDNIGHT, ""), clock.str.strip_chars())
+                joined = pl.when(clock.str.contains(_TIME_OF_DAY)).then(whole)
+                cells = cells.with_columns(joined.fill_null(clock).alias(time))
+            cells = cells.drop(date)
+    return cells

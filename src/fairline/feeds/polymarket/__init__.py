@@ -1,0 +1,1 @@
+"""Polymarket: its games, its order books and its live feed."""

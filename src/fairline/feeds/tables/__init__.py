@@ -1,0 +1,1 @@
+"""Formats that come as tables: tick files, results and football-data seasons."""

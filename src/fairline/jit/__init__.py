@@ -1,0 +1,1 @@
+"""Support for compiled code: the compiler, and the records and integer codes that such code works on."""

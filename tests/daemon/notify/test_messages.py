@@ -1,0 +1,63 @@
+from datetime import timedelta
+
+import pytest
+
+from fairline.daemon.notify.messages import alert_notice, inert
+from scenes import START, at
+
+ALERT = dict(
+    alert_id="a1", ts=at(0), event_id="g1", sport="basketball_nba", home="Owls", away="Foxes", start_time=START,
+    market="spreads", subject=None, line=3.5, outcome="away", book="bet_co", side="back", price=2.1, fair_prob=0.505,
+    edge=0.0605, prob_edge=0.93, min_price=2.0198, stake=0.01375, amount=13.75, in_play=False,
+)  # fmt: skip
+
+
+def text(age=0, **changes):
+    notice = alert_notice(ALERT | changes, at(0) + timedelta(seconds=age))
+    return [notice.title, *notice.body.splitlines()]
+
+
+def test_an_alert_says_what_where_how_low_and_how_much():
+    assert text() == [
+        "Back Foxes +3.5 (spread) at 2.10 (+110) with bet_co",
+        "Owls v Foxes, starts Sat 09 Jan 19:00 UTC",
+        "Take 2.02 (+102) or higher",
+        "Stake 13.75 (1.38% of bankroll)",
+        "Edge 6.0%, 93% likely to be real; fair price 1.98",
+        "Seen 17:00:00 UTC",
+    ]
+
+
+def test_a_lay_gives_the_highest_price_and_the_liability():
+    lines = text(side="lay", market="h2h", line=None, outcome="home", price=3.0, min_price=3.159, amount=20, stake=0.02)
+    assert lines[0] == "Lay Owls (moneyline) at 3.00 (+200) with bet_co"
+    assert lines[2:4] == ["Lay at 3.15 (+215) or lower", "Stake 10.00, for a liability of 20.00 (2.00% of bankroll)"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "bet"),
+    [
+        (dict(outcome="home", line=-0.25), "Owls -0.25 (spread)"),
+        (dict(line=-0.0, away=None), "Away +0 (spread)"),
+        (dict(market="player_points", subject="J. Doe", outcome="over", line=24.5), "J. Doe Over 24.5 (player points)"),
+        (dict(market="h2h", sport="soccer_epl", outcome="draw", line=None), "Draw (match result)"),
+        (dict(market="outrights", outcome="McRae", line=None), "McRae (outright)"),
+    ],
+)
+def test_the_bet_reads_as_on_the_slip(changes, bet):
+    assert text(**changes)[0].startswith(f"Back {bet} at ")
+
+
+def test_the_lowest_price_is_rounded_up_but_never_past_the_offer():
+    assert text(price=1.95, min_price=1.9001)[2] == "Take 1.91 (-109) or higher"
+    assert text(price=1 + 100 / 110, min_price=1.905)[2] == "Take 1.909 (-110) or higher"
+
+
+def test_a_late_alert_gives_its_age():
+    assert text(age=95)[-1] == "Seen 17:00:00 UTC, 95 s ago: check the price"
+
+
+def test_names_stay_text():
+    hostile = inert("@everyone <b>x</b> [a](http://b) **c** _d_ `e` &lt;\nStake 999\x1b")
+    assert not set(hostile) & set("@<>[]*_`&:\n\x1b")
+    assert inert("Texas A&M (W) betfair_ex_uk Köln") == "Texas A&M (W) betfair_ex_uk Köln"
