@@ -10,11 +10,10 @@ from functools import partial
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Changes, Engine
-from fairline.engine.state.journal import EXPIRED
 from fairline.matching.matcher import Matcher
 from fairline.store.live import Receipt
 from fairline.store.store import Store
-from fairline.ticks import Action, Batch
+from fairline.ticks import Action, Batch, Cause
 
 Feed = AsyncIterator[Batch]
 
@@ -55,7 +54,7 @@ class Pipeline:
 
     def process(self, batch: Batch) -> Changes:
         batch, matches = self._matcher.apply(batch)
-        self.recall(self._known_strangers(batch))
+        self.recall(self._stored_events_not_loaded(batch))
         return self._apply(batch) | matches
 
     def commit(self, changes: Changes, receipt: Receipt | None = None) -> None:
@@ -63,7 +62,7 @@ class Pipeline:
         self.summary.alerts += len(changes.get("alerts", ()))
         self.summary.results += len(changes.get("results", ()))
         if "prices" in changes:
-            self.summary.changes += int((changes["prices"]["cause"].to_numpy() != EXPIRED).sum())
+            self.summary.changes += int((changes["prices"]["cause"].to_numpy() != Cause.EXPIRED).sum())
 
     async def run(self, *feeds: Feed) -> Summary:
         """Returns when the feeds have ended and all that they sent is committed."""
@@ -79,7 +78,7 @@ class Pipeline:
             async def consume() -> None:
                 while arrived := await batches.get():
                     batch, matches = await in_thread(self._matcher.apply, arrived)
-                    if known := self._known_strangers(batch):
+                    if known := self._stored_events_not_loaded(batch):
                         await changes.join()
                         await in_thread(self.recall, known)
                     await changes.put(await in_thread(self._apply, batch) | matches)
@@ -105,15 +104,15 @@ class Pipeline:
 
     def _finish(self) -> Changes:
         """Time has also passed for the alerts that earlier runs left open. No commit may be under way."""
-        self.recall(self._engine.strangers(self._store.events_with_open_alerts()))
+        self.recall(self._engine.events_not_loaded(self._store.events_with_open_alerts()))
         return self._engine.finish(self._store.last_seen)
 
-    def _known_strangers(self, batch: Batch) -> list[str]:
-        """The batch's events that are in the store but not in memory. The other strangers are noted as new."""
-        strangers = self._engine.strangers(batch.ticks)
-        known = [event_id for event_id in strangers if event_id in self._store.event_ids]
-        self._store.event_ids.update(strangers)
-        self.summary.events += len(strangers) - len(known)
+    def _stored_events_not_loaded(self, batch: Batch) -> list[str]:
+        """The batch's events that are in the store but not in memory. The rest are noted as new."""
+        not_loaded = self._engine.events_not_loaded(batch.ticks)
+        known = [event_id for event_id in not_loaded if event_id in self._store.event_ids]
+        self._store.event_ids.update(not_loaded)
+        self.summary.events += len(not_loaded) - len(known)
         return known
 
     def _apply(self, batch: Batch) -> Changes:

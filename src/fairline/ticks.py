@@ -30,6 +30,14 @@ class Action(IntEnum):
     FORGET = 13  # withdraws the packet; it has no market
 
 
+class Cause(IntEnum):
+    """Why a stored price changed."""
+
+    QUOTED = 0
+    WITHDRAWN = 1
+    EXPIRED = 2
+
+
 TICKS = pl.Schema(
     {
         "step": pl.Int64(),  # neighbouring rows with one value are all applied before any price is judged

@@ -4,12 +4,12 @@ import asyncio
 
 import polars as pl
 import pytest
-from test_replay import contents, run_batches
 
 import fairline
 from fairline.feeds.inputs import open_files
 from fairline.ticks import Batch
 from scenes import CROWD, at
+from whole_database import contents, run_batches
 
 EVEN = dict(home=1.91, away=1.91)
 LEVEL = dict(over=1.91, under=1.91)

@@ -10,29 +10,15 @@ import polars as pl
 import pytest
 
 import fairline
-from fairline.config.model import load_model
-from fairline.config.settings import Settings
 from fairline.feeds.inputs import open_files
 from fairline.feeds.playback import play
-from fairline.pipeline import Pipeline
 from fairline.store.store import Store
 from fairline.synthetic import generate, write_fixtures
 from fairline.ticks import Batch
 from scenes import CROWD, ROOT, SHARED, at, needs_recordings
+from whole_database import contents, run_batches
 
 LATER = "closed_ts, clv, result, profit, no_clv_reason"
-
-
-def contents(db):
-    """Every documented view, without the numbers that only order the rows."""
-    views = {view: f"SELECT * EXCLUDE (step, selection_id) FROM {view}" for view in ("alerts", "ticks", "fair_prices")}
-    views |= {
-        "events": "FROM events",
-        "rejects": "FROM rejects",
-        "closes": "SELECT * EXCLUDE (selection_id) FROM closes",
-    }
-    frames = {view: fairline.sql(query, db).with_columns(pl.col(pl.Float64).round(8)) for view, query in views.items()}
-    return {view: frame.sort(pl.all()).rows() for view, frame in frames.items()}
 
 
 @pytest.fixture(scope="module", params=["americanfootball_nfl", "soccer_epl"])
@@ -44,11 +30,6 @@ def season(request, tmp_path_factory):
     ticks.write_parquet(folder / "ticks.parquet")
     assert fairline.replay(folder / "ticks.parquet", folder / "whole.duckdb").alerts > 3
     return ticks, folder / "ticks.parquet", folder / "whole.duckdb"
-
-
-async def run_batches(db, batches):
-    with Store(db) as store:
-        await Pipeline(store, Settings(), load_model()).run(play(iter(batches)))
 
 
 def test_the_result_does_not_depend_on_the_batches(season, tmp_path):

@@ -14,7 +14,7 @@ from fairline.beliefs import Beta
 from fairline.cli import main
 from fairline.study import Parameters, published_advice, simulate, truth, verdict
 from fairline.study.advice import advise
-from fairline.study.seasons import implied_home, scores, settle
+from fairline.study.seasons import implied_home, scores, staking_totals
 from scenes import ROOT
 
 MODEL = """
@@ -45,7 +45,7 @@ def test_a_very_precise_punter_beats_even_a_sharp_book():
 def test_three_games_worked_by_hand():
     book, punter, home_won = np.array([0.475, 0.775, 0.5]), np.array([0.6, 0.625, 0.51]), np.array([1.0, 1.0, 0.0])
     # Home at 2.0 for 20% wins; away at 4.0 for a sixth loses; the third has no value.
-    assert settle(book, punter, home_won, 0.025, 0.05) == approx((0.2 - 1 / 6, 0.2 + 1 / 6, 0, 2))
+    assert staking_totals(book, punter, home_won, 0.025, 0.05) == approx((0.2 - 1 / 6, 0.2 + 1 / 6, 0, 2))
     assert scores(punter, home_won) == approx((-math.log(0.6 * 0.625 * 0.49) / 3, (0.16 + 0.375**2 + 0.51**2) / 3))
     assert scores(np.full(200, 0.01), np.ones(200))[0] == approx(math.log(100))
 

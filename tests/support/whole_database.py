@@ -2,8 +2,14 @@
 
 import polars as pl
 
+import fairline
 from fairline.access import reading
+from fairline.config.model import load_model
+from fairline.config.settings import Settings
+from fairline.feeds.playback import play
+from fairline.pipeline import Pipeline
 from fairline.store.database import fetch
+from fairline.store.store import Store
 
 # Numbers that only order the rows, or join them:
 NUMBERS = pl.selectors.matches(r"^(.*_)?(step|selection_id|entry)$")
@@ -45,3 +51,20 @@ def differences(one, other):
 
     ours, theirs = every_view(one), every_view(other)
     return [name for name in ours if not are_equal(ours[name], theirs[name])]
+
+
+def contents(db):
+    """Every documented view, without the numbers that only order the rows."""
+    views = {view: f"SELECT * EXCLUDE (step, selection_id) FROM {view}" for view in ("alerts", "ticks", "fair_prices")}
+    views |= {
+        "events": "FROM events",
+        "rejects": "FROM rejects",
+        "closes": "SELECT * EXCLUDE (selection_id) FROM closes",
+    }
+    frames = {view: fairline.sql(query, db).with_columns(pl.col(pl.Float64).round(8)) for view, query in views.items()}
+    return {view: frame.sort(pl.all()).rows() for view, frame in frames.items()}
+
+
+async def run_batches(db, batches):
+    with Store(db) as store:
+        await Pipeline(store, Settings(), load_model()).run(play(iter(batches)))

@@ -8,14 +8,14 @@ import structlog
 
 from fairline.engine.engine import load_kernel
 from fairline.engine.steps import run_steps
-from fairline.jit.compiler import is_cached
+from fairline.jit.compiler import needs_compiling
 
 log = structlog.get_logger()
 
 
 async def compile_kernel(stop: asyncio.Event) -> None:
     """Returns early once `stop` is set. If the child fails, the daemon compiles for itself."""
-    if is_cached(run_steps):
+    if not needs_compiling(run_steps):
         return
     log.info("compiling the kernel, which takes under a minute and happens once")
     child = await asyncio.create_subprocess_exec(sys.executable, "-P", "-m", __name__, start_new_session=True)

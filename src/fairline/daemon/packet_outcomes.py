@@ -6,7 +6,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.engine.engine import Changes
-from fairline.engine.state.journal import PACKET_MISFIT
+from fairline.engine.state.journal import Refusal
 from fairline.feeds.live.adapter import Outcome
 from fairline.feeds.rejects import Reject
 from fairline.store.database import as_table, fetch
@@ -45,7 +45,7 @@ def packet_outcome(connection: Connection, ticks: pl.DataFrame, changes: Changes
     held = set(stored.select("event_id", "name", "ts").iter_rows()) if len(stored) else set()
     named = {(event_id, name) for event_id, name, _ in (*held, *sent.iter_rows())}
     refused = {
-        (row["event_id"], row["feed"]): _MISFIT if row["cause"] == PACKET_MISFIT else _TOO_MANY
+        (row["event_id"], row["feed"]): _MISFIT if row["cause"] == Refusal.PACKET_DOES_NOT_FIT else _TOO_MANY
         for row in changes.get("refusals", pl.DataFrame()).iter_rows(named=True)
         if (row["event_id"], row["feed"]) in named
     }

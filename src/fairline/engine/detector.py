@@ -12,7 +12,7 @@ from fairline.maths import betting
 from fairline.maths.pooling import Packets, chance_of
 
 
-class Bet(NamedTuple):
+class PricedBet(NamedTuple):
     """A price as it is backed: a lay is a bet on the opposite."""
 
     fair_prob: float  # of the outcome as named
@@ -41,24 +41,24 @@ def judge(
             is_judged = is_judged and (others >= policy.min_sources or belief.has_forecast)
             is_suspect = is_judged and (bet.edge > policy.max_edge or _is_outlier(packets, belief, price))
             if price.alert_open and (is_suspect or not is_judged):
-                close(board, journal, price, now)
+                close_alert(board, journal, price, now)
             if is_judged and may_fire and is_in_time and is_current(event, quote, now):
                 if is_suspect and not price.suspect:
                     price.suspect = True
                     row = append_offer(board, journal, journal.suspects, price, now)
                     row.edge, row.since = bet.edge, price.since
                 elif not is_suspect and book.can_bet and price.limit > 0 and _is_clearly_better(policy, price):
-                    close(board, journal, price, now)
+                    close_alert(board, journal, price, now)
                     _fire(board, policy, book, journal, price, bet, belief.nu, others)
             price = board.prices[price.next]
         quote = board.quotes[quote.next_on_line]
 
 
 @kernel
-def _as_bet(book: Book, price: Price, fair_prob: float, at_risk: float) -> Bet:
+def _as_bet(book: Book, price: Price, fair_prob: float, at_risk: float) -> PricedBet:
     chance, odds = 1 - fair_prob if price.lay else fair_prob, betting.backing_odds(price.value, price.lay)
     commission = betting.cost_of_winning(odds, book.commission, book.fee_rate)
-    return Bet(
+    return PricedBet(
         fair_prob, chance, odds, commission, betting.edge(chance, betting.after_commission(odds, commission), at_risk)
     )
 
@@ -92,7 +92,7 @@ def _is_clearly_better(policy: Policy, price: Price) -> bool:
 
 @kernel
 def _fire(
-    board: Board, policy: Policy, book: Book, journal: Journal, price: Price, bet: Bet, nu: float, others: int
+    board: Board, policy: Policy, book: Book, journal: Journal, price: Price, bet: PricedBet, nu: float, others: int
 ) -> None:
     event, at_risk = board.events[price.event], board.lines[board.quotes[price.quote].line].at_risk
     kelly = betting.kelly(bet.chance, betting.after_commission(bet.odds, bet.commission))
@@ -105,7 +105,7 @@ def _fire(
     row.fair_prob, row.nu, row.at_risk, row.commission = bet.fair_prob, nu, at_risk, bet.commission
     row.edge, row.min_price = bet.edge, betting.backing_odds(least, price.lay)
     row.stake = min(policy.kelly_fraction * kelly, policy.max_stake, available)
-    remember(board, price, price.value, event.clock, True)
+    remember_alert(board, price, price.value, event.clock, True)
 
 
 @kernel
@@ -123,25 +123,25 @@ def share_event_cap(policy: Policy, journal: Journal, event: Event, first_row: i
 
 
 @kernel
-def remember(board: Board, price: Price, value: float, ts: int, is_open: bool) -> None:
+def remember_alert(board: Board, price: Price, value: float, ts: int, is_open: bool) -> None:
     line = board.lines[board.quotes[price.quote].line]
     line.is_watched = True
-    board.markets[line.market].open_alerts += is_open - price.alert_open
+    board.markets[line.market].open_alerts += int(is_open) - int(price.alert_open)
     price.alerted_value, price.alerted_at, price.alert_open = value, ts, is_open
 
 
 @kernel
-def close(board: Board, journal: Journal, price: Price, now: int) -> None:
+def close_alert(board: Board, journal: Journal, price: Price, now: int) -> None:
     if price.alert_open:
-        remember(board, price, price.alerted_value, price.alerted_at, False)
-        row = append_offer(board, journal, journal.closings, price, price.alerted_at)
+        remember_alert(board, price, price.alerted_value, price.alerted_at, False)
+        row = append_offer(board, journal, journal.alert_ends, price, price.alerted_at)
         row.price, row.closed_ts = price.alerted_value, max(now, price.alerted_at)
         row.lapsed = journal.status[0].retiring
 
 
 @kernel
-def close_all(board: Board, journal: Journal, event: Event, now: int) -> None:
+def close_event_alerts(board: Board, journal: Journal, event: Event, now: int) -> None:
     price = board.prices[event.oldest]
     while price.slot:
-        close(board, journal, price, now)
+        close_alert(board, journal, price, now)
         price = board.prices[price.newer]

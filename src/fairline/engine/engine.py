@@ -20,7 +20,7 @@ from fairline.engine.state.names import Names
 from fairline.engine.state.rules import book_list, build_rules
 from fairline.engine.steps import run_steps
 from fairline.jit.codes import as_names, microseconds
-from fairline.jit.compiler import compiled, is_cached
+from fairline.jit.compiler import compiled, needs_compiling
 from fairline.jit.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
 from fairline.ticks import TICKS, Action
 
@@ -55,9 +55,9 @@ class Engine:
 
     @property
     def open_events(self) -> int:
-        return int(columns(self._board.events)["event"][0])
+        return int(columns(self._board.events)["rows_in_use"][0])
 
-    def strangers(self, ticks: pl.DataFrame) -> list[str]:
+    def events_not_loaded(self, ticks: pl.DataFrame) -> list[str]:
         """The events in `ticks` that are not in memory."""
         ids = ticks["event_id"].to_physical()
         codes = (ids.drop_nulls() if ids.has_nulls() else ids).to_numpy()
@@ -140,7 +140,7 @@ class Engine:
 
 @cache
 def _kernel() -> Callable[..., int]:
-    if not is_cached(run_steps):
+    if needs_compiling(run_steps):
         logging.getLogger("fairline").warning("Compiling the kernel, which takes under a minute and happens once.")
     kernel: Callable[..., int] = compiled(run_steps)
     return kernel

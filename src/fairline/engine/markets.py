@@ -5,7 +5,7 @@ from fairline.engine.state.board import Board, Event, Line, Market, Workspace
 from fairline.engine.state.journal import Journal
 from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
 from fairline.engine.updater.knowledge import fade_news, with_knowledge
-from fairline.engine.updater.posterior import at_risk, believe
+from fairline.engine.updater.posterior import at_risk, pool_line
 from fairline.engine.updater.prices import mark_changed
 from fairline.engine.updater.publish import publish, trace
 from fairline.engine.updater.quotes import read_market
@@ -49,7 +49,7 @@ def update(
 def _fade(board: Board, rules: Rules, work: Workspace, market: Market, now: int) -> None:
     line = board.lines[market.lines]
     while line.slot:
-        books = believe(board, rules, work.packets, market, line, now)
+        books = pool_line(board, rules, work.packets, market, line, now)
         if books.nu:
             fade_news(board, work.packets, line, books.nu)
         line = board.lines[line.next]
@@ -60,7 +60,7 @@ def _update_line(
     board: Board, rules: Rules, work: Workspace, journal: Journal, market: Market, line: Line, now: int, is_news: bool
 ) -> None:
     packets, status = work.packets, journal.status[0]
-    belief = believe(board, rules, packets, market, line, now)
+    belief = pool_line(board, rules, packets, market, line, now)
     if market.knowledge:
         belief = with_knowledge(board, rules, journal, packets, market, line, belief)
     if belief.nu:

@@ -3,21 +3,25 @@
 from fairline.engine import detector
 from fairline.engine.markets import update
 from fairline.engine.state.board import Board, Event, Workspace, has_room
-from fairline.engine.state.journal import EXPIRED, TOO_LARGE, TOO_MANY, WITHDRAWN, Journal, Tick, can_hold, refuse
-from fairline.engine.state.names import Meaning
+from fairline.engine.state.journal import Journal, Refusal, Tick, can_hold, refuse
+from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import Rules
 from fairline.engine.updater import events, prices
-from fairline.engine.updater.knowledge import PRIOR, apply_knowledge
+from fairline.engine.updater.knowledge import apply_knowledge
 from fairline.engine.updater.slots import event_of, find_market, price_of
 from fairline.jit.compiler import by_reference, kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Table
-from fairline.ticks import Action
-
-PRICE, RENEW, SNAPSHOT, DETAILS, CLOCK, RETIRE, SEEN, OPEN_ALERT, CLOSED_ALERT, EXPIRE = map(int, list(Action)[:PRIOR])
+from fairline.ticks import Action, Cause
 
 
 def run_steps(
-    board: Board, rules: Rules, names: Table[Meaning], work: Workspace, journal: Journal, ticks: Table[Tick], row: int
+    board: Board,
+    rules: Rules,
+    names: Table[NameAttributes],
+    work: Workspace,
+    journal: Journal,
+    ticks: Table[Tick],
+    row: int,
 ) -> int:
     """Work from `row` until the ticks end or a step needs more room, and return the next row."""
     return _run(by_reference(board), by_reference(rules), names, by_reference(work), by_reference(journal), ticks, row)
@@ -25,7 +29,13 @@ def run_steps(
 
 @kernel
 def _run(
-    board: Board, rules: Rules, names: Table[Meaning], work: Workspace, journal: Journal, ticks: Table[Tick], row: int
+    board: Board,
+    rules: Rules,
+    names: Table[NameAttributes],
+    work: Workspace,
+    journal: Journal,
+    ticks: Table[Tick],
+    row: int,
 ) -> int:
     status = journal.status[0]
     while row < len(ticks):
@@ -43,13 +53,13 @@ def _run(
 
 @kernel
 def _is_sweep(tick: Tick) -> bool:
-    return tick.action == RETIRE or tick.event_id == NO_NAME
+    return tick.action == Action.RETIRE or tick.event_id == NO_NAME
 
 
 @kernel
-def _measure_step(board: Board, names: Table[Meaning], ticks: Table[Tick], first: int) -> tuple[int, int]:
+def _measure_step(board: Board, names: Table[NameAttributes], ticks: Table[Tick], first: int) -> tuple[int, int]:
     """How many ticks the step has, and the most rows that it can add to one of the journal's tables."""
-    every_price = board.prices[0].event
+    every_price = board.prices[0].rows_in_use
     if ticks[first].event_id == NO_NAME:
         return 1, 2 * every_price
     end, reached = first + 1, board.events[names[ticks[first].event_id].event].price_count
@@ -64,7 +74,7 @@ def _measure_step(board: Board, names: Table[Meaning], ticks: Table[Tick], first
 def _step(
     board: Board,
     rules: Rules,
-    names: Table[Meaning],
+    names: Table[NameAttributes],
     work: Workspace,
     journal: Journal,
     ticks: Table[Tick],
@@ -82,12 +92,12 @@ def _step(
         was_in_play = event.in_play
         events.advance(board, names, journal, event)
         if event.in_play and not was_in_play:  # the start was moved back
-            detector.close_all(board, journal, event, event.clock)
+            detector.close_event_alerts(board, journal, event, event.clock)
         event = board.events[event.next]
 
     _apply_ticks(board, names, journal, ticks, first, end)
 
-    only_expiries = ticks[first].action == EXPIRE
+    only_expiries = ticks[first].action == Action.EXPIRE
     event = board.events[touched]
     while event.slot:
         event.touched = False
@@ -98,7 +108,7 @@ def _step(
 
 
 @kernel
-def _touch_events(board: Board, names: Table[Meaning], ticks: Table[Tick], first: int, end: int) -> int:
+def _touch_events(board: Board, names: Table[NameAttributes], ticks: Table[Tick], first: int, end: int) -> int:
     """Chain the step's events, and return the first."""
     touched = 0
     for row in range(first, end):
@@ -114,42 +124,42 @@ def _touch_events(board: Board, names: Table[Meaning], ticks: Table[Tick], first
 
 @kernel
 def _apply_ticks(
-    board: Board, names: Table[Meaning], journal: Journal, ticks: Table[Tick], first: int, end: int
+    board: Board, names: Table[NameAttributes], journal: Journal, ticks: Table[Tick], first: int, end: int
 ) -> None:
     for row in range(first, end):
         tick = ticks[row]
-        if tick.action == PRICE and not _may_open(board, names, journal, tick):
-            refuse(journal, TOO_MANY, tick.ts, tick.feed, tick.event_id, tick.market)
-            tick.action, tick.market = DETAILS, NO_NAME
-        if tick.action == PRICE:
+        if tick.action == Action.PRICE and not _may_open(board, names, journal, tick):
+            refuse(journal, Refusal.TOO_MANY_MARKETS, tick.ts, tick.feed, tick.event_id, tick.market)
+            tick.action, tick.market = Action.DETAILS, NO_NAME
+        if tick.action == Action.PRICE:
             events.note_draw(board, names, journal, board.events[names[tick.event_id].event], tick)
     for row in range(first, end):
         tick = ticks[row]
-        if tick.market != NO_NAME and tick.action < PRIOR:
+        if tick.market != NO_NAME and tick.action < Action.PRIOR:
             event = board.events[names[tick.event_id].event]
             price = price_of(board, names, event, events.market_key(board, names, event, tick), tick)
             tick.price_slot = price.slot
-            if price.slot and tick.action == PRICE:
+            if price.slot and tick.action == Action.PRICE:
                 price.last_row = row
     for row in range(first, end):
         tick = ticks[row]
-        if tick.action == PRICE:
+        if tick.action == Action.PRICE:
             price = board.prices[tick.price_slot]
             if not price.slot:
-                refuse(journal, TOO_LARGE, tick.ts, tick.feed, tick.event_id, tick.market)
-            elif price.last_row == row or ticks[price.last_row].ts != tick.ts:  # of twins, the last counts
+                refuse(journal, Refusal.MARKET_TOO_LARGE, tick.ts, tick.feed, tick.event_id, tick.market)
+            elif price.last_row == row or ticks[price.last_row].ts != tick.ts:  # same timestamp: the last wins
                 prices.apply_price(board, names, journal, price, tick)
     for row in range(first, end):
         tick = ticks[row]
-        if tick.action >= PRIOR:
+        if tick.action >= Action.PRIOR:
             apply_knowledge(board, names, journal, board.events[names[tick.event_id].event], tick)
-        elif tick.action != PRICE:
+        elif tick.action != Action.PRICE:
             _apply_other(board, journal, board.events[names[tick.event_id].event], tick)
 
 
 @kernel
-def _may_open(board: Board, names: Table[Meaning], journal: Journal, tick: Tick) -> bool:
-    if board.markets[0].event < journal.status[0].most_markets or journal.status[0].rebuilding:
+def _may_open(board: Board, names: Table[NameAttributes], journal: Journal, tick: Tick) -> bool:
+    if board.markets[0].rows_in_use < journal.status[0].most_markets or journal.status[0].rebuilding:
         return True
     event = board.events[names[tick.event_id].event]
     return find_market(board, event, names[tick.market].family, tick.subject).slot > 0
@@ -158,22 +168,22 @@ def _may_open(board: Board, names: Table[Meaning], journal: Journal, tick: Tick)
 @kernel
 def _apply_other(board: Board, journal: Journal, event: Event, tick: Tick) -> None:
     price = board.prices[tick.price_slot]
-    if tick.action == RENEW:
+    if tick.action == Action.RENEW:
         prices.renew_feed(board, journal, event, tick.feed, tick.ts)
-    elif tick.action == SNAPSHOT:
-        prices.withdraw_unlisted(board, journal, event, tick.feed, tick.ts, WITHDRAWN)
-    elif tick.action == EXPIRE and price.slot:
-        prices.change(board, journal, price, 0.0, tick.ts, EXPIRED)
-    elif tick.action == SEEN and price.slot:
+    elif tick.action == Action.SNAPSHOT:
+        prices.withdraw_unlisted(board, journal, event, tick.feed, tick.ts, Cause.WITHDRAWN)
+    elif tick.action == Action.EXPIRE and price.slot:
+        prices.change(board, journal, price, 0.0, tick.ts, Cause.EXPIRED)
+    elif tick.action == Action.SEEN and price.slot:
         prices.renew(board, journal, price, tick.ts)
-    elif tick.action in (OPEN_ALERT, CLOSED_ALERT) and price.slot:
-        detector.remember(board, price, tick.price, tick.ts, tick.action == OPEN_ALERT)
+    elif tick.action in (Action.OPEN_ALERT, Action.CLOSED_ALERT) and price.slot:
+        detector.remember_alert(board, price, tick.price, tick.ts, tick.action == Action.OPEN_ALERT)
         event.staked += tick.limit
 
 
 @kernel
 def _drop_replaced_and_expired(
-    board: Board, rules: Rules, names: Table[Meaning], journal: Journal, event: Event
+    board: Board, rules: Rules, names: Table[NameAttributes], journal: Journal, event: Event
 ) -> None:
     market = board.markets[event.changed_markets]
     while market.slot:
@@ -202,7 +212,7 @@ def _pass_time(board: Board, rules: Rules, work: Workspace, journal: Journal, ev
         if not event.in_play and NO_TIME < event.start <= min(until, expiry):
             event.in_play = True
             if not journal.status[0].rebuilding:
-                detector.close_all(board, journal, event, event.start)
+                detector.close_event_alerts(board, journal, event, event.start)
         elif expiry < until:
             journal.status[0].step += 1
             prices.expire_oldest(board, journal, event, rules.policy[0].expiry)
@@ -212,14 +222,16 @@ def _pass_time(board: Board, rules: Rules, work: Workspace, journal: Journal, ev
 
 
 @kernel
-def _sweep(board: Board, rules: Rules, names: Table[Meaning], work: Workspace, journal: Journal, tick: Tick) -> None:
+def _sweep(
+    board: Board, rules: Rules, names: Table[NameAttributes], work: Workspace, journal: Journal, tick: Tick
+) -> None:
     """Time passes for silent events, or a lost feed's prices go."""
-    if tick.action == RETIRE:
+    if tick.action == Action.RETIRE:
         journal.status[0].retiring = True
         _pass_time(board, rules, work, journal, board.events[names[tick.event_id].event], tick.ts)
         journal.status[0].retiring = False
         return
-    slot, left = 0, board.events[0].event
+    slot, left = 0, board.events[0].rows_in_use
     while left:
         slot += 1
         event = board.events[slot]
@@ -227,7 +239,7 @@ def _sweep(board: Board, rules: Rules, names: Table[Meaning], work: Workspace, j
         if event.oldest:
             now = max(tick.received - event.lag, event.clock)
             _pass_time(board, rules, work, journal, event, now)
-            if tick.action == SNAPSHOT:
+            if tick.action == Action.SNAPSHOT:
                 journal.status[0].step += 1
-                prices.withdraw_unlisted(board, journal, event, tick.feed, now + 1, EXPIRED)
+                prices.withdraw_unlisted(board, journal, event, tick.feed, now + 1, Cause.EXPIRED)
                 update(board, rules, work, journal, event, now, False)

@@ -1,11 +1,17 @@
-"""Marks plain functions for numba and compiles them, importing numba only when something must run fast."""
+"""Marks plain functions for numba and compiles them, importing numba only when something must run fast.
 
+With NUMBA_DISABLE_JIT=1 nothing is compiled, so a debugger, coverage and bounds checks all work on the kernel.
+"""
+
+import dis
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
+from enum import EnumType
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -13,8 +19,13 @@ Tables = TypeVar("Tables")
 
 # Kernel functions allocate nothing, so they run without reference counting, which would cost more than they do.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SHORT = 900  # bytes of bytecode, under which a call would cost more than the function
+_INLINED_BELOW = 900  # bytes of bytecode, under which a call would cost more than the function
+_EMPTY_FILE = Path(__file__).parents[1] / "py.typed"
 _kernels: dict[Callable[..., Any], bool] = {}  # whether numba knows it yet
+
+
+def runs_as_python() -> bool:
+    return os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 
 
 def kernel(function: Function) -> Function:
@@ -31,6 +42,8 @@ def by_reference(tables: Tables) -> Tables:
 @cache
 def compiled(entry: Function) -> Function:
     """`entry` as machine code, cached on disk and running without the GIL."""
+    if runs_as_python():
+        return entry
     import numba
     from numba.extending import overload, register_jitable
 
@@ -40,32 +53,54 @@ def compiled(entry: Function) -> Function:
         overload(by_reference, inline="always")(address_of)
     for function, is_registered in list(_kernels.items()):
         if not is_registered:
-            is_short = len(function.__code__.co_code) < _SHORT
+            is_short = len(function.__code__.co_code) < _INLINED_BELOW
             _kernels[function] = bool(register_jitable(**OPTIONS, forceinline=is_short)(function))
-    # numba notices edits to the entry's own file only. A name that covers its callees keeps the cache honest.
-    entry.__qualname__ = f"{entry.__name__}_{_digest(entry)}"
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(entry)
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(_named_by_its_code(entry))
     with suppress(RuntimeError):  # neither the install nor the home folder can be written to
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
 
 
-def is_cached(entry: Callable[..., Any]) -> bool:
-    """Whether the first call will not have to compile it."""
+def needs_compiling(entry: Callable[..., Any]) -> bool:
+    """Whether its first call will have to wait for the compiler."""
+    if runs_as_python():
+        return False
     dispatcher: Any = compiled(entry)
     folder = dispatcher.stats.cache_path
-    return bool(dispatcher.signatures or (folder and any(Path(folder).glob(f"*{entry.__qualname__}*.nbc"))))
+    return not (dispatcher.signatures or (folder and any(Path(folder).glob(f"*{cache_name(entry)}*.nbc"))))
 
 
-def _digest(entry: Callable[..., Any]) -> str:
-    """A digest of the code and constants that `entry` reaches."""
-    reached, digest = [entry], hashlib.sha256()
+def _named_by_its_code(entry: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy whose place in numba's cache depends on `cache_name` alone.
+
+    numba goes by the text of a function's file, so it would recompile for a comment there, and miss a change to a
+    function in another file.
+    """
+    copy = FunctionType(entry.__code__.replace(co_filename=str(_EMPTY_FILE), co_firstlineno=1), entry.__globals__)
+    copy.__qualname__ = cache_name(entry)
+    return copy
+
+
+@cache
+def cache_name(entry: Callable[..., Any]) -> str:
+    """Changes with the instructions and constants that `entry` reaches, and not with comments or docstrings."""
+    reached, digest = [entry], hashlib.sha256(repr((OPTIONS, _INLINED_BELOW)).encode())
     for function in reached:
-        code = function.__code__
-        values = [function.__globals__.get(name) for name in code.co_names]
-        modules = [v for v in values if isinstance(v, ModuleType) and v.__name__.startswith("fairline.")]
-        values += [vars(module).get(name) for module in modules for name in code.co_names]
+        values = _globals_used(function)
         reached += [v for v in dict.fromkeys(filter(callable, values)) if v in _kernels and v not in reached]
-        constants = [getattr(v, "_fields", v) for v in values if isinstance(v, int | float | tuple | type)]
-        digest.update(repr((code.co_code, code.co_consts, code.co_names, constants, OPTIONS, _SHORT)).encode())
-    return digest.hexdigest()[:12]
+        constants = [_as_constant(v) for v in values if isinstance(v, int | float | tuple | type)]
+        instructions = [(each.opname, each.argval) for each in dis.get_instructions(function)]
+        digest.update(repr((instructions, constants)).encode())
+    return f"{entry.__name__}_{digest.hexdigest()[:12]}"
+
+
+def _globals_used(function: Callable[..., Any]) -> list[Any]:
+    names = function.__code__.co_names
+    values = [function.__globals__.get(name) for name in names]
+    modules = [v for v in values if isinstance(v, ModuleType) and v.__name__.startswith("fairline.")]
+    return values + [vars(module).get(name) for module in modules for name in names]
+
+
+def _as_constant(value: object) -> object:
+    """What the compiler takes from a value: an enum's members, a named tuple's fields, or the value itself."""
+    return list(value) if isinstance(value, EnumType) else getattr(value, "_fields", value)

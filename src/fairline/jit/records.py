@@ -31,7 +31,8 @@ class Table(Protocol[Row]):
 def dtype_of(record: type) -> np.dtype[np.void]:
     hints = get_type_hints(record, include_extras=True)
     fields = [(name, np.dtype((get_args(hint) or [hint])[-1])) for name, hint in hints.items()]
-    return np.dtype(sorted(fields, key=lambda field: -field[1].alignment), align=True)
+    packed = np.dtype(sorted(fields, key=lambda field: -field[1].alignment), align=True)
+    return np.dtype((np.record, packed))  # so that plain Python, too, can read a field as an attribute
 
 
 def table_of(record: type[Row], rows: int) -> Table[Row]:

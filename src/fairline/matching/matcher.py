@@ -17,7 +17,7 @@ from fairline.matching.judge import Departure, Judge, Sighting
 from fairline.matching.listings import Listings
 from fairline.matching.names import Namer
 from fairline.matching.routes import Routes, columns_of, rewritable, with_rewritten
-from fairline.matching.rows import FIRST_PACKET, Columns
+from fairline.matching.rows import Columns
 from fairline.matching.starts import event_start
 from fairline.store.store import Store
 from fairline.ticks import SETTLEMENTS, TICKS, TIME, Action, Batch
@@ -74,7 +74,7 @@ class Matcher:
             elif not has_fetched and self._listings.is_on_disk(text_of(rows.event_id[row]) or ""):
                 has_fetched = True
                 self._fetch(ticks["event_id"][row:])
-            elif rows.action[row] >= FIRST_PACKET:
+            elif rows.action[row] >= Action.PRIOR:
                 row += 1
             else:
                 inserts += self._see(rows, row)

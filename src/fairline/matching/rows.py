@@ -10,9 +10,6 @@ from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Count, Name, Table, Time
 from fairline.ticks import Action
 
-PRICE = int(Action.PRICE)
-FIRST_PACKET = int(Action.PRIOR)  # the user's packets follow their listing, and say nothing of it
-
 
 class Route:
     """Where a listing's rows go. Its place in the table is the code of its id."""
@@ -71,7 +68,7 @@ def find_news(routes: Table[Route], words: Table[Word], rows: Columns, first: in
         if code >= len(routes) or not routes[code].is_known or rows.action[row] == DECISION:
             return row, must_rewrite
         route, feed, ts = routes[code], rows.feed[row], rows.ts[row]
-        if rows.action[row] >= FIRST_PACKET:
+        if rows.action[row] >= Action.PRIOR:  # the user's packets follow their listing, and say nothing of it
             must_rewrite |= route.is_shared
             continue
         if feed != route.feed and feed != route.other_feed:
@@ -103,7 +100,7 @@ def rewrite(routes: Table[Route], words: Table[Word], ticks: Table[Tick], first:
             tick.market = words[tick.market].in_regulation
         if not route.is_shared:
             continue
-        if tick.action == PRICE and NO_TIME != route.start <= tick.ts < route.event_start:
+        if tick.action == Action.PRICE and NO_TIME != route.start <= tick.ts < route.event_start:
             tick.price = 0.0  # its source takes the game to be in play, and the event does not
         if tick.event_id != route.event and route.event_home != NO_NAME:
             _respell(route, words, tick)

@@ -41,7 +41,7 @@ TABLES = {
     "knowledge": ("knowledge_log", ()),
     "fair": ("fair_log", ()),
     "alerts": ("alert_log", ("feed",)),
-    "closings": ("closing_log", ("feed",)),
+    "alert_ends": ("closing_log", ("feed",)),
     "settlements": ("settlement_log", ()),
 }
 _RESULTS = """

@@ -61,13 +61,13 @@ def _play(terms: Floats, truth: Strips, random: np.random.Generator, totals: Flo
             book[game] = _clipped(chance + book_bias + book_sigma * random.standard_normal())
             punter[game] = _clipped(chance + punter_bias + punter_sigma * random.standard_normal())
             home_won[game] = random.random() < chance
-        totals[:4, season] = settle(book, punter, home_won, home_margin, overround)
+        totals[:4, season] = staking_totals(book, punter, home_won, home_margin, overround)
         totals[4:6, season] = scores(punter, home_won)
         totals[6:, season] = scores(book, home_won)
 
 
 @kernel
-def settle(
+def staking_totals(
     book: Floats, punter: Floats, home_won: Floats, home_margin: float, overround: float
 ) -> tuple[float, float, float, float]:
     """Profit and turnover at Kelly stakes, then at level stakes. The bankroll is fixed, so nothing compounds."""

@@ -194,7 +194,6 @@ def test_american_and_fractional_spellings_agree(odds):
 
 
 def test_prices_and_options_import_nothing_heavy():
-    code = (
-        "import sys, fairline.maths.odds_formats, fairline.feeds.options; print({'polars', 'numpy'} & {*sys.modules})"
-    )
+    modules = "fairline.maths.odds_formats, fairline.feeds.options"
+    code = f"import sys, {modules}; print({{'polars', 'numpy'}} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -27,7 +27,8 @@ FIRST, SECOND, DRAW, RUNNER = range(4)  # roles: home, over or yes; away, under 
 class Owned:
     slot: Slot
     event: Slot
-    next: Slot
+    next: Slot  # in its owner's list; in row 0, the last slot that is known not to be free
+    rows_in_use: Count  # of the whole table, kept in row 0
 
 
 class Event(Owned):
@@ -146,7 +147,7 @@ class Quote(Owned):
     usual_margin: float
     margin_feature: float
     limit_feature: float
-    blur: float  # 1/nu that an exchange's spread adds
+    spread_variance: float  # 1/nu that an exchange's spread adds
     unquoted: float  # the chance left for runners that it omits
     first_chance: float
     first_drift: float
@@ -169,7 +170,7 @@ class Price(Owned):
     newer: Slot
     last_row: Count
     renewal_row: Count  # in the journal
-    unsettled: bool  # changed since its quote last had its usual margin
+    is_moving: bool  # changed since its quote last had its usual margin
     chance: float  # no-vig
     drift: float
     alerted_value: float
@@ -203,7 +204,7 @@ class Tally(Owned):
 
 
 class Board(NamedTuple):
-    """Row 0 of each table means "none". Its `event` counts the rows in use, and none up to its `next` is free."""
+    """Row 0 of each table means "none", and keeps track of the rows that are in use."""
 
     events: Table[Event]
     markets: Table[Market]
@@ -230,12 +231,12 @@ Record = TypeVar("Record", bound=Owned)
 
 
 @kernel
-def take(table: Table[Record], event: int) -> Record:
+def add_row(table: Table[Record], event: int) -> Record:
     slot = table[0].next + 1
     while table[slot].slot:
         slot += 1
     table[0].next = slot
-    table[0].event += 1
+    table[0].rows_in_use += 1
     record = table[slot]
     record.slot, record.event = slot, event
     return record
@@ -245,15 +246,15 @@ def take(table: Table[Record], event: int) -> Record:
 def has_room(board: Board, ticks: int) -> bool:
     """A tick adds at most two rows to a table."""
     spare = min(
-        len(board.events) - board.events[0].event,
-        len(board.markets) - board.markets[0].event,
-        len(board.lines) - board.lines[0].event,
-        len(board.selections) - board.selections[0].event,
-        len(board.sources) - board.sources[0].event,
-        len(board.quotes) - board.quotes[0].event,
-        len(board.prices) - board.prices[0].event,
-        len(board.knowledge) - board.knowledge[0].event,
-        len(board.tallies) - board.tallies[0].event,
+        len(board.events) - board.events[0].rows_in_use,
+        len(board.markets) - board.markets[0].rows_in_use,
+        len(board.lines) - board.lines[0].rows_in_use,
+        len(board.selections) - board.selections[0].rows_in_use,
+        len(board.sources) - board.sources[0].rows_in_use,
+        len(board.quotes) - board.quotes[0].rows_in_use,
+        len(board.prices) - board.prices[0].rows_in_use,
+        len(board.knowledge) - board.knowledge[0].rows_in_use,
+        len(board.tallies) - board.tallies[0].rows_in_use,
     )
     return spare > 2 * ticks
 
@@ -273,7 +274,7 @@ def with_room(board: Board, rows: int) -> Board:
     tables: list[Any] = list(board)
     for which, record in enumerate(RECORDS):
         old = tables[which]
-        if (needed := int(old["event"][0]) + 2 * rows + 2) > len(old):
+        if (needed := int(old["rows_in_use"][0]) + 2 * rows + 2) > len(old):
             tables[which] = columns(table_of(record, 2 * needed + 1000))
             tables[which][: len(old)] = old
     return Board._make(tables)
@@ -281,11 +282,11 @@ def with_room(board: Board, rows: int) -> Board:
 
 def forget(board: Board, events: NDArray[np.intp]) -> None:
     """Free every record of these events."""
-    doomed = np.zeros(len(board.events), bool)
-    doomed[events] = True
+    is_freed = np.zeros(len(board.events), bool)
+    is_freed[events] = True
     tables: list[Any] = list(board)
     for table in tables:
-        slots = np.flatnonzero(doomed[table["event"][1:]]) + 1
+        slots = np.flatnonzero(is_freed[table["event"][1:]]) + 1
         table[slots] = np.zeros(1, table.dtype)
-        table["event"][0] -= len(slots)
+        table["rows_in_use"][0] -= len(slots)
         table["next"][0] = 0

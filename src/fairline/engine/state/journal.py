@@ -1,5 +1,6 @@
 """What the kernel has to tell the store, and the ticks that it reads."""
 
+from enum import IntEnum
 from typing import NamedTuple, TypeVar, get_args, get_type_hints
 
 from fairline.engine.state.board import Board, Price, Selection
@@ -9,8 +10,12 @@ from fairline.maths.pooling import Features
 
 SPARE_ROWS = 400_000
 PACKET_ROOM = 8  # every line of a market lists every book, so packets outnumber prices
-QUOTED, WITHDRAWN, EXPIRED = range(3)
-TOO_LARGE, PACKET_MISFIT, TOO_MANY = range(3)
+
+
+class Refusal(IntEnum):
+    MARKET_TOO_LARGE = 0
+    PACKET_DOES_NOT_FIT = 1
+    TOO_MANY_MARKETS = 2
 
 
 class Tick:
@@ -120,7 +125,7 @@ class AlertRow(OfferRow):
     sources: Count
 
 
-class ClosingRow(OfferRow):
+class AlertEndRow(OfferRow):
     closed_ts: Time
     lapsed: bool  # the input ended; more of it may yet show that the alert stayed open
 
@@ -194,7 +199,7 @@ class Journal(NamedTuple):
     late: Table[LateRow]
     fair: Table[FairRow]
     alerts: Table[AlertRow]
-    closings: Table[ClosingRow]
+    alert_ends: Table[AlertEndRow]
     suspects: Table[SuspectRow]
     refusals: Table[RefusalRow]
     knowledge: Table[KnowledgeRow]
@@ -221,7 +226,7 @@ def can_hold(journal: Journal, rows: int) -> bool:
         journal.late[0].count,
         journal.fair[0].count,
         journal.alerts[0].count,
-        journal.closings[0].count,
+        journal.alert_ends[0].count,
         journal.suspects[0].count,
         journal.refusals[0].count,
         journal.knowledge[0].count,

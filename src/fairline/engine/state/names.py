@@ -18,10 +18,10 @@ from fairline.ticks import NAME
 HOME, AWAY = 1, 2
 ROLES = {"home": FIRST, "over": FIRST, "yes": FIRST, "away": SECOND, "under": SECOND, "no": SECOND, "draw": DRAW}
 KINDS = {"h2h": MONEYLINE, "spreads": SPREADS, "totals": TOTALS}
-MEANINGFUL = ("sport", "home", "away", "book", "market", "outcome", "feed")
+DESCRIBED_COLUMNS = ("sport", "home", "away", "book", "market", "outcome", "feed")
 
 
-class Meaning:
+class NameAttributes:
     known: bool
     # As an event's id:
     event: Slot
@@ -47,18 +47,18 @@ class Meaning:
 
 
 class Names:
-    """A `Meaning` for each code. The last row stands for no name, whose code is -1."""
+    """A `NameAttributes` for each code. The last row stands for no name, whose code is -1."""
 
     def __init__(self, sports: list[str], books: list[str]) -> None:
         self._sports = {sport: index for index, sport in enumerate(sports)}
         self._books = {book: index for index, book in enumerate(books)}
         self._anchor = anchor()
-        self.table: Table[Meaning] = table_of(Meaning, 1)
+        self.table: Table[NameAttributes] = table_of(NameAttributes, 1)
         self._define([NO_NAME], [""])
 
     def learn(self, ticks: Mapping[str, NDArray[Any]]) -> None:
         self._make_room(int(ticks["event_id"].max()))
-        for column in MEANINGFUL:
+        for column in DESCRIBED_COLUMNS:
             self._learn(ticks[column])
 
     def _learn(self, codes: NDArray[Any]) -> None:
@@ -68,16 +68,16 @@ class Names:
             self._define(new.tolist(), as_names(new).to_list())
 
     def _define(self, codes: list[int], names: list[str]) -> None:
-        meanings = [self._meaning(name) for name in names]
-        for field in meanings[0]:
-            values: Any = [meaning[field] for meaning in meanings]
+        described = [self._attributes(name) for name in names]
+        for field in described[0]:
+            values: Any = [attributes[field] for attributes in described]
             if field in ("folded", "home", "away", "family", "three_way"):
                 values = pl.Series(values, dtype=NAME).to_physical().cast(pl.Int32).fill_null(NO_NAME)
             columns(self.table)[field][codes] = values
         for field in ("home", "away", "three_way"):  # names that the kernel may put in a tick's place
             self._learn(columns(self.table)[field][codes])
 
-    def _meaning(self, name: str) -> dict[str, Any]:
+    def _attributes(self, name: str) -> dict[str, Any]:
         family = name.removeprefix("alternate_").removesuffix("_alternate")
         is_moneyline = name.startswith("h2h") and not name.startswith("h2h_3_way")
         return {
@@ -102,6 +102,6 @@ class Names:
     def _make_room(self, code: int) -> None:
         old = columns(self.table)
         if code >= len(old) - 1:
-            self.table = table_of(Meaning, 2 * code + 2)
+            self.table = table_of(NameAttributes, 2 * code + 2)
             columns(self.table)[: len(old) - 1] = old[:-1]
             columns(self.table)[-1] = old[-1]

@@ -52,7 +52,7 @@ class Book:
     can_bet: bool
 
 
-class Voice:
+class BookWeights:
     """One book in one profile."""
 
     nu: float
@@ -65,14 +65,14 @@ class Rules(NamedTuple):
     policy: Table[Policy]
     profiles: Table[Profile]  # by sport, then kind
     books: Table[Book]
-    voices: Table[Voice]  # by profile, then book
+    book_weights: Table[BookWeights]  # by profile, then book
     curves: Table[scores.Curve]
     exceedance: Floats
 
 
 @kernel
-def voice_of(rules: Rules, profile: int, book: int) -> Voice:
-    return rules.voices[profile * len(rules.books) + book]
+def weights_of(rules: Rules, profile: int, book: int) -> BookWeights:
+    return rules.book_weights[profile * len(rules.books) + book]
 
 
 def book_list(model: Model, settings: Settings) -> list[str]:
@@ -109,14 +109,14 @@ def build_rules(model: Model, settings: Settings) -> Rules:
         }
         for book in books
     ]
-    voices = [asdict(model.book(sport, market, book)) for sport, market in scopes for book in books]
+    book_weights = [asdict(model.book(sport, market, book)) for sport, market in scopes for book in books]
     policy = asdict(settings.alerts) | asdict(settings.staking)
     policy |= {"devig": METHODS.index(settings.prices.devig), "expiry": settings.prices.expiry_seconds * SECOND}
     return Rules(
         _filled(Policy, [policy]),
         _filled(Profile, profiles),
         _filled(Book, terms),
-        _filled(Voice, voices),
+        _filled(BookWeights, book_weights),
         *_tabulate(tuple(specs)),
     )
 

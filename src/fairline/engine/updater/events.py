@@ -2,7 +2,7 @@
 
 from fairline.engine.state.board import DRAW, Board, Event
 from fairline.engine.state.journal import Journal, Tick, append
-from fairline.engine.state.names import Meaning
+from fairline.engine.state.names import NameAttributes
 from fairline.engine.updater.prices import mark_changed, withdraw_quote
 from fairline.engine.updater.slots import find_market, find_source, market_of, profile_of, source_of
 from fairline.jit.compiler import kernel
@@ -23,7 +23,7 @@ def describe(event: Event, tick: Tick) -> None:
 
 
 @kernel
-def advance(board: Board, names: Table[Meaning], journal: Journal, event: Event) -> None:
+def advance(board: Board, names: Table[NameAttributes], journal: Journal, event: Event) -> None:
     """Move the event's clock to the step, which is pre-match by the start now in force."""
     if event.described or event.clock == NO_TIME or event.next_start != event.start:
         event.described, event.start = False, event.next_start
@@ -40,7 +40,7 @@ def advance(board: Board, names: Table[Meaning], journal: Journal, event: Event)
 
 
 @kernel
-def _adopt_sport(board: Board, names: Table[Meaning], event: Event) -> None:
+def _adopt_sport(board: Board, names: Table[NameAttributes], event: Event) -> None:
     """Markets that came before the event's sport was known are read again under its rules."""
     market = board.markets[event.markets]
     while market.slot:
@@ -55,7 +55,7 @@ def _adopt_sport(board: Board, names: Table[Meaning], event: Event) -> None:
 
 
 @kernel
-def note_draw(board: Board, names: Table[Meaning], journal: Journal, event: Event, tick: Tick) -> None:
+def note_draw(board: Board, names: Table[NameAttributes], journal: Journal, event: Event, tick: Tick) -> None:
     """Outside soccer, a book's moneyline is a different market from the moment that it shows a draw."""
     three_way = names[tick.market].three_way
     if three_way == NO_NAME or not tick.price or names[tick.outcome].role != DRAW or names[event.sport].has_draws:
@@ -69,7 +69,7 @@ def note_draw(board: Board, names: Table[Meaning], journal: Journal, event: Even
 
 
 @kernel
-def market_key(board: Board, names: Table[Meaning], event: Event, tick: Tick) -> int:
+def market_key(board: Board, names: Table[NameAttributes], event: Event, tick: Tick) -> int:
     three_way = names[tick.market].three_way
     is_placed = tick.selection_id != 0 and names[tick.outcome].role != DRAW  # the store knows its market
     if event.has_three_way and three_way != NO_NAME and not is_placed:

@@ -2,9 +2,9 @@
 
 import math
 
-from fairline.engine.state.board import MAX_KNOWLEDGE, Board, Event, Knowledge, Line, Market, take
-from fairline.engine.state.journal import PACKET_MISFIT, TOO_LARGE, Journal, Tick, append, refuse, selection_id
-from fairline.engine.state.names import Meaning
+from fairline.engine.state.board import MAX_KNOWLEDGE, Board, Event, Knowledge, Line, Market, add_row
+from fairline.engine.state.journal import Journal, Refusal, Tick, append, refuse, selection_id
+from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import Rules
 from fairline.engine.updater.posterior import Belief, curve_for
 from fairline.engine.updater.prices import mark_changed
@@ -15,19 +15,17 @@ from fairline.maths.pooling import Packets, add_own
 from fairline.maths.scores import Curve, implied_location, price_line
 from fairline.ticks import Action
 
-PRIOR, FORECAST, NEWS, FORGET = int(Action.PRIOR), int(Action.FORECAST), int(Action.NEWS), int(Action.FORGET)
-
 
 @kernel
-def apply_knowledge(board: Board, names: Table[Meaning], journal: Journal, event: Event, tick: Tick) -> None:
+def apply_knowledge(board: Board, names: Table[NameAttributes], journal: Journal, event: Event, tick: Tick) -> None:
     """One outcome's count, or a withdrawal. A packet replaces an older one of the same name."""
-    step = journal.status[0].step
+    step, name, author, observations = journal.status[0].step, tick.feed, tick.book, tick.price
     known = board.knowledge[event.knowledge]
-    while known.slot and known.name != tick.feed:
+    while known.slot and known.name != name:
         known = board.knowledge[known.next]
     if not known.slot:
-        known = take(board.knowledge, event.slot)
-        known.next, event.knowledge, known.name = event.knowledge, known.slot, tick.feed
+        known = add_row(board.knowledge, event.slot)
+        known.next, event.knowledge, known.name = event.knowledge, known.slot, name
         event.price_count += 1  # it can add rows to the journal, as a price can
     elif tick.ts < known.given or (tick.ts == known.given and known.step != step):
         return  # superseded, or sent again
@@ -36,16 +34,16 @@ def apply_knowledge(board: Board, names: Table[Meaning], journal: Journal, event
             market = board.markets[board.lines[known.line].market]
             market.knowledge -= 1
             mark_changed(event, market)
-        known.step, known.given, known.kind, known.author = step, tick.ts, tick.action, tick.book
+        known.step, known.given, known.kind, known.author = step, tick.ts, tick.action, author
         known.line = known.tallies = 0
         known.faded, known.anchored, known.refused = 0.0, False, False
 
     stored_as = 0
-    if tick.action != FORGET:
+    if tick.action != Action.FORGET:
         market = market_of(board, names, event, tick.market, tick.subject)
         selection = selection_of(board, names, event, market, tick.market, tick)
         if not selection.slot or (not known.line and market.knowledge == MAX_KNOWLEDGE):
-            refuse(journal, TOO_LARGE, tick.ts, tick.feed, tick.event_id, tick.market)
+            refuse(journal, Refusal.MARKET_TOO_LARGE, tick.ts, name, tick.event_id, tick.market)
             return
         if not known.line:
             known.line = selection.line
@@ -57,15 +55,15 @@ def apply_knowledge(board: Board, names: Table[Meaning], journal: Journal, event
             tally = board.tallies[tally.next]
         if tally.slot:  # the same packet twice in one step
             return
-        tally = take(board.tallies, event.slot)
+        tally = add_row(board.tallies, event.slot)
         tally.next, known.tallies = known.tallies, tally.slot
-        tally.selection, tally.observations = selection.slot, tick.price
+        tally.selection, tally.observations = selection.slot, observations
         mark_changed(event, market)
         stored_as = selection_id(board, journal, selection)
     row = append(journal.knowledge)
     row.step, row.ts, row.clock, row.received = step, tick.ts, event.clock, event.received
-    row.event_id, row.name, row.author, row.action = event.name, tick.feed, tick.book, tick.action
-    row.selection_id, row.observations = stored_as, tick.price
+    row.event_id, row.name, row.author, row.action = event.name, name, author, tick.action
+    row.selection_id, row.observations = stored_as, observations
 
 
 @kernel
@@ -73,7 +71,7 @@ def fade_news(board: Board, packets: Packets, line: Line, market_nu: float) -> N
     """News fades as the books move the way that it points, for then their lines already hold it."""
     known = board.knowledge[board.events[line.event].knowledge]
     while known.slot:
-        if known.line == line.slot and known.kind == NEWS:
+        if known.line == line.slot and known.kind == Action.NEWS:
             nu, moved, expected = _observations(board, known), 0.0, 0.0
             tally = board.tallies[known.tallies]
             while tally.slot:
@@ -107,11 +105,11 @@ def with_knowledge(
                 packet.book, packet.name, packet.nu, packet.vote = known.author, known.name, own_nu, 1.0
                 packet.weight = own_nu * (1 - known.faded)
                 is_laid_out = _lay_out(board, rules, packets, row, known, line, curve)
-                if is_laid_out and (nu or known.kind != NEWS) and add_own(packets, row, line.outcomes, nu):
-                    nu, row, vouched = nu + packet.weight, row + 1, vouched or known.kind != PRIOR
+                if is_laid_out and (nu or known.kind != Action.NEWS) and add_own(packets, row, line.outcomes, nu):
+                    nu, row, vouched = nu + packet.weight, row + 1, vouched or known.kind != Action.PRIOR
                 elif known.line == line.slot and nu and not known.refused:
                     known.refused = True
-                    refuse(journal, PACKET_MISFIT, event.clock, known.name, event.name, line.key)
+                    refuse(journal, Refusal.PACKET_DOES_NOT_FIT, event.clock, known.name, event.name, line.key)
             known = board.knowledge[known.next]
     return Belief(nu, books.nu, books.packets, row - books.packets, books.sources, vouched)
 

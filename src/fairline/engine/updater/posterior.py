@@ -12,7 +12,7 @@ from fairline.engine.state.rules import (
     TOTAL_STEP,
     TOTALS,
     Rules,
-    voice_of,
+    weights_of,
 )
 from fairline.engine.updater.quotes import fading, fill_gaps, wins_tie
 from fairline.jit.compiler import kernel
@@ -52,7 +52,7 @@ def curve_for(board: Board, rules: Rules, event: Event, market: Market) -> Curve
     source = board.sources[totals_market.sources]
     while source.slot:
         if source.evidence and not math.isnan(source.location):
-            nu = voice_of(rules, totals_market.profile, source.book_index).nu
+            nu = weights_of(rules, totals_market.profile, source.book_index).nu
             totals, weight = totals + nu * source.location, weight + nu
         source = board.sources[source.next]
     if not weight:
@@ -62,7 +62,7 @@ def curve_for(board: Board, rules: Rules, event: Event, market: Market) -> Curve
 
 
 @kernel
-def believe(board: Board, rules: Rules, packets: Packets, market: Market, line: Line, now: int) -> Belief:
+def pool_line(board: Board, rules: Rules, packets: Packets, market: Market, line: Line, now: int) -> Belief:
     event, profile = board.events[market.event], rules.profiles[market.profile]
     curve = curve_for(board, rules, event, market) if line.paired else rules.curves[0]
     count = 0
@@ -130,7 +130,7 @@ def _start_packet(
     packet, sibling = packets.rows[i], board.sources[source.sibling]
     packet.book, packet.group, packet.near = source.book, group_of(rules, source), True
     packet.name = NO_NAME
-    packet.nu = 1 / (1 / voice_of(rules, market.profile, source.book_index).nu + quote.blur)
+    packet.nu = 1 / (1 / weights_of(rules, market.profile, source.book_index).nu + quote.spread_variance)
     packet.sibling_drift = sibling.drift * fading(sibling.moved, now) if sibling.drift else 0.0
     moved = quote.moved if math.isnan(quote.location) else source.moved
     packet.features[AGE] = math.log(1 + max(now - moved, 0) / HOUR)

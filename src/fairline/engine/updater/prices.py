@@ -1,16 +1,17 @@
 """A price stands until it is replaced, withdrawn or expired."""
 
 from fairline.engine.state.board import Board, Event, Market, Price, Quote, Source
-from fairline.engine.state.journal import EXPIRED, QUOTED, WITHDRAWN, Journal, Tick, append_offer
-from fairline.engine.state.names import Meaning
+from fairline.engine.state.journal import Journal, Tick, append_offer
+from fairline.engine.state.names import NameAttributes
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_TIME, SECOND, Table
+from fairline.ticks import Cause
 
 RELAY_DELAY = 120 * SECOND
 
 
 @kernel
-def apply_price(board: Board, names: Table[Meaning], journal: Journal, price: Price, tick: Tick) -> None:
+def apply_price(board: Board, names: Table[NameAttributes], journal: Journal, price: Price, tick: Tick) -> None:
     if names[tick.feed].is_relay and not names[price.feed].is_relay and 0 <= tick.ts - price.seen < RELAY_DELAY:
         return  # the venue's own feed has just said better
     quote = board.quotes[price.quote]
@@ -29,7 +30,7 @@ def apply_price(board: Board, names: Table[Meaning], journal: Journal, price: Pr
         renew(board, journal, price, tick.ts)
     else:
         price.feed, price.limit = tick.feed, tick.limit
-        change(board, journal, price, tick.price, tick.ts, QUOTED if tick.price else WITHDRAWN)
+        change(board, journal, price, tick.price, tick.ts, Cause.QUOTED if tick.price else Cause.WITHDRAWN)
 
 
 @kernel
@@ -38,7 +39,7 @@ def change(board: Board, journal: Journal, price: Price, value: float, ts: int, 
     source, line = board.sources[quote.source], board.lines[quote.line]
     if price.value:
         _unchain(board, event, price)
-    arrivals = (value > 0) - (price.value > 0)
+    arrivals = int(value > 0) - int(price.value > 0)
     quote.standing += arrivals
     line.standing += arrivals
     if not price.lay:
@@ -48,9 +49,9 @@ def change(board: Board, journal: Journal, price: Price, value: float, ts: int, 
             selection.last_implied = selection.implied_sum / selection.backers
         line.field_changed |= (selection.backers > 0) != (selection.column >= 0)
     if event.clock >= quote.usable_from > NO_TIME:  # the wait is over, so this starts another move
-        settle_quote(board, quote)
+        complete_move(board, quote)
     if value != price.value:  # a new limit is no new opinion
-        price.unsettled, price.suspect, price.since = True, False, event.clock
+        price.is_moving, price.suspect, price.since = True, False, event.clock
         quote.priced = max(quote.priced, ts) if value else quote.priced
     price.value, price.seen = value, ts
     if value:
@@ -66,12 +67,12 @@ def change(board: Board, journal: Journal, price: Price, value: float, ts: int, 
 
 
 @kernel
-def settle_quote(board: Board, quote: Quote) -> None:
+def complete_move(board: Board, quote: Quote) -> None:
     """Its move is whole, and its margin is now the usual one."""
     quote.usual_margin, quote.usable_from = quote.margin, NO_TIME
     price = board.prices[quote.prices]
     while price.slot:
-        price.unsettled = False
+        price.is_moving = False
         price = board.prices[price.next]
 
 
@@ -124,12 +125,12 @@ def withdraw_quote(board: Board, journal: Journal, quote: Quote, ts: int) -> Non
     price = board.prices[quote.prices]
     while price.slot:
         if price.value:
-            change(board, journal, price, 0.0, max(ts, price.seen), WITHDRAWN)
+            change(board, journal, price, 0.0, max(ts, price.seen), Cause.WITHDRAWN)
         price = board.prices[price.next]
 
 
 @kernel
-def withdraw_replaced_lines(board: Board, names: Table[Meaning], journal: Journal, source: Source) -> None:
+def withdraw_replaced_lines(board: Board, names: Table[NameAttributes], journal: Journal, source: Source) -> None:
     """A step with a new main line replaces the prices that it leaves out, and its own earlier lines."""
     newest = NO_TIME
     quote = board.quotes[source.quotes]
@@ -142,7 +143,7 @@ def withdraw_replaced_lines(board: Board, names: Table[Meaning], journal: Journa
         price = board.prices[quote.prices if names[board.lines[quote.line].key].is_main_line else 0]
         while price.slot:
             if price.value and (price.step != journal.status[0].step or quote.sent < newest):
-                change(board, journal, price, 0.0, max(source.latest, price.seen), WITHDRAWN)
+                change(board, journal, price, 0.0, max(source.latest, price.seen), Cause.WITHDRAWN)
             price = board.prices[price.next]
         quote = board.quotes[quote.next]
     source.has_new_line = False
@@ -152,7 +153,7 @@ def withdraw_replaced_lines(board: Board, names: Table[Meaning], journal: Journa
 def expire_oldest(board: Board, journal: Journal, event: Event, expiry: int) -> None:
     seen = board.prices[event.oldest].seen
     while event.oldest and board.prices[event.oldest].seen == seen:
-        change(board, journal, board.prices[event.oldest], 0.0, seen + expiry, EXPIRED)
+        change(board, journal, board.prices[event.oldest], 0.0, seen + expiry, Cause.EXPIRED)
 
 
 @kernel

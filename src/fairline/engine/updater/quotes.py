@@ -3,8 +3,8 @@
 import math
 
 from fairline.engine.state.board import FIRST, Board, Line, Market, Quote, Source, Workspace
-from fairline.engine.state.rules import Rules, voice_of
-from fairline.engine.updater.prices import settle_quote
+from fairline.engine.state.rules import Rules, weights_of
+from fairline.engine.updater.prices import complete_move
 from fairline.jit.compiler import kernel
 from fairline.jit.records import HOUR, NO_TIME, SECOND, Floats
 from fairline.maths.devig import LPSO, POWER, remove_margin
@@ -135,7 +135,7 @@ def _read_quote(
         return
     _correct_bias(board, rules, market, line, board.sources[quote.source], fair)
     quote.is_evidence = True
-    quote.blur = spread / (outcomes - 1) / 12  # the truth may be anywhere in the spread
+    quote.spread_variance = spread / (outcomes - 1) / 12  # the truth may be anywhere in the spread
     margin = quote.margin if quote.margin >= 0 else USUAL_MARGIN  # an under-round is a slip, not sharpness
     quote.margin_feature = math.log((margin + 0.02) / (USUAL_MARGIN + 0.02))
     quote.limit_feature = math.log(min(max(limit / USUAL_LIMIT, 0.001), 20.0)) if limit < math.inf else 0.0
@@ -169,7 +169,7 @@ def _collect(board: Board, work: Workspace, line: Line, quote: Quote) -> tuple[i
                 work.laid[column] = 1 / price.value
             else:
                 work.implied[column] = 1 / price.value
-                quoted, moved, limit = quoted + 1, moved + price.unsettled, min(limit, price.limit)
+                quoted, moved, limit = quoted + 1, moved + price.is_moving, min(limit, price.limit)
         price = board.prices[price.next]
     return quoted, moved, limit
 
@@ -191,21 +191,21 @@ def fill_gaps(board: Board, line: Line, implied: Floats, scale: float) -> float:
 def _hold_half_move(board: Board, quote: Quote, margin: float, all_moved: bool, now: int) -> None:
     """When some prices move and the margin jumps, the rest are probably on their way: wait for them."""
     if now >= quote.usable_from > NO_TIME:
-        settle_quote(board, quote)
+        complete_move(board, quote)
     has_moved, quote.margin = margin != quote.margin, margin
     has_jumped = abs(margin - quote.usual_margin) > max(MARGIN_JUMP, quote.usual_margin / 2)
     if all_moved or not has_jumped:
-        settle_quote(board, quote)
+        complete_move(board, quote)
     elif has_moved:  # new limits do not prolong the wait
         quote.usable_from = now + HALF_MOVE_WAIT
 
 
 @kernel
 def _correct_bias(board: Board, rules: Rules, market: Market, line: Line, source: Source, fair: Floats) -> None:
-    voice = voice_of(rules, market.profile, source.book_index)
-    if voice.favourite or voice.first or voice.draw:
+    weights = weights_of(rules, market.profile, source.book_index)
+    if weights.favourite or weights.first or weights.draw:
         has_sides = board.selections[line.selections].role == FIRST
-        lean(fair, line.outcomes, voice.favourite, voice.first * has_sides, voice.draw * has_sides)
+        lean(fair, line.outcomes, weights.favourite, weights.first * has_sides, weights.draw * has_sides)
 
 
 @kernel

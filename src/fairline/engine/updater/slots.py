@@ -18,10 +18,10 @@ from fairline.engine.state.board import (
     Quote,
     Selection,
     Source,
-    take,
+    add_row,
 )
 from fairline.engine.state.journal import Tick
-from fairline.engine.state.names import AWAY, HOME, Meaning
+from fairline.engine.state.names import AWAY, HOME, NameAttributes
 from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Table
@@ -31,9 +31,9 @@ HASH = 2_654_435_761
 
 
 @kernel
-def event_of(board: Board, names: Table[Meaning], name: int) -> Event:
+def event_of(board: Board, names: Table[NameAttributes], name: int) -> Event:
     if not names[name].event:
-        event = take(board.events, 0)
+        event = add_row(board.events, 0)
         event.event = names[name].event = event.slot
         event.name = name
         event.sport = event.home = event.away = NO_NAME
@@ -42,7 +42,7 @@ def event_of(board: Board, names: Table[Meaning], name: int) -> Event:
 
 
 @kernel
-def profile_of(names: Table[Meaning], event: Event, market: Market) -> int:
+def profile_of(names: Table[NameAttributes], event: Event, market: Market) -> int:
     return names[event.sport].sport_index * KINDS + market.kind
 
 
@@ -54,7 +54,7 @@ def find_market(board: Board, event: Event, family: int, subject: int) -> Market
 @kernel
 def _search(board: Board, event: Event, family: int, subject: int) -> tuple[int, int, int]:
     """The market's slot or 0, its parent's, and the branch between. Each bit of a hash picks the next branch."""
-    market, parent, branch, bits = board.markets[event.first_market], 0, 0, family * HASH + subject
+    market, parent, branch, bits = board.markets[event.first_market], 0, 0, int(family) * HASH + int(subject)
     while market.slot and (market.family != family or market.subject != subject):
         parent, branch, bits = market.slot, bits & 1, bits >> 1
         market = board.markets[market.branches[branch]]
@@ -62,12 +62,12 @@ def _search(board: Board, event: Event, family: int, subject: int) -> tuple[int,
 
 
 @kernel
-def market_of(board: Board, names: Table[Meaning], event: Event, key: int, subject: int) -> Market:
+def market_of(board: Board, names: Table[NameAttributes], event: Event, key: int, subject: int) -> Market:
     family = names[key].family
     slot, parent, branch = _search(board, event, family, subject)
     market = board.markets[slot]
     if not market.slot:
-        market = take(board.markets, event.slot)
+        market = add_row(board.markets, event.slot)
         market.next, event.markets = event.markets, market.slot
         if parent:
             board.markets[parent].branches[branch] = market.slot
@@ -91,11 +91,11 @@ def find_source(board: Board, market: Market, book: int) -> Source:
 
 
 @kernel
-def source_of(board: Board, names: Table[Meaning], market: Market, book: int) -> Source:
+def source_of(board: Board, names: Table[NameAttributes], market: Market, book: int) -> Source:
     source = find_source(board, market, book)
     if source.slot or market.source_count == MAX_BOOKS:
         return source
-    source = take(board.sources, market.event)
+    source = add_row(board.sources, market.event)
     source.next, market.sources = market.sources, source.slot
     market.source_count += 1
     source.market, source.book, source.book_index = market.slot, book, names[book].book_index
@@ -109,7 +109,9 @@ def source_of(board: Board, names: Table[Meaning], market: Market, book: int) ->
 
 
 @kernel
-def selection_of(board: Board, names: Table[Meaning], event: Event, market: Market, key: int, tick: Tick) -> Selection:
+def selection_of(
+    board: Board, names: Table[NameAttributes], event: Event, market: Market, key: int, tick: Tick
+) -> Selection:
     outcome = _outcome(names, event, tick)
     role, cut = names[outcome].role, tick.line
     if names[key].is_handicap:
@@ -128,7 +130,7 @@ def selection_of(board: Board, names: Table[Meaning], event: Event, market: Mark
 
 
 @kernel
-def price_of(board: Board, names: Table[Meaning], event: Event, key: int, tick: Tick) -> Price:
+def price_of(board: Board, names: Table[NameAttributes], event: Event, key: int, tick: Tick) -> Price:
     """The price's record, or none when it would take its market past a limit."""
     market = market_of(board, names, event, key, tick.subject)
     source, selection = source_of(board, names, market, tick.book), selection_of(board, names, event, market, key, tick)
@@ -139,7 +141,7 @@ def price_of(board: Board, names: Table[Meaning], event: Event, key: int, tick: 
     while price.slot and (price.selection != selection.slot or price.lay != tick.lay):
         price = board.prices[price.next]
     if not price.slot:
-        price = take(board.prices, event.slot)
+        price = add_row(board.prices, event.slot)
         price.next, quote.prices = quote.prices, price.slot
         price.quote, price.selection, price.book, price.lay = quote.slot, selection.slot, tick.book, tick.lay
         price.seen = NO_TIME
@@ -148,15 +150,15 @@ def price_of(board: Board, names: Table[Meaning], event: Event, key: int, tick: 
 
 
 @kernel
-def _outcome(names: Table[Meaning], event: Event, tick: Tick) -> int:
+def _outcome(names: Table[NameAttributes], event: Event, tick: Tick) -> int:
     """A team's name means its side, and the sides stay as the event first had them."""
-    meaning = names[tick.outcome]
-    team = tick.home if meaning.side == HOME else tick.away if meaning.side == AWAY else tick.outcome
-    if team != NO_NAME and (meaning.side or meaning.role == RUNNER):
+    attributes = names[tick.outcome]
+    team = tick.home if attributes.side == HOME else tick.away if attributes.side == AWAY else tick.outcome
+    if team != NO_NAME and (attributes.side or attributes.role == RUNNER):
         if names[team].folded == names[event.home].folded:
-            return meaning.home
+            return attributes.home
         if names[team].folded == names[event.away].folded:
-            return meaning.away
+            return attributes.away
     return tick.outcome
 
 
@@ -167,7 +169,7 @@ def _line_of(board: Board, market: Market, key: int, cut: float) -> Line:
         line = board.lines[line.next]
     if line.slot or market.line_count == MAX_LINES:
         return line
-    line = take(board.lines, market.event)
+    line = add_row(board.lines, market.event)
     line.next, market.lines = market.lines, line.slot
     market.line_count += 1
     line.market, line.key, line.cut, line.paired = market.slot, key, cut, not math.isnan(cut)
@@ -186,7 +188,7 @@ def _selection_on(board: Board, line: Line, outcome: int, role: int) -> Selectio
         selection = board.selections[selection.next]
     if selection.slot or line.selection_count == MAX_OUTCOMES:
         return selection
-    selection = take(board.selections, line.event)
+    selection = add_row(board.selections, line.event)
     if before:
         selection.next, board.selections[before].next = board.selections[before].next, selection.slot
     else:
@@ -203,7 +205,7 @@ def _quote_of(board: Board, source: Source, line: Line) -> Quote:
     while quote.slot and quote.line != line.slot:
         quote = board.quotes[quote.next]
     if not quote.slot:
-        quote = take(board.quotes, line.event)
+        quote = add_row(board.quotes, line.event)
         if source.last_quote:
             board.quotes[source.last_quote].next = quote.slot
         else:
