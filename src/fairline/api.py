@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from fairline.analysis.report.build import Report
     from fairline.beliefs.user_packets.drafts import Knowledge
-    from fairline.beliefs.user_packets.giving import Given
+    from fairline.beliefs.user_packets.giving import PacketEffect
     from fairline.config.model import Model
     from fairline.config.settings import Settings
     from fairline.feeds.options import ReadOptions
@@ -144,7 +144,7 @@ def add_packet(
     subject: str | None = None,
     author: str = "me",
     name: str | None = None,
-) -> Given:
+) -> PacketEffect:
     """Put a belief, or probabilities with `nu` or `sigma`, into the posterior. `line` is the first outcome's."""
     from fairline.beliefs.user_packets.giving import add
 
@@ -152,7 +152,7 @@ def add_packet(
     return add(Path(db), event, outcomes, knowledge, fields | {"name": name, "nu": nu, "sigma": sigma})
 
 
-def withdraw_packet(event: str, name: str | None = None, db: str | Path = DEFAULT_DB) -> Given:
+def withdraw_packet(event: str, name: str | None = None, db: str | Path = DEFAULT_DB) -> PacketEffect:
     """`name` may be left out if the event has only one packet."""
     from fairline.beliefs.user_packets.giving import withdraw
 

@@ -13,7 +13,7 @@ import pytest
 from fairline import FairlineError, ReadOptions
 from fairline.beliefs import read_bets
 from fairline.config.settings import load_settings
-from fairline.feeds.live.decoder import Decoder, Reading
+from fairline.feeds.live.decoder import Decoder, FeedFormat
 from fairline.feeds.live.messages import Message
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.numbers import parse_prices
@@ -111,7 +111,7 @@ def check_config(path):
 
 
 def check_message(path, topic="ticks"):
-    decoder = Decoder({"f": Reading("http", timezone="UTC")}, ReadOptions())
+    decoder = Decoder({"f": FeedFormat("http", timezone="UTC")}, ReadOptions())
     bodies = path.read_bytes(), json.dumps(TICKS).encode()
     assert_sound(decoder.decode([Message(at(12) + timedelta(0, n), "f", body, topic) for n, body in enumerate(bodies)]))
 

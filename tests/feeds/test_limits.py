@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from fairline import FairlineError
-from fairline.feeds.files import source, workbook
+from fairline.feeds.files import input_file, workbook
 from file_reading import HEADER, NOON, read, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
@@ -84,7 +84,7 @@ def test_a_workbook_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
 
 
 def test_unreadable_records_do_not_pile_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_UNREADABLE", 3)
+    monkeypatch.setattr(input_file, "MAX_UNREADABLE", 3)
     assert read(write(tmp_path, HEADER, *"abc")).rejects.height == 3
     with pytest.raises(FairlineError, match="limit of 3 unreadable records"):
         read(write(tmp_path, HEADER, *"abcd"))

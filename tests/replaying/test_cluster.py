@@ -16,7 +16,7 @@ from distributed import Client
 import fairline
 from fairline.cli import main
 from fairline.config.settings import Settings
-from fairline.matching.index import CROWD
+from fairline.matching.index import MAX_LISTINGS_PER_NAME
 from fairline.replaying.cluster import connect
 from fairline.replaying.cluster.local import local_cluster
 from fairline.replaying.cluster.parsed import File, Group, Parsed
@@ -99,7 +99,10 @@ def test_sports_that_share_a_file_share_a_parser(address, tmp_path):
 
 def test_a_crowd_that_hides_a_match_stays_in_one_shard(scene):
     """The Owls are listed so often on one day that the matcher ignores them, though only one listing is near `last`."""
-    games = {f"g{number}": ("Owls", f"Rivals {number}", at(1 + number // 40, number % 40)) for number in range(CROWD)}
+    games = {
+        f"g{number}": ("Owls", f"Rivals {number}", at(1 + number // 40, number % 40))
+        for number in range(MAX_LISTINGS_PER_NAME)
+    }
     games |= {"near": ("Owls", "Foxes", at(20)), "last": ("Owls", "Herons", at(20))}
     games |= {"apart": ("Larks", "Hares", at(20))}
     for minute, (event_id, (home, away, start)) in enumerate(games.items()):

@@ -13,8 +13,8 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
-from fairline.feeds.live.adapter import Outcome, RefusedError
-from fairline.feeds.live.decoder import Decoder, Reading, combined
+from fairline.feeds.live.adapter import CommitResult, RefusedError
+from fairline.feeds.live.decoder import Decoder, FeedFormat, combined
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import configured_feeds
 from fairline.feeds.options import ReadOptions
@@ -39,7 +39,7 @@ class Link:
         self.decoder, self.now = self.new_decoder(), datetime.now(UTC)
 
     def new_decoder(self):
-        return Decoder({self.name: Reading(self.name)}, ReadOptions())
+        return Decoder({self.name: FeedFormat(self.name)}, ReadOptions())
 
     def put(self, body=b"", topic="prices", mark=None):
         self.now += timedelta(milliseconds=1)
@@ -58,7 +58,7 @@ class Link:
 
     async def send(self, body, topic):
         commit = asyncio.get_running_loop().create_future()
-        commit.set_result(Outcome(rejects=[Reject(*row) for row in self.put(body, topic).rejects.rows()]))
+        commit.set_result(CommitResult(rejects=[Reject(*row) for row in self.put(body, topic).rejects.rows()]))
         return commit
 
     async def lose(self):

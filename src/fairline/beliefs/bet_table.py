@@ -10,7 +10,7 @@ import polars as pl
 
 from fairline.beliefs.record import Bet
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import Source, naming
+from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.table import Table, find_table, read_table
 from fairline.feeds.files.workbook import Sheet, is_workbook, open_sheets
 from fairline.feeds.options import ReadOptions
@@ -50,10 +50,10 @@ _SHARE_WON = {word: share for share, words in _WORDS.items() for word in words.s
 
 def read_table_of_bets(name: str, options: ReadOptions) -> list[Bet]:
     check_fields(options.columns, FIELDS)
-    with naming(name):
-        if not is_workbook(source := Source(name)):
-            return _bets(source, options)
-        with open_sheets(source, options) as sheets:
+    with name_in_errors(name):
+        if not is_workbook(file := InputFile(name)):
+            return _bets(file, options)
+        with open_sheets(file, options) as sheets:
             sheet = _sheet_of_bets(sheets, options)
             with sheet.named():
                 return _bets(sheet, options)
@@ -74,9 +74,9 @@ def _sheet_of_bets(sheets: list[Sheet], options: ReadOptions) -> Sheet:
     return (records or sheets)[0]
 
 
-def _bets(source: Source, options: ReadOptions) -> list[Bet]:
+def _bets(file: InputFile, options: ReadOptions) -> list[Bet]:
     bets = []
-    for cells, numbers in _without_totals(_rows(_cells(source, options), Dialect(options))):
+    for cells, numbers in _without_totals(_rows(_cells(file, options), Dialect(options))):
         try:
             if bet := _bet(cells, numbers):
                 bet.check()
@@ -86,21 +86,21 @@ def _bets(source: Source, options: ReadOptions) -> list[Bet]:
     return bets
 
 
-def _table(source: Source, options: ReadOptions) -> Table:
-    return find_table(source, [*spellings(FIELDS), *options.columns.values()])
+def _table(file: InputFile, options: ReadOptions) -> Table:
+    return find_table(file, [*spellings(FIELDS), *options.columns.values()])
 
 
-def _cells(source: Source, options: ReadOptions) -> pl.DataFrame:
-    if not source.head.strip():
+def _cells(file: InputFile, options: ReadOptions) -> pl.DataFrame:
+    if not file.head.strip():
         raise FairlineError("it is empty")
-    table = _table(source, options)
+    table = _table(file, options)
     blocks, rows = [], 0
-    for block in read_table(source, table, _places(table.headers, options.columns) | {"label": _first(table)}):
+    for block in read_table(file, table, _places(table.headers, options.columns) | {"label": _first(table)}):
         blocks.append(block)
         if (rows := rows + len(block)) > MAX_BETS:
             raise FairlineError(f"it has more than the limit of {MAX_BETS:,} bets")
-    if source.rejects:  # leaving out a bet would bend the record
-        raise FairlineError(f"line {source.rejects[0].line}: {source.rejects[0].detail}")
+    if file.rejects:  # leaving out a bet would bend the record
+        raise FairlineError(f"line {file.rejects[0].line}: {file.rejects[0].detail}")
     if not rows:
         raise FairlineError("it has no rows under its header")
     return pl.concat(blocks)

@@ -15,7 +15,7 @@ from fairline.feeds.playback import play
 from fairline.matching.fit import pair_up, sides
 from fairline.matching.inbox import deliver
 from fairline.matching.listing import Listing, from_frame
-from fairline.matching.names import Namer
+from fairline.matching.names import NameResolver
 from fairline.pipeline import Pipeline
 from fairline.store.database import fetch
 from fairline.store.holder import daemon_pid
@@ -40,7 +40,7 @@ def confirm(settings: Settings, source_id: str, same_as: str | None, is_reversed
     if shared := {each.authority for each in ours} & {each.authority for each in theirs} - {None}:
         raise FairlineError(f"{shared.pop()} lists {source_id} and {same_as} as two games, so they cannot be merged")
     if is_reversed is None:
-        is_reversed = _is_reversed(Namer(settings.matching.aliases), ours[0], theirs[0])
+        is_reversed = _is_reversed(NameResolver(settings.matching.aliases), ours[0], theirs[0])
     _apply(db, Decision(source_id, same_as, is_reversed))
     with reading(db) as connection:
         event = _event_of(connection, source_id)
@@ -67,10 +67,10 @@ def _event_of(connection: Connection, source_id: str) -> list[Listing]:
     raise FairlineError(f"no source has given the id {source_id!r}; see `fairline matches` and the `events` view")
 
 
-def _is_reversed(namer: Namer, one: Listing, other: Listing) -> bool:
+def _is_reversed(resolver: NameResolver, one: Listing, other: Listing) -> bool:
     if not (one.home or other.home):  # a race
         return False
-    if pairing := pair_up(sides(namer, one), sides(namer, other)):
+    if pairing := pair_up(sides(resolver, one), sides(resolver, other)):
         return pairing.is_reversed
     raise FairlineError(
         f"the names do not show which way round {one.home} v {one.away} and {other.home} v {other.away} go; "

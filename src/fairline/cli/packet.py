@@ -10,7 +10,7 @@ from fairline.cli.knowledge import json_option
 from fairline.cli.options import with_settings
 
 if TYPE_CHECKING:
-    from fairline.beliefs.user_packets.giving import Given
+    from fairline.beliefs.user_packets.giving import PacketEffect
     from fairline.config.settings import Settings
 
 
@@ -104,7 +104,7 @@ def _bet(row: dict[str, Any]) -> str:
     return str(row["outcome"]) + ("" if row["line"] is None else f" {row['line']:g}")
 
 
-def _echo_given(title: str, given: Given) -> None:
+def _echo_given(title: str, given: PacketEffect) -> None:
     click.echo(plain(title.format(given.name, given.event_id)))
     for note in given.notes:
         click.echo(f"Note: {plain(note)}.")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from fairline.daemon.writer import Writer, Written
-from fairline.feeds.live.adapter import Commit, Outcome
+from fairline.feeds.live.adapter import Commit, CommitResult
 from fairline.feeds.live.messages import Message
 from fairline.store import live
 
@@ -45,7 +45,7 @@ class Intake:
         now, last = datetime.now(UTC), writer.last_receipt
         self._latest = last.received if last and last.received < now + _CLOCK_MISTAKE else now
         self._repeat: Commit = self._loop.create_future()
-        self._repeat.set_result(Outcome(is_repeat=True))
+        self._repeat.set_result(CommitResult(is_repeat=True))
         keys = live.recent_keys(writer.store.connection)[-REMEMBERED_KEYS * _KEY_BYTES :]
         self._recent = OrderedDict((keys[at : at + _KEY_BYTES], self._repeat) for at in range(0, len(keys), _KEY_BYTES))
 
@@ -121,13 +121,13 @@ class Intake:
     async def _commit(self, entries: list[_Entry]) -> None:
         messages = [entry.message for entry in entries]
         written = await self.in_turn(self._writer.write, messages, b"".join(entry.key for entry in entries))
-        for entry, outcome in zip(entries, written.outcomes, strict=True):
+        for entry, result in zip(entries, written.results, strict=True):
             self._entries.popleft()
             self.queued_bytes -= _weight(entry)
             if entry.key in self._recent:
                 self._recent[entry.key] = self._repeat
             if not entry.commit.cancelled():
-                entry.commit.set_result(outcome)
+                entry.commit.set_result(result)
         self._has_room.set()
         for listener in self.on_commit:
             listener(messages, written)

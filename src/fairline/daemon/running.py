@@ -31,7 +31,7 @@ from fairline.feeds.live.adapter import Feed
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import configured_feeds
 from fairline.matching import inbox
-from fairline.matching.names import Namer
+from fairline.matching.names import NameResolver
 from fairline.store.holder import note_address
 from fairline.store.store import Store
 
@@ -45,7 +45,7 @@ def check(settings: Settings) -> tuple[Model, dict[str, Feed]]:
     """Everything that can be refused without touching the database or the network."""
     given_token(settings.http)
     configured_targets()
-    Namer(settings.matching.aliases)
+    NameResolver(settings.matching.aliases)
     if not (folder := Path(settings.db).absolute().parent).is_dir():
         raise FairlineError(f"the database's folder {folder} does not exist")
     return load_model(settings.model), configured_feeds(settings.feeds)

@@ -12,7 +12,7 @@ from fairline.daemon.guard import MAY_READ, guard, refusal
 from fairline.daemon.status import Status
 from fairline.dashboard.routes import Dashboard
 from fairline.errors import FairlineError
-from fairline.feeds.live.adapter import Outcome
+from fairline.feeds.live.adapter import CommitResult
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 from fairline.feeds.live.packet_messages import PACKETS
 from fairline.feeds.live.pushed import Pushed
@@ -49,7 +49,7 @@ async def packets(request: web.Request) -> web.Response:
     return await _take(request, PACKETS, _packets_reply)
 
 
-async def _take(request: web.Request, topic: str, reply: Callable[[Outcome], web.Response]) -> web.Response:
+async def _take(request: web.Request, topic: str, reply: Callable[[CommitResult], web.Response]) -> web.Response:
     status = request.app[STATUS]
     link = status.feeds.get(request.query.get("feed", PUSHED))
     if not (link and isinstance(link.feed, Pushed)):
@@ -72,24 +72,24 @@ async def _take(request: web.Request, topic: str, reply: Callable[[Outcome], web
     return reply(commit.result())
 
 
-def _packets_reply(outcome: Outcome) -> web.Response:
+def _packets_reply(result: CommitResult) -> web.Response:
     rejects = [
         {"packet": reject.line or None, "reason": reject.reason, "detail": reject.detail}
-        for reject in outcome.rejects[:LISTED_REJECTS]
+        for reject in result.rejects[:LISTED_REJECTS]
     ]
-    body = {"accepted": outcome.packets, "rejected": len(outcome.rejects), "rejects": rejects}
-    body |= {"warnings": outcome.warnings[:LISTED_REJECTS], "repeat": outcome.is_repeat}
-    return web.json_response(body, status=400 if outcome.rejects and not outcome.packets else 200)
+    body = {"accepted": result.packets, "rejected": len(result.rejects), "rejects": rejects}
+    body |= {"warnings": result.warnings[:LISTED_REJECTS], "repeat": result.is_repeat}
+    return web.json_response(body, status=400 if result.rejects and not result.packets else 200)
 
 
-def _reply(outcome: Outcome) -> web.Response:
+def _reply(result: CommitResult) -> web.Response:
     rejects = [
         {"tick": reject.line or None, "reason": reject.reason, "detail": reject.detail}
-        for reject in outcome.rejects[:LISTED_REJECTS]
+        for reject in result.rejects[:LISTED_REJECTS]
     ]
-    body = {"accepted": outcome.accepted, "rejected": len(outcome.rejects), "rejects": rejects}
-    is_useless = outcome.rejects and not outcome.accepted
-    return web.json_response(body | {"repeat": outcome.is_repeat}, status=400 if is_useless else 200)
+    body = {"accepted": result.accepted, "rejected": len(result.rejects), "rejects": rejects}
+    is_useless = result.rejects and not result.accepted
+    return web.json_response(body | {"repeat": result.is_repeat}, status=400 if is_useless else 200)
 
 
 @asynccontextmanager

@@ -39,9 +39,9 @@ class Status(Collector):
 
     def committed(self, messages: list[Message], written: Written) -> None:
         now = datetime.now(UTC)
-        for message, outcome in zip(messages, written.outcomes, strict=True):
+        for message, result in zip(messages, written.results, strict=True):
             if message.mark is None:
-                self.feeds[message.feed].committed(outcome)
+                self.feeds[message.feed].committed(result)
                 self._latency.observe((now - message.received).total_seconds())
 
     @property

@@ -13,7 +13,7 @@ import structlog
 
 from fairline.daemon.alerts import AlertStream
 from fairline.daemon.intake import Intake
-from fairline.feeds.live.adapter import Commit, Feed, FeedError, Outcome, RefusedError
+from fairline.feeds.live.adapter import Commit, CommitResult, Feed, FeedError, RefusedError
 from fairline.feeds.live.secrets import redact
 from fairline.store import live
 from fairline.store.store import Store
@@ -82,11 +82,11 @@ class Supervisor:
         async for notice in self._alerts.unsent(f"feed {self.name}"):
             yield notice.details["alert"]
 
-    def committed(self, outcome: Outcome) -> None:
+    def committed(self, result: CommitResult) -> None:
         self.messages += 1
-        self.ticks += outcome.accepted
-        self.rejects += len(outcome.rejects)
-        if outcome.accepted or not (outcome.rejects or outcome.packets):  # neither shows that prices are coming
+        self.ticks += result.accepted
+        self.rejects += len(result.rejects)
+        if result.accepted or not (result.rejects or result.packets):  # neither shows that prices are coming
             self.alive()
 
     @property

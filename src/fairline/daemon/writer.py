@@ -11,10 +11,10 @@ import structlog
 
 from fairline.config.model import Model
 from fairline.config.settings import Settings
-from fairline.daemon.packet_outcomes import packet_outcome
+from fairline.daemon.packet_results import packet_result
 from fairline.daemon.recorder import Recorder, prune, recover
-from fairline.feeds.live.adapter import Feed, Outcome
-from fairline.feeds.live.decoder import Decoder, Reading
+from fairline.feeds.live.adapter import CommitResult, Feed
+from fairline.feeds.live.decoder import Decoder, FeedFormat
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.packet_messages import holds_packets
 from fairline.feeds.live.recording import VERSION, Header
@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Written:
-    outcomes: list[Outcome]  # one for each message
+    results: list[CommitResult]  # one for each message
     alerts: int
 
 
@@ -48,10 +48,10 @@ class Writer:
         self.pipeline = Pipeline(store, settings, model)
         self._upkeep_cursor = store.connection.cursor()
 
-        readings = {name: Reading(feed.kind, feed.price_format, feed.timezone) for name, feed in feeds.items()}
-        self._decoder = Decoder(readings, reading_under(settings, ReadOptions()))
+        formats = {name: FeedFormat(feed.kind, feed.price_format, feed.timezone) for name, feed in feeds.items()}
+        self._decoder = Decoder(formats, reading_under(settings, ReadOptions()))
         self.recordings = Path(settings.recording.folder or f"{store.path}.recordings")
-        header = Header(VERSION, now, readings)
+        header = Header(VERSION, now, formats)
         self._recorder = Recorder(self.recordings, settings.recording, header) if settings.recording.enabled else None
         if not recover(self.recordings, self.last_receipt):
             log.warning("the last recording lacks its end, as after a power cut; the database is whole")
@@ -76,12 +76,12 @@ class Writer:
         if changes or any(message.mark != "clock" for message in messages):  # an idle daemon leaves the file alone
             self.pipeline.commit(changes, receipt)
             self.last_receipt = receipt
-        outcomes = _outcomes(messages, batch)
+        results = _commit_results(messages, batch)
         for place, message in enumerate(messages):
             if holds_packets(message):
                 ticks = batch.ticks.filter(batch.ticks["action"] >= Action.PRIOR, received=message.received)
-                outcomes[place] = packet_outcome(self.store.connection, ticks, changes, outcomes[place].rejects)
-        return Written(outcomes, self.pipeline.summary.alerts - alerts_before)
+                results[place] = packet_result(self.store.connection, ticks, changes, results[place].rejects)
+        return Written(results, self.pipeline.summary.alerts - alerts_before)
 
     def upkeep(self, now: datetime) -> None:
         """Unlike the other methods, this may run on another thread, beside `write`."""
@@ -101,11 +101,11 @@ class Writer:
         self.store.write({}, live.Receipt(received, recorder.name, recorder.length))
 
 
-def _outcomes(messages: Sequence[Message], batch: Batch) -> list[Outcome]:
+def _commit_results(messages: Sequence[Message], batch: Batch) -> list[CommitResult]:
     rejects = defaultdict(list)
     for reject in map(Reject._make, batch.rejects.iter_rows()):
         rejects[reject.ts and reject.ts.astimezone(UTC)].append(reject)
     steps = batch.ticks["step"].to_numpy()[batch.ticks["action"].to_numpy() == Action.PRICE]
     times = np.array([message.received.replace(tzinfo=None) for message in messages], "datetime64[us]")
     counts = np.diff(steps.searchsorted(times.view(np.int64), side="right"), prepend=0).tolist()
-    return [Outcome(count, rejects.get(message.received, ())) for message, count in zip(messages, counts, strict=True)]
+    return [CommitResult(n, rejects.get(message.received, ())) for message, n in zip(messages, counts, strict=True)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from fairline.errors import FairlineError
 from fairline.feeds.betfair.archives import is_archive, read_archive
 from fairline.feeds.betfair.streams import is_stream, read_stream
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import has_known_header
 from fairline.feeds.files.workbook import is_workbook, open_sheets
 from fairline.feeds.odds_api.files import is_replies
@@ -17,38 +17,38 @@ from fairline.feeds.rejects import quote
 from fairline.feeds.tables import football_data, results, tick_files
 from fairline.ticks import Batch
 
-Recogniser = Callable[[Source, ReadOptions], bool]
-Reader = Callable[[Source, ReadOptions], Iterator[Batch]]  # its ticks may come in any order
+Recogniser = Callable[[InputFile, ReadOptions], bool]
+Reader = Callable[[InputFile, ReadOptions], Iterator[Batch]]  # its ticks may come in any order
 
 # The first match wins. Odds API replies have no reader, as all such files go through one parser together.
 FORMATS: list[tuple[Recogniser, Reader | None]] = [
     (results.is_reply, results.read_scores_replies),
     (is_replies, None),
     (is_packets, read_packets),
-    (lambda source, options: is_json(source.head), tick_files.read_json),
+    (lambda file, options: is_json(file.head), tick_files.read_json),
     (football_data.is_season, football_data.read_season),
     (results.is_table, results.read_scores_table),
 ]
 
 
-def recognise(source: Source, options: ReadOptions) -> Reader | None:
+def recognise(file: InputFile, options: ReadOptions) -> Reader | None:
     """The reader for a file. What matches nothing is taken for CSV ticks, whose reader says what it lacks."""
-    if source.magic.startswith(tick_files.PARQUET_MAGIC):
+    if file.magic.startswith(tick_files.PARQUET_MAGIC):
         return tick_files.read_parquet
-    if is_workbook(source):
+    if is_workbook(file):
         return _read_workbook
-    if is_archive(source):
+    if is_archive(file):
         return read_archive
-    if is_stream(source):
+    if is_stream(file):
         return read_stream
-    if cause := _known_mistake(source):
+    if cause := _known_mistake(file):
         raise FairlineError(cause)
-    return next((reader for matches, reader in FORMATS if matches(source, options)), tick_files.read_csv)
+    return next((reader for matches, reader in FORMATS if matches(file, options)), tick_files.read_csv)
 
 
-def _read_workbook(source: Source, options: ReadOptions) -> Iterator[Batch]:
+def _read_workbook(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     """Each visible sheet that has a header, as a file of its own. With no such sheet, the first says what it lacks."""
-    with open_sheets(source, options) as sheets:
+    with open_sheets(file, options) as sheets:
         names = options.columns.values()
         tables = [sheet for sheet in sheets if sheet.is_visible and has_known_header(sheet, names)] or sheets[:1]
         for sheet in sheets:
@@ -59,24 +59,24 @@ def _read_workbook(source: Source, options: ReadOptions) -> Iterator[Batch]:
                 yield from (recognise(sheet, options) or tick_files.read_csv)(sheet, options)
 
 
-def _known_mistake(source: Source) -> str | None:
-    if not source.magic or not source.head.strip():
-        return "its compressed data ends before any text" if source.cut_short else "it is empty"
-    if source.head.count("\0", 0, 200) > 10 or source.head[0] < "\t":
+def _known_mistake(file: InputFile) -> str | None:
+    if not file.magic or not file.head.strip():
+        return "its compressed data ends before any text" if file.cut_short else "it is empty"
+    if file.head.count("\0", 0, 200) > 10 or file.head[0] < "\t":
         return "it is not text, Parquet or a workbook"
-    if re.match(r"\s*<(!|\?xml|html|head|body|title|h1|div|meta)", source.head, re.IGNORECASE):
+    if re.match(r"\s*<(!|\?xml|html|head|body|title|h1|div|meta)", file.head, re.IGNORECASE):
         return "it is an HTML page, not data. The download probably saved an error page"
-    if is_json(source.head) and too_deep(source.head.lstrip().partition("\n")[0][:10_000]):
+    if is_json(file.head) and too_deep(file.head.lstrip().partition("\n")[0][:10_000]):
         return f"its JSON is {TOO_DEEP}"
-    if not is_json(source.head) and (start := re.match(r'\s*(?:[`#/].*\n)+(?=\s*[\[{]\s*["{])', source.head)):
+    if not is_json(file.head) and (start := re.match(r'\s*(?:[`#/].*\n)+(?=\s*[\[{]\s*["{])', file.head)):
         return f"it has {quote(start[0])} above its JSON. Remove that"
-    keys = json_keys(source.head)
+    keys = json_keys(file.head)
     if keys & {"bookmakers", "scores"}:
         return None
     if {"op", "mc"} <= keys:
         return "it has Betfair messages, but not one to a line. Save them as the stream sends them"
     if "message" in keys and keys <= {"message", "error_code", "details_url"}:
-        return f"it is an Odds API error, not odds: {quote(' '.join(source.head.split()), 300)}"
+        return f"it is an Odds API error, not odds: {quote(' '.join(file.head.split()), 300)}"
     if {"group", "has_outrights"} <= keys:
         return "it is the Odds API's list of sports, which has no odds. Save a reply of /sports/SPORT/odds"
     if {"id", "sport_key", "sport_title"} <= keys and not keys & {"price", "odds"}:

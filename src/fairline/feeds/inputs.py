@@ -10,14 +10,14 @@ from typing import Self
 
 import polars as pl
 
-from fairline.feeds.betfair.ahead import Parsed, parse_ahead
+from fairline.feeds.betfair.ahead import ParsedFile, parse_ahead
+from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import Sorter, merge
 from fairline.feeds.files.paths import file_sizes
-from fairline.feeds.files.source import Source, naming
 from fairline.feeds.files.spool import Spool, Ticket
 from fairline.feeds.formats import recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
-from fairline.feeds.odds_api.files import Recordings
+from fairline.feeds.odds_api.files import ReplyFiles
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.columns import check_fields
 from fairline.feeds.parsing.times import check_timezone
@@ -27,7 +27,7 @@ from fairline.ticks import RESULTS, SETTLEMENTS, Batch
 _JSON_BYTES_PER_ROW = 500  # that take about as long to replay, for weighing progress
 
 
-class Replay:
+class OpenedFiles:
     """Files that have been opened and understood. Close it, or use `with`, to free the scratch space."""
 
     def __init__(self, options: ReadOptions) -> None:
@@ -36,8 +36,8 @@ class Replay:
         self._options = options
         self._spool = Spool()
         self._sorter = Sorter(self._spool)
-        self._recordings = Recordings(options, self._spool)
-        self._received = DaemonRecordings(options)
+        self._replies = ReplyFiles(options, self._spool)
+        self._recordings = DaemonRecordings(options)
         self._rejects: list[Ticket] = []
         self._results: list[pl.DataFrame] = []
         self._settlements: list[pl.DataFrame] = []
@@ -54,13 +54,13 @@ class Replay:
 
     @property
     def feed_kinds(self) -> dict[str, str]:
-        return self._received.feed_kinds
+        return self._recordings.feed_kinds
 
     @property
     def progress(self) -> float:
         """The share that `batches` has read, from 0 to 1. Any thread may ask."""
-        done = self._sorter.done + (self._recordings.done + self._received.done) / _JSON_BYTES_PER_ROW
-        size = self._sorter.size + (self._recordings.size + self._received.size) / _JSON_BYTES_PER_ROW
+        done = self._sorter.done + (self._replies.done + self._recordings.done) / _JSON_BYTES_PER_ROW
+        size = self._sorter.size + (self._replies.size + self._recordings.size) / _JSON_BYTES_PER_ROW
         return 1.0 if self._finished else done / max(size, 1)
 
     def batches(self) -> Iterator[Batch]:
@@ -68,61 +68,61 @@ class Replay:
         if self.origins:
             yield Batch(origins=self.origins)
         yield from (Batch(rejects=rejects) for rejects in self.rejects())
-        in_file_order = sum(map(bool, (self._sorter.size, self._recordings.size, self._received.size))) <= 1
+        in_file_order = sum(map(bool, (self._sorter.size, self._replies.size, self._recordings.size))) <= 1
         yield from merge(self.streams(), in_file_order)
         self._finished = True
-        yield from closing_batches(self.results(), self.settlements())
+        yield from result_batches(self.results(), self.settlements())
 
     def rejects(self) -> Iterator[pl.DataFrame]:
         return map(self._spool.get_frame, self._rejects)
 
     def streams(self) -> list[Iterator[Batch]]:
         """Once only, and in place of `batches`: the ticks as `merge` takes them."""
-        return [*self._sorter.runs(), self._recordings.pieces(), self._received.pieces()]
+        return [*self._sorter.runs(), self._replies.pieces(), self._recordings.pieces()]
 
     def results(self) -> pl.DataFrame:
         """Complete once the ticks have been read, as are the settlements."""
-        return pl.concat([RESULTS.to_frame(), *self._received.results, *self._results])
+        return pl.concat([RESULTS.to_frame(), *self._recordings.results, *self._results])
 
     def settlements(self) -> pl.DataFrame:
-        return pl.concat([SETTLEMENTS.to_frame(), *self._received.settlements, *self._settlements])
+        return pl.concat([SETTLEMENTS.to_frame(), *self._recordings.settlements, *self._settlements])
 
-    def add(self, source: Source, file: int, parsed: Parsed | None = None) -> None:
-        """`file` is its place among the inputs, and `parsed` what another process made of it."""
-        if is_recording(source):
-            if fingerprint := self._received.add(source, file):
-                self.fingerprints[source.name[:]] = fingerprint
-            self._keep_rejects(source)
+    def add(self, file: InputFile, file_number: int, parsed: ParsedFile | None = None) -> None:
+        """`file_number` is its place among the inputs, and `parsed` what another process made of it."""
+        if is_recording(file):
+            if fingerprint := self._recordings.add(file, file_number):
+                self.fingerprints[file.name[:]] = fingerprint
+            self._keep_rejects(file)
             return
-        reader = recognise(source, self._options)
+        reader = recognise(file, self._options)
         if reader is None:
-            self._note_first(source, self._recordings.add(source, file))
-        batches = reader(source, self._options) if reader and not parsed else ()
+            self._note_first(file, self._replies.add(file, file_number))
+        batches = reader(file, self._options) if reader and not parsed else ()
         for batch in parsed.batches() if parsed else batches:
             if batch.ticks.height:
-                self._note_first(source, batch.ticks)
-                self._sorter.add(batch.ticks, file)
+                self._note_first(file, batch.ticks)
+                self._sorter.add(batch.ticks, file_number)
                 for event_id in batch.ticks["event_id"].unique():
-                    self.origins.setdefault(event_id, self.fingerprints[source.name])
+                    self.origins.setdefault(event_id, self.fingerprints[file.name])
             if batch.results.height:
                 self._results.append(batch.results)
             if batch.settlements.height:
                 self._settlements.append(batch.settlements)
-            self._keep_rejects(source, batch.rejects)
-        self._keep_rejects(source)
+            self._keep_rejects(file, batch.rejects)
+        self._keep_rejects(file)
 
-    def _note_first(self, source: Source, ticks: pl.DataFrame | None) -> None:
-        if ticks is not None and source.name not in self.fingerprints:
+    def _note_first(self, file: InputFile, ticks: pl.DataFrame | None) -> None:
+        if ticks is not None and file.name not in self.fingerprints:
             first = [ticks[column][0] for column in ("step", "event_id", "book", "market", "outcome", "price")]
-            self.fingerprints[source.name[:]] = hashlib.blake2b(ascii(first).encode(), digest_size=16).hexdigest()
+            self.fingerprints[file.name[:]] = hashlib.blake2b(ascii(first).encode(), digest_size=16).hexdigest()
 
-    def _keep_rejects(self, source: Source, *frames: pl.DataFrame) -> None:
-        if source.rejects or any(frame.height for frame in frames):
-            rejects = pl.concat([reject_frame(source.take_rejects()), *frames]).sort("line", maintain_order=True)
+    def _keep_rejects(self, file: InputFile, *frames: pl.DataFrame) -> None:
+        if file.rejects or any(frame.height for frame in frames):
+            rejects = pl.concat([reject_frame(file.take_rejects()), *frames]).sort("line", maintain_order=True)
             self._rejects.append(self._spool.put_frame(rejects))
 
 
-def closing_batches(results: pl.DataFrame, settlements: pl.DataFrame) -> Iterator[Batch]:
+def result_batches(results: pl.DataFrame, settlements: pl.DataFrame) -> Iterator[Batch]:
     if results.height:
         yield Batch(results=results.unique("event_id", keep="last", maintain_order=True))
     if settlements.height:
@@ -139,7 +139,7 @@ def open_files(
     paths: Iterable[str | Path],
     options: ReadOptions | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
-) -> Replay:
+) -> OpenedFiles:
     """Read through every file, or raise FairlineError naming one that cannot be understood.
 
     `on_progress` is called, from any thread, with the share of the input that has been opened.
@@ -154,19 +154,19 @@ def open_files(
         reported = max(reported, (opened + min(share_of_file, 1) * sizes[name]) / total)
         on_progress(reported)
 
-    def source_of(name: str) -> Source:
-        with naming(name):
-            return Source(copy(name), partial(report, name))  # a URL's download goes with the last use of this copy
+    def opened_file(name: str) -> InputFile:
+        with name_in_errors(name):
+            return InputFile(copy(name), partial(report, name))  # a URL's download goes with the last use of this copy
 
-    replay = Replay(options)
+    opened_files = OpenedFiles(options)
     try:
-        with closing(parse_ahead(map(source_of, sizes), total, options)) as sources:
-            for file, (name, (source, parsed)) in enumerate(zip(sizes, sources, strict=True)):
-                with naming(name):
-                    replay.add(source, file, parsed)
+        with closing(parse_ahead(map(opened_file, sizes), total, options)) as files:
+            for file_number, (name, (file, parsed)) in enumerate(zip(sizes, files, strict=True)):
+                with name_in_errors(name):
+                    opened_files.add(file, file_number, parsed)
                 report(name, 1)
                 opened += sizes[name]
     except BaseException:
-        replay.close()
+        opened_files.close()
         raise
-    return replay
+    return opened_files

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairline.feeds.parsing import names
-from fairline.feeds.parsing.cells import Parsed, distinct, repeated, translate
+from fairline.feeds.parsing.cells import ParsedColumn, distinct, repeated, translate
 from fairline.feeds.parsing.columns import REQUIRED
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.limits import MAX_DAYS_AFTER_START, MAX_HANDICAP
@@ -75,7 +75,7 @@ def normalise(
     return _split(ticks, raw, own_times, faults, source) if faults else Batch(ticks, _NO_REJECTS, _NO_RESULTS)
 
 
-def _parse(given: dict[str, pl.Series], dialect: Dialect) -> dict[str, Parsed]:
+def _parse(given: dict[str, pl.Series], dialect: Dialect) -> dict[str, ParsedColumn]:
     learn_decimal_marks((given[field] for field in ("price", "line", "limit") if field in given), dialect)
     parsed = {}
     for field, column in given.items():

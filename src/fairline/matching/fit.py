@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fairline.jit.records import HOUR, SECOND
 from fairline.matching.listing import Listing
-from fairline.matching.names import Likeness, Name, Namer, likeness
+from fairline.matching.names import Likeness, Name, NameResolver, likeness
 from fairline.matching.sports import SLOW_GAMES, game_of, overlap, sport_key
 
 MINUTE = 60 * SECOND
@@ -32,9 +32,9 @@ class Fit(NamedTuple):
         return self.doubt is not None, -self.pairing.worse, self.gap, self.other.seniority
 
 
-def sides(namer: Namer, listing: Listing) -> Sides:
+def sides(resolver: NameResolver, listing: Listing) -> Sides:
     sport = sport_key(listing.sport)
-    return namer.name(listing.home or "", sport), namer.name(listing.away or "", sport)
+    return resolver.name(listing.home or "", sport), resolver.name(listing.away or "", sport)
 
 
 def pair_up(ours: Sides, theirs: Sides) -> Pairing | None:
@@ -46,13 +46,13 @@ def pair_up(ours: Sides, theirs: Sides) -> Pairing | None:
     return Pairing(worse, better, crossed > straight)
 
 
-def fit(namer: Namer, listing: Listing, other: Listing, window: int) -> Fit | None:
+def fit(resolver: NameResolver, listing: Listing, other: Listing, window: int) -> Fit | None:
     """None for two listings that are not worth a second look."""
     sports, gap = (sport_key(listing.sport), sport_key(other.sport)), abs(listing.start_time - other.start_time)
     games = {game_of(sport) for sport in sports}
     if gap > DOUBT_WINDOW or len(games - {""}) > 1:
         return None
-    if not (pairing := pair_up(sides(namer, listing), sides(namer, other))):
+    if not (pairing := pair_up(sides(resolver, listing), sides(resolver, other))):
         return None
     is_on_time = gap <= (window if games.issubset(SLOW_GAMES) else min(window, QUICK_GAME_WINDOW))
     if pairing.worse == Likeness.DIFFERENT:

@@ -6,16 +6,16 @@ from collections.abc import Hashable, Iterator
 from fairline.jit.records import HOUR
 from fairline.matching.fit import DOUBT_WINDOW, sides
 from fairline.matching.listing import Listing
-from fairline.matching.names import Name, Namer
+from fairline.matching.names import Name, NameResolver
 from fairline.matching.words import ends
 
 DAY = 24 * HOUR
-CROWD = 64  # a name that more listings than this have on one day identifies none of them
+MAX_LISTINGS_PER_NAME = 64  # a name that more listings than this have on one day identifies none of them
 
 
 class Index:
-    def __init__(self, namer: Namer) -> None:
-        self._namer = namer
+    def __init__(self, resolver: NameResolver) -> None:
+        self._resolver = resolver
         # An authority's listings are filed only once another source looks, so a lone feed reads no names at all.
         self._unfiled: defaultdict[str | None, set[Listing]] = defaultdict(set)
         self._filed: defaultdict[str | None, dict[int, dict[Hashable, list[Listing]]]] = defaultdict(dict)
@@ -39,14 +39,14 @@ class Index:
 
     def near(self, listing: Listing) -> set[Listing]:
         """Other sources' listings with a team in common, on the days that the window of doubt touches."""
-        return {other for shelf in self.shelves(listing) if len(shelf) <= CROWD for other in shelf}
+        return {other for bucket in self.buckets(listing) if len(bucket) <= MAX_LISTINGS_PER_NAME for other in bucket}
 
-    def shelves(self, listing: Listing) -> Iterator[list[Listing]]:
+    def buckets(self, listing: Listing) -> Iterator[list[Listing]]:
         """The same, by day and name, and with the crowds."""
         authorities = [other for other in self._unfiled if other is None or other != listing.authority]
         if not authorities:
             return
-        keys = [key for name in sides(self._namer, listing) for key in (*_whole_keys(name), *_sought_keys(name))]
+        keys = [key for name in sides(self._resolver, listing) for key in (*_whole_keys(name), *_sought_keys(name))]
         for authority in authorities:
             self._file(authority)
             for day in days_near(listing.start_time):
@@ -60,7 +60,7 @@ class Index:
         self._unfiled[authority].clear()
 
     def _keys(self, listing: Listing) -> set[Hashable]:
-        home, away = sides(self._namer, listing)
+        home, away = sides(self._resolver, listing)
         # Shortened names match only in pairs, so one side's parts are enough to find them by.
         parts = () if home.teams else map(_part_key, ends(home.words))
         return {*_whole_keys(home), *_whole_keys(away), *parts}

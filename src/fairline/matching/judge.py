@@ -7,7 +7,7 @@ from fairline.jit.records import NO_TIME
 from fairline.matching.fit import MINUTE, Fit, fit, pair_up, sides
 from fairline.matching.listing import Listing, Status
 from fairline.matching.listings import Listings
-from fairline.matching.names import Namer
+from fairline.matching.names import NameResolver
 from fairline.matching.starts import event_start, move_start
 
 LISTED_TWICE, TEAM_CHANGED = "one feed lists the game twice", "a source changed a team"
@@ -33,9 +33,9 @@ class Departure(NamedTuple):
 
 
 class Judge:
-    def __init__(self, listings: Listings, namer: Namer, settings: Matching) -> None:
+    def __init__(self, listings: Listings, resolver: NameResolver, settings: Matching) -> None:
         self.departures: list[Departure] = []  # for the caller to empty
-        self._listings, self._namer = listings, namer
+        self._listings, self._resolver = listings, resolver
         self._is_automatic, self._window = settings.automatic, round(settings.start_minutes * MINUTE)
         self._now = NO_TIME
         self._newcomer: Listing | None = None  # it has no prices anywhere yet
@@ -85,11 +85,11 @@ class Judge:
 
     def _rename(self, listing: Listing, seen: Sighting) -> None:
         event = self._event(listing)
-        before = sides(self._namer, listing) if listing.home and len(event) > 1 else None
+        before = sides(self._resolver, listing) if listing.home and len(event) > 1 else None
         listing.home, listing.away = seen.home, seen.away
         if before is None:
             return
-        pairing = pair_up(before, sides(self._namer, listing))
+        pairing = pair_up(before, sides(self._resolver, listing))
         for joined in event[1:] if listing.is_first else [listing]:
             if pairing and pairing.worse:
                 joined.is_reversed ^= pairing.is_reversed
@@ -117,7 +117,7 @@ class Judge:
 
     def _fits(self, listing: Listing) -> list[Fit]:
         """The best fit in each other event, best first."""
-        fits = (fit(self._namer, listing, other, self._window) for other in self._listings.near(listing))
+        fits = (fit(self._resolver, listing, other, self._window) for other in self._listings.near(listing))
         best: dict[str, Fit] = {}
         for found in sorted(filter(None, fits), key=lambda found: found.rank):
             best.setdefault(found.other.event_id, found)

@@ -5,7 +5,7 @@ import polars as pl
 from fairline.jit.records import NO_TIME
 from fairline.matching.index import DAY, Index, days_near
 from fairline.matching.listing import Listing, as_frame, from_frame
-from fairline.matching.names import Namer
+from fairline.matching.names import NameResolver
 from fairline.store.database import as_table, fetch, scalar
 from fairline.store.store import Store
 
@@ -26,10 +26,10 @@ _LAST_TICK = """
 
 
 class Listings:
-    def __init__(self, store: Store, namer: Namer) -> None:
+    def __init__(self, store: Store, resolver: NameResolver) -> None:
         self.by_id: dict[str, Listing] = {}
         self.events: dict[str, list[Listing]] = {}  # each event's listings, its first one first
-        self.index = Index(namer)
+        self.index = Index(resolver)
         self.stale_events: set[str] = set()  # whose routes are out of date
         self._cursor = store.connection.cursor()  # commits go on beside it
         self._event_ids = store.event_ids

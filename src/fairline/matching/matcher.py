@@ -15,7 +15,7 @@ from fairline.jit.codes import text_of
 from fairline.jit.records import NO_TIME
 from fairline.matching.judge import Departure, Judge, Sighting
 from fairline.matching.listings import Listings
-from fairline.matching.names import Namer
+from fairline.matching.names import NameResolver
 from fairline.matching.routes import Routes, columns_of, rewritable, with_rewritten
 from fairline.matching.rows import Columns
 from fairline.matching.starts import event_start
@@ -29,9 +29,9 @@ Insert = dict[str, Any]  # a row to add to the batch, with the place that it goe
 
 class Matcher:
     def __init__(self, store: Store, settings: Matching, feed_kinds: Mapping[str, str]) -> None:
-        namer = Namer(settings.aliases)
-        self._listings, self._routes = Listings(store, namer), Routes(settings)
-        self._judge = Judge(self._listings, namer, settings)
+        resolver = NameResolver(settings.aliases)
+        self._listings, self._routes = Listings(store, resolver), Routes(settings)
+        self._judge = Judge(self._listings, resolver, settings)
         self._feed_kinds = feed_kinds
         self._origins: dict[str, str] = {}
         self._authorities: dict[str, str | None] = {}

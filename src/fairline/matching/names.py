@@ -34,7 +34,7 @@ class _Table(NamedTuple):
     places: defaultdict[Words, list[tuple[str, Words]]]  # by nickname: each team with it, and that team's place
 
 
-class Namer:
+class NameResolver:
     def __init__(self, aliases: Mapping[str, Mapping[str, tuple[str, ...]]]) -> None:
         self._aliases = {
             "" if sport == ANY_SPORT else sport_key(sport): _by_alias(sport, names) for sport, names in aliases.items()

@@ -14,7 +14,7 @@ import polars as pl
 
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
-from fairline.feeds.inputs import Replay, open_files
+from fairline.feeds.inputs import OpenedFiles, open_files
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.playback import play
 from fairline.pipeline import Pipeline, Summary
@@ -62,7 +62,7 @@ def run_to_end(job: Coroutine[None, None, Summary]) -> Summary:
 
 def open_inputs(
     paths: Iterable[str | Path], settings: Settings, options: ReadOptions, on_progress: OnProgress
-) -> Replay:
+) -> OpenedFiles:
     return open_files(paths, reading_under(settings, options), lambda share: on_progress("reading", share))
 
 

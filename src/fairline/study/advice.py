@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from fairline.study.outcome import Outcome, summarise
 from fairline.study.parameters import Parameters
+from fairline.study.results import ScenarioResult, summarise
 from fairline.study.seasons import Seasons, generator, play
 from fairline.study.truth import HOME_CHANCE, Truth, cut
 
@@ -15,7 +15,7 @@ _ERRORS_ABOVE_ZERO = 2  # before a return counts as more than the simulation's o
 @dataclass(frozen=True)
 class Verdict:
     advice: Advice
-    outcome: Outcome
+    outcome: ScenarioResult
     seasons: Seasons
 
 
@@ -25,7 +25,7 @@ def verdict(parameters: Parameters, seasons: int = 20_000, *, seed: int = 0, tru
     return Verdict(advise(outcome), outcome, played)
 
 
-def advise(outcome: Outcome) -> Advice:
+def advise(outcome: ScenarioResult) -> Advice:
     """The plan that returns most, of those that clearly pay."""
     plans: dict[Advice, tuple[float, float]] = {
         "kelly": (outcome.kelly_return, outcome.kelly_error),

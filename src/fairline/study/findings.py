@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from fairline.beliefs.checks import check_whole
 from fairline.study.advice import published_advice
-from fairline.study.outcome import Outcome, summarise
 from fairline.study.parameters import OVERROUND, draw_parameters
+from fairline.study.results import ScenarioResult, summarise
 from fairline.study.seasons import generator, play
 from fairline.study.truth import HOME_CHANCE, Truth, cut
 
@@ -18,7 +18,7 @@ LOOSE_BOOK, SHARP_BOOK = 0.044, 0.025  # sigmas
 
 @dataclass(frozen=True)
 class Study:
-    outcomes: list[Outcome]
+    outcomes: list[ScenarioResult]
 
     def findings(self) -> dict[str, float | None]:
         """Shares of the scenarios: of all for the first, then of realistic ones. None where there were none."""
@@ -54,7 +54,7 @@ def simulate(
     check_whole("the number of threads", threads, 1, 256)
     strips = cut(truth)
 
-    def run(scenario: int) -> Outcome:
+    def run(scenario: int) -> ScenarioResult:
         random = generator(seed, scenario)
         parameters = draw_parameters(random, book, book_bias, overround)
         return summarise(parameters, play(parameters, strips, seasons, random))

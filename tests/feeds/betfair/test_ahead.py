@@ -52,11 +52,11 @@ def compare(monkeypatch):
         alone = read(path)
         for name, value in dict(PROCESSES=2, LEAST_INPUT_BYTES=0, LEAST_FILE_BYTES=0, _FILES_AHEAD=3).items():
             monkeypatch.setattr(ahead, name, value)
-        monkeypatch.setattr(ahead.Parsed, "batches", noting)
+        monkeypatch.setattr(ahead.ParsedFile, "batches", noting)
         assert read(path) == alone
         return used
 
-    used, batches = [], ahead.Parsed.batches
+    used, batches = [], ahead.ParsedFile.batches
     return alone_and_ahead
 
 

@@ -12,13 +12,13 @@ import fairline
 from exchange import APP_KEY, ENVIRONMENT, HORSES, MARKET, PASSWORD, RACE, Exchange, change, definition, offers
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import FeedError, RefusedError
-from fairline.feeds.live.decoder import Decoder, Reading
+from fairline.feeds.live.decoder import Decoder, FeedFormat
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import configured_feeds
 from fairline.feeds.options import ReadOptions
 from fairline.ticks import Action
 from rig import TICKS, Daemon
-from scenes import CROWD, at
+from scenes import MAX_LISTINGS_PER_NAME, at
 
 SOON = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
 NAMELESS = definition(dict.fromkeys([1, 2]), marketTime=SOON)
@@ -45,7 +45,7 @@ class Listener:
     def __init__(self, exchange):
         self.exchange, self.task = exchange, None
         self.gauges, self.standing, self.rejects, self.received = {}, {}, [], at(0)
-        self._decoder = Decoder({"betfair": Reading("betfair")}, ReadOptions())
+        self._decoder = Decoder({"betfair": FeedFormat("betfair")}, ReadOptions())
 
     def listen(self, **settings):
         feed = configured_feeds({"betfair": self.exchange.settings | settings})["betfair"]
@@ -226,7 +226,7 @@ async def test_the_daemon_alerts_settles_replays_alike_and_keeps_no_secret(excha
     config = "[feeds.betfair]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in exchange.settings.items())
     books = [
         dict(event_id="900", book=book, market="h2h", outcome=side, price=1.91)
-        for book in CROWD
+        for book in MAX_LISTINGS_PER_NAME
         for side in ("home", "away")
     ]
     later = round(at(1).timestamp() * 1000)  # so that a slow machine is not taken for a lagging stream

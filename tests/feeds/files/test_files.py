@@ -5,7 +5,7 @@ import resource
 import pytest
 
 from fairline.errors import FairlineError
-from fairline.feeds.files import merge, source
+from fairline.feeds.files import input_file, merge
 from fairline.feeds.inputs import open_files
 from file_reading import HEADER, NOON, at, event, market, read, recorded, rows, write
 
@@ -60,7 +60,7 @@ def test_missing_file_and_empty_folder(tmp_path):
 
 
 def test_a_line_over_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr(input_file, "MAX_LINE_BYTES", 2**20)
     with pytest.raises(FairlineError, match="longer than the limit of 1 MB"):
         read(write(tmp_path, HEADER, "x" * 2**22))
 

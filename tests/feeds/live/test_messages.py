@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from polars.testing import assert_frame_equal
 
-from fairline.feeds.live.decoder import Decoder, Reading
+from fairline.feeds.live.decoder import Decoder, FeedFormat
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.tick_messages import TickParser
 from fairline.feeds.options import ReadOptions
@@ -21,7 +21,7 @@ def messages(*bodies, **fields):
 
 
 def decode(sent, **reading):
-    return Decoder({"in": Reading("http", **reading)}, ReadOptions()).decode(sent)
+    return Decoder({"in": FeedFormat("http", **reading)}, ReadOptions()).decode(sent)
 
 
 def priced(*prices):

@@ -6,7 +6,7 @@ import pytest
 from xopen import xopen
 
 from fairline.errors import FairlineError
-from fairline.feeds.files import source
+from fairline.feeds.files import input_file
 from file_reading import HEADER, NOON, at, read, rows, write
 
 CLEAN = f"{HEADER}\n{NOON},g1,pinnacle,spreads,-1.5,Málaga,1.93\n{NOON},g1,pinnacle,spreads,1.5,Köln,\n"
@@ -18,8 +18,8 @@ TICK = {"ts": NOON, "event_id": "g1", "book": "pinnacle", "market": "h2h", "outc
 @pytest.fixture(params=["one block", "many blocks"])
 def blocks(request, monkeypatch):
     if request.param == "many blocks":
-        monkeypatch.setattr(source, "BLOCK_BYTES", 1)
-        monkeypatch.setattr(source, "_READ_BYTES", 7)
+        monkeypatch.setattr(input_file, "BLOCK_BYTES", 1)
+        monkeypatch.setattr(input_file, "_READ_BYTES", 7)
 
 
 def assert_clean(path, **options):

@@ -19,7 +19,7 @@ from fairline.analysis.calibration.model_file import model_text
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import naming
+from fairline.feeds.files.input_file import name_in_errors
 from fairline.feeds.files.urls import Url, as_name
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.playback import play
@@ -83,7 +83,7 @@ def _is_database(name: str) -> bool:
 
 
 def _local(name: str) -> Path:
-    with naming(name):
+    with name_in_errors(name):
         return name.copy if isinstance(name, Url) else Path(name)
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.feeds.files.spool import Spool, Ticket
-from fairline.feeds.inputs import Replay, open_files
+from fairline.feeds.inputs import OpenedFiles, open_files
 from fairline.feeds.options import ReadOptions
 from fairline.pipeline import Summary
 from fairline.replaying.replay import OnProgress, replay_opened, run_to_end
@@ -19,7 +19,7 @@ from fairline.ticks import Batch
 
 
 class Kept:
-    def __init__(self, files: Replay, spool: Spool, on_progress: OnProgress) -> None:
+    def __init__(self, files: OpenedFiles, spool: Spool, on_progress: OnProgress) -> None:
         self.fingerprints, self.feed_kinds, self.progress = files.fingerprints, files.feed_kinds, 0.0
         self._spool = spool
         self._batches: list[tuple[Batch, dict[str, Ticket]]] = []  # each without its frames, and where those are

@@ -11,7 +11,7 @@ from fairline.access import reading
 from fairline.beliefs.user_packets.client import post_packet
 from fairline.beliefs.user_packets.drafts import Knowledge, Record, check_market, draft
 from fairline.beliefs.user_packets.stored import StoredEvent, stored_event, stored_packets
-from fairline.daemon.packet_outcomes import packet_outcome
+from fairline.daemon.packet_results import packet_result
 from fairline.errors import FairlineError
 from fairline.feeds.packets.cells import object_cells
 from fairline.feeds.packets.packet import Packet
@@ -29,7 +29,7 @@ _ALERTS = f"FROM fired_alerts WHERE {_STEP} ORDER BY edge DESC, book"
 
 
 @dataclass(frozen=True)
-class Given:
+class PacketEffect:
     event_id: str
     name: str
     notes: tuple[str, ...]  # what the user might not expect
@@ -37,7 +37,7 @@ class Given:
     alerts: pl.DataFrame  # those that it raised
 
 
-def add(db: Path, event_text: str, outcomes: str | Sequence[str], knowledge: Knowledge, fields: Record) -> Given:
+def add(db: Path, event_text: str, outcomes: str | Sequence[str], knowledge: Knowledge, fields: Record) -> PacketEffect:
     with reading(db) as connection:
         event = stored_event(connection, event_text)
     records = _addressed(event, draft(event, outcomes, knowledge, fields))
@@ -46,7 +46,7 @@ def add(db: Path, event_text: str, outcomes: str | Sequence[str], knowledge: Kno
     return _give(db, event, records, packet)
 
 
-def withdraw(db: Path, event_text: str, name: str | None) -> Given:
+def withdraw(db: Path, event_text: str, name: str | None) -> PacketEffect:
     with reading(db) as connection:
         event = stored_event(connection, event_text)
         standing = stored_packets(connection, event.event_id, False)["name"].unique(maintain_order=True).to_list()
@@ -70,7 +70,7 @@ def _parsed(records: list[Record]) -> Packet:
     return packets[0]
 
 
-def _give(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -> Given:
+def _give(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -> PacketEffect:
     notes = post_packet(db, records) if daemon_pid(db) else _apply(db, packet, is_live=not event.replayed_time)
     if event.replayed_time:
         notes.append(
@@ -81,7 +81,7 @@ def _give(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -
         notes.append(f"{event.event_id} had started by then, so the packet bears only on prices in play")
     with reading(db) as connection:
         posterior, alerts = (fetch(connection, query, event.event_id, packet.name) for query in (_POSTERIOR, _ALERTS))
-    return Given(
+    return PacketEffect(
         event.event_id, packet.name, tuple(notes), posterior.sort(posterior.columns[:3], maintain_order=True), alerts
     )
 
@@ -95,7 +95,7 @@ def _apply(db: Path, packet: Packet, is_live: bool) -> list[str]:
         pipeline = Pipeline(store, *latest_run(store.connection))
         pipeline.commit(changes := pipeline.process(Batch(ticks)))
         store.settle()
-        outcome = packet_outcome(store.connection, ticks, changes, [])
-    if outcome.rejects:
-        raise FairlineError(f"{outcome.rejects[0].reason}: {outcome.rejects[0].detail}")
-    return list(outcome.warnings)
+        result = packet_result(store.connection, ticks, changes, [])
+    if result.rejects:
+        raise FairlineError(f"{result.rejects[0].reason}: {result.rejects[0].detail}")
+    return list(result.warnings)

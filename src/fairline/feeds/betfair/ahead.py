@@ -14,7 +14,7 @@ from typing import NamedTuple
 from fairline.errors import FairlineError
 from fairline.feeds.betfair.processes import Processes
 from fairline.feeds.betfair.streams import is_stream, read_stream
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.options import ReadOptions
 from fairline.ticks import Batch
 
@@ -24,7 +24,7 @@ LEAST_FILE_BYTES = 2**15  # less is parsed sooner than its result can be passed 
 _FILES_AHEAD = 6 * PROCESSES
 
 
-class Parsed(NamedTuple):
+class ParsedFile(NamedTuple):
     """A file's batches, which wait on disk."""
 
     path: Path
@@ -39,45 +39,45 @@ class Parsed(NamedTuple):
 
 
 def parse_ahead(
-    sources: Iterable[Source], input_bytes: int, options: ReadOptions
-) -> Generator[tuple[Source, Parsed | None], None, None]:
+    files: Iterable[InputFile], input_bytes: int, options: ReadOptions
+) -> Generator[tuple[InputFile, ParsedFile | None], None, None]:
     """Each source in order. Where nothing comes with it, the caller reads it as usual, and meets any fault in it."""
     if PROCESSES == 1 or input_bytes < LEAST_INPUT_BYTES:
-        yield from ((source, None) for source in sources)
+        yield from ((file, None) for file in files)
         return
-    waiting: deque[tuple[Source, Future[Parsed | None] | None]] = deque()
+    waiting: deque[tuple[InputFile, Future[ParsedFile | None] | None]] = deque()
     with ExitStack() as scratch, closing(Processes(PROCESSES)) as processes:
         folder = cache(lambda: scratch.enter_context(TemporaryDirectory()))
-        for number, source in enumerate(sources):
+        for number, file in enumerate(files):
             job = None
             # A file that is most of the input would keep one process busy and leave this one idle.
-            if is_stream(source) and LEAST_FILE_BYTES <= source.path.stat().st_size < 0.9 * input_bytes:
-                path = source.path.resolve()  # a name such as /dev/stdin means something else to a child
-                job = processes.submit(_parse_to, Path(folder(), str(number)), path, source.name[:], options)
-            waiting.append((source, job))
+            if is_stream(file) and LEAST_FILE_BYTES <= file.path.stat().st_size < 0.9 * input_bytes:
+                path = file.path.resolve()  # a name such as /dev/stdin means something else to a child
+                job = processes.submit(_parse_to, Path(folder(), str(number)), path, file.name[:], options)
+            waiting.append((file, job))
             while waiting and (len(waiting) > _FILES_AHEAD or not waiting[0][1]):
                 yield from _when_done(*waiting.popleft())
         while waiting:
             yield from _when_done(*waiting.popleft())
 
 
-def _when_done(source: Source, job: Future[Parsed | None] | None) -> Iterator[tuple[Source, Parsed | None]]:
+def _when_done(file: InputFile, job: Future[ParsedFile | None] | None) -> Iterator[tuple[InputFile, ParsedFile | None]]:
     parsed = job.result() if job else None
-    yield source, parsed
+    yield file, parsed
     if parsed:
         parsed.path.unlink()
 
 
-def _parse_to(out: Path, path: Path, name: str, options: ReadOptions) -> Parsed | None:
+def _parse_to(out: Path, path: Path, name: str, options: ReadOptions) -> ParsedFile | None:
     markets: set[str] = set()
     batches, has_rejects = 0, False
     try:
-        source = Source(str(path))
-        source.name = name
-        with out.open("wb") as file:
-            for batch in read_stream(source, options, markets):
-                pickle.dump(batch, file)
+        file = InputFile(str(path))
+        file.name = name
+        with out.open("wb") as pickles:
+            for batch in read_stream(file, options, markets):
+                pickle.dump(batch, pickles)
                 batches, has_rejects = batches + 1, has_rejects or len(batch.rejects) > 0
     except FairlineError:
         return None
-    return None if source.rejects else Parsed(out, batches, markets, has_rejects)
+    return None if file.rejects else ParsedFile(out, batches, markets, has_rejects)

@@ -8,27 +8,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairline.errors import FairlineError
-from fairline.feeds.betfair.ahead import Parsed, parse_ahead
+from fairline.feeds.betfair.ahead import ParsedFile, parse_ahead
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
 from fairline.feeds.betfair.streams import FEED, is_stream, parse
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.options import ReadOptions
 from fairline.ticks import Batch
 
 
-def is_archive(source: Source) -> bool:
-    return source.magic[257:263] in (b"ustar\0", b"ustar ") and b"\0" in source.magic[:257]
+def is_archive(file: InputFile) -> bool:
+    return file.magic[257:263] in (b"ustar\0", b"ustar ") and b"\0" in file.magic[:257]
 
 
-def read_archive(source: Source, options: ReadOptions) -> Iterator[Batch]:
+def read_archive(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     rows = Rows(FEED)
     seen: set[str] = set()  # an event's file repeats the files of its markets
-    size = source.path.stat().st_size
-    with TemporaryDirectory() as folder, closing(parse_ahead(_members(source, Path(folder)), size, options)) as members:
+    size = file.path.stat().st_size
+    with TemporaryDirectory() as folder, closing(parse_ahead(_members(file, Path(folder)), size, options)) as members:
         for member, parsed in members:
             yield from _read_member(member, parsed, rows, seen, options)
-            source.rejects += member.take_rejects()
+            file.rejects += member.take_rejects()
             member.path.unlink()
     if not seen:
         raise FairlineError("it is a tar archive with no Betfair market in it. Unpack it first")
@@ -36,7 +36,7 @@ def read_archive(source: Source, options: ReadOptions) -> Iterator[Batch]:
 
 
 def _read_member(
-    member: Source, parsed: Parsed | None, rows: Rows, seen: set[str], options: ReadOptions
+    member: InputFile, parsed: ParsedFile | None, rows: Rows, seen: set[str], options: ReadOptions
 ) -> Iterator[Batch]:
     if parsed and seen.isdisjoint(parsed.markets):
         yield rows.take()
@@ -51,7 +51,7 @@ def _read_member(
         seen |= parser.seen
 
 
-def _members(archive: Source, folder: Path) -> Iterator[Source]:
+def _members(archive: InputFile, folder: Path) -> Iterator[InputFile]:
     """Each Betfair file in turn, under a number, so that the archive's own paths never reach the disk."""
     size = archive.path.stat().st_size
     with archive.path.open("rb") as packed:
@@ -68,9 +68,9 @@ def _members(archive: Source, folder: Path) -> Iterator[Source]:
             archive.reject(0, "truncated file", f"the archive cannot be read to its end: {error}")
 
 
-def _opened(scratch: Path, name: str, archive: Source) -> Iterator[Source]:
+def _opened(scratch: Path, name: str, archive: InputFile) -> Iterator[InputFile]:
     try:
-        member = Source(str(scratch))
+        member = InputFile(str(scratch))
         if not is_stream(member):
             raise FairlineError("it is not a Betfair stream file")
     except FairlineError as error:

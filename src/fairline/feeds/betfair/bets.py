@@ -50,14 +50,14 @@ class UnusableMarketError(Exception):
     """Its arguments are the reason and detail of a reject."""
 
 
-class Listing(NamedTuple):
+class MarketLabels(NamedTuple):
     event: Label
     renewal: Label
     bets: dict[RunnerKey, Label]
     leads: bool  # the event starts when this market turns in-play
 
 
-class Namer:
+class MarketNamer:
     """Names are kept as first given, since a bet under a new name would be another bet."""
 
     def __init__(self, market_id: str) -> None:
@@ -70,7 +70,7 @@ class Namer:
         self._event_name = self._event_name or entry.event.name
         self._runners = {r.selection_id: r.runner_name for r in entry.runners if r.runner_name} | self._runners
 
-    def listing(self, definition: Definition) -> Listing:
+    def listing(self, definition: Definition) -> MarketLabels:
         for time in filter(None, (definition.market_time, definition.open_date)):
             if not FIRST_YEAR <= time.year < LAST_YEAR:
                 raise UnusableMarketError("bad time", f"it starts at {time.isoformat()}")
@@ -79,7 +79,7 @@ class Namer:
         except ValueError as error:
             raise UnusableMarketError("bad name", quote(str(error))) from None
 
-    def _listing(self, definition: Definition) -> Listing:
+    def _listing(self, definition: Definition) -> MarketLabels:
         is_race = definition.event_type_id in RACING
         outcomes = self._outcomes(definition, is_race)
         if self._event_name is None:
@@ -105,7 +105,7 @@ class Namer:
             outcome = sides[runner.id] if is_total and line is not None else outcomes[runner.id]
             bets[runner.key] = Label(*event[:4], Action.PRICE, None, BOOK, market, subject, line, outcome)
         leads = is_race or market in ("h2h", "h2h_3_way", "outrights")
-        return Listing(event, event._replace(action=Action.RENEW), bets, leads)
+        return MarketLabels(event, event._replace(action=Action.RENEW), bets, leads)
 
     def _outcomes(self, definition: Definition, is_race: bool) -> dict[int, str]:
         """In Betfair's order. A runner with no name goes by its id."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from enum import Enum, auto
 
-from fairline.feeds.betfair.bets import Listing, Namer, UnusableMarketError
+from fairline.feeds.betfair.bets import MarketLabels, MarketNamer, UnusableMarketError
 from fairline.feeds.betfair.ladders import BEST_OFFERS, WITH_VIRTUAL, Runner
 from fairline.feeds.betfair.messages import Definition, MarketChange, RunnerChange, RunnerKey
 from fairline.feeds.betfair.rows import Rows
@@ -22,7 +22,7 @@ class Trust(Enum):
 
 class Market:
     def __init__(self, id: str, rows: Rows, renew_every: int) -> None:
-        self.id, self.namer = id, Namer(id)
+        self.id, self.namer = id, MarketNamer(id)
         self.definition: Definition | None = None
         self.runners: defaultdict[RunnerKey, Runner] = defaultdict(Runner)
         self.clock = 0
@@ -30,7 +30,7 @@ class Market:
         self.needs_review = False  # more has changed than some runners' prices
         self.missed_a_change = self.is_closed = False
         self._rows, self._renew_every, self._renew_at = rows, renew_every, NEVER
-        self._listing: Listing | None = None
+        self._listing: MarketLabels | None = None
         self._start = Start()
         self._moved: list[Runner] = []
         self._has_offers = self._is_shown = self._can_be_taken = self._was_refused = False
@@ -138,7 +138,7 @@ class Market:
                 runner.lay.relabel(self._rows, now, bet and bet._replace(lay=True))
         self._moved = list(self.runners.values())
 
-    def _list(self, definition: Definition, now: int) -> Listing | None:
+    def _list(self, definition: Definition, now: int) -> MarketLabels | None:
         try:
             return self.namer.listing(definition)
         except UnusableMarketError as error:
@@ -148,7 +148,7 @@ class Market:
             self._was_refused = True
             return None
 
-    def _settle(self, definition: Definition, listing: Listing) -> None:
+    def _settle(self, definition: Definition, listing: MarketLabels) -> None:
         """Dead heats and quarter lines pay in part, which a runner's status does not show. They are left ungraded."""
         winners = sum(listed.status == "WINNER" for listed in definition.runners)
         for listed in definition.runners:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.options import ReadOptions
 from fairline.ticks import Batch
 
@@ -18,24 +18,24 @@ _FIRST_LINE = re.compile(
 )
 
 
-def is_stream(source: Source) -> bool:
-    return bool(_FIRST_LINE.match(source.magic))
+def is_stream(file: InputFile) -> bool:
+    return bool(_FIRST_LINE.match(file.magic))
 
 
-def read_stream(source: Source, options: ReadOptions, markets: set[str] | None = None) -> Iterator[Batch]:
+def read_stream(file: InputFile, options: ReadOptions, markets: set[str] | None = None) -> Iterator[Batch]:
     """The id of each of the file's markets is added to `markets`."""
     rows = Rows(FEED)
     parser = StreamParser(rows, options.expiry)
-    yield from parse(source, parser, rows)
+    yield from parse(file, parser, rows)
     yield rows.take()
     if markets is not None:
         markets |= parser.seen
 
 
-def parse(source: Source, parser: StreamParser, rows: Rows) -> Iterator[Batch]:
+def parse(file: InputFile, parser: StreamParser, rows: Rows) -> Iterator[Batch]:
     """Yields full batches, and leaves the rest in `rows`."""
-    source.encoding, rows.source = "utf_8", source.name  # detection would take longer than a small file does
-    for first_line, block in source.blocks(_BLOCK_BYTES):
+    file.encoding, rows.source = "utf_8", file.name  # detection would take longer than a small file does
+    for first_line, block in file.blocks(_BLOCK_BYTES):
         parser.add(io.BytesIO(block), first_line=first_line)
         if len(rows) >= _ROWS_PER_BATCH:
             yield rows.take()

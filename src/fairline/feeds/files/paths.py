@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import naming
+from fairline.feeds.files.input_file import name_in_errors
 from fairline.feeds.files.urls import Url, as_name
 
 _HIDDEN = (".", "~$")  # Excel keeps a hidden ~$ file beside a workbook that is open
 
 
 def file_sizes(paths: Iterable[str | Path]) -> dict[str, int]:
-    """Each file once, in the order given, with its size in bytes. Any key may be given to `Source`, or here again."""
+    """Each file once, in the order given, with its size in bytes. Each key can be opened as an `InputFile`."""
     files: dict[object, tuple[str, int]] = {}
     for given in map(as_name, paths):
-        with naming(given):
+        with name_in_errors(given):
             sizes = given.sizes() if isinstance(given, Url) else dict.fromkeys(_local_files(given), 0)
             if not sizes:
                 raise FairlineError("no file is there" if isinstance(given, Url) else "the folder has no files")
@@ -23,7 +23,7 @@ def file_sizes(paths: Iterable[str | Path]) -> dict[str, int]:
             if isinstance(name, Url):
                 files.setdefault(name, (name, size))
                 continue
-            with naming(name):
+            with name_in_errors(name):
                 path = Path(name).resolve(strict=True)
                 if not path.is_file():
                     raise FairlineError("it is not a regular file. Save a pipe's output first")

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from fairline.feeds.files.source import Source, count
+from fairline.feeds.files.input_file import InputFile, count_character
 from fairline.feeds.parsing.columns import RESULT_FIELDS, TICK_FIELDS, header_key, spellings
 from fairline.feeds.parsing.limits import MAX_ROW_LINES, MAX_TITLE_ROWS
 from fairline.feeds.rejects import quote
@@ -26,17 +26,17 @@ class Table:
     shortest_row: int | None = None  # in cells, if a row may end before the last header
 
 
-def has_known_header(source: Source, extra_names: Collection[str] = ()) -> bool:
-    return _is_header(find_table(source, extra_names).headers, frozenset(map(header_key, extra_names)))
+def has_known_header(file: InputFile, extra_names: Collection[str] = ()) -> bool:
+    return _is_header(find_table(file, extra_names).headers, frozenset(map(header_key, extra_names)))
 
 
 def _is_header(cells: list[str], extra_names: frozenset[str]) -> bool:
     return len((_KNOWN | extra_names).intersection(map(header_key, cells))) >= _ENOUGH_KNOWN
 
 
-def find_table(source: Source, extra_names: Collection[str] = ()) -> Table:
+def find_table(file: InputFile, extra_names: Collection[str] = ()) -> Table:
     """The first row with several known names in it, or else the first of the widest rows."""
-    return _find_table(source.head, frozenset(map(header_key, extra_names)))
+    return _find_table(file.head, frozenset(map(header_key, extra_names)))
 
 
 @lru_cache(maxsize=1)  # each format's recogniser asks in turn
@@ -52,9 +52,9 @@ def _find_table(head: str, extra_names: frozenset[str]) -> Table:
     return widest
 
 
-def read_table(source: Source, table: Table, places: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+def read_table(file: InputFile, table: Table, places: Mapping[str, int]) -> Iterator[pl.DataFrame]:
     """The cells at `places` as text, with each row's line number in `row`. Empty rows are left out."""
-    for line, block in _whole_rows(source):
+    for line, block in _whole_rows(file):
         if line <= table.line:
             *above, block = block.split(b"\n", table.line - line + 1)
             if len(above) <= table.line - line:
@@ -62,18 +62,18 @@ def read_table(source: Source, table: Table, places: Mapping[str, int]) -> Itera
             line = table.line + 1
         frame = _read_regular(block, line, table, places)
         if frame is None:
-            frame = _read_irregular(block, line, table, places, source)
+            frame = _read_irregular(block, line, table, places, file)
         if all(frame[field].has_nulls() for field in places):
             frame = frame.filter(pl.any_horizontal(pl.col(*places).is_not_null()))
         yield frame
 
 
-def _whole_rows(source: Source) -> Iterator[tuple[int, bytes]]:
+def _whole_rows(file: InputFile) -> Iterator[tuple[int, bytes]]:
     """Blocks that do not end inside a quoted cell."""
     carried = b""
-    for line, block in source.blocks():
+    for line, block in file.blocks():
         line, block, carried = line - carried.count(b"\n"), carried + block, b""
-        if b'"' in block and count(block, '"') % 2:
+        if b'"' in block and count_character(block, '"') % 2:
             start = len(block)
             for _ in range(MAX_ROW_LINES):
                 start = block.rfind(b"\n", 0, max(start - 1, 0)) + 1
@@ -82,13 +82,13 @@ def _whole_rows(source: Source) -> Iterator[tuple[int, bytes]]:
                     break
         yield line, block
     if carried:
-        yield line + count(block, "\n"), carried
+        yield line + count_character(block, "\n"), carried
 
 
 def _read_regular(block: bytes, line: int, table: Table, places: Mapping[str, int]) -> pl.DataFrame | None:
     """The fast way, which gives None unless each line is one row of the header's width."""
     width = len(table.headers)
-    lines = count(block, "\n") + (not block.endswith(b"\n"))
+    lines = count_character(block, "\n") + (not block.endswith(b"\n"))
     if len(block) < lines * width:  # polars would take the memory to fill out every short row
         return None
     schema = {str(place): pl.String() for place in range(width)}
@@ -104,7 +104,7 @@ def _read_regular(block: bytes, line: int, table: Table, places: Mapping[str, in
     if frame.height != lines:
         return None
     if frame.to_series(width - 1).has_nulls():  # polars fills a short row with nulls, which would read as a withdrawal
-        separators = count(block, table.separator)
+        separators = count_character(block, table.separator)
         if quoted:
             inside = pl.all().str.count_matches(table.separator, literal=True).sum()
             separators -= sum(frame.select(inside).row(0))
@@ -114,7 +114,7 @@ def _read_regular(block: bytes, line: int, table: Table, places: Mapping[str, in
     return pl.DataFrame(cells | {"row": pl.int_range(line, line + frame.height, eager=True)})
 
 
-def _read_irregular(block: bytes, line: int, table: Table, places: Mapping[str, int], source: Source) -> pl.DataFrame:
+def _read_irregular(block: bytes, line: int, table: Table, places: Mapping[str, int], file: InputFile) -> pl.DataFrame:
     width = table.shortest_row or max(place for place, header in enumerate(table.headers, 1) if header)
     lines = io.StringIO(block.decode(), newline="\n").readlines()
     rows, numbers = [], []
@@ -135,7 +135,7 @@ def _read_irregular(block: bytes, line: int, table: Table, places: Mapping[str, 
                 start = end
         except csv.Error:
             # Going on from the next line, a stray quote costs one row and not all that it swallowed.
-            source.reject(line + start, "ragged row", f"expected {width} cells in {quote(lines[start])}")
+            file.reject(line + start, "ragged row", f"expected {width} cells in {quote(lines[start])}")
             start += 1
     columns = {field: [cells[place] or None for cells in rows] for place, field in enumerate(places)}
     return pl.DataFrame(columns | {"row": numbers}, dict.fromkeys(places, pl.String) | {"row": pl.Int64})

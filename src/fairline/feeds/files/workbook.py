@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_MEMORY, MAX_WORKBOOK_SECONDS
 from fairline.feeds.rejects import quote
@@ -26,8 +26,8 @@ _XLS_FRACTION = re.compile(rb"(?s)\xe0\x00\x14\x00..[\x0c\x0d]\x00|\?\x00?/\x00?
 _TOO_LARGE = "Save its sheets as CSV, which may be of any size"
 
 
-class Sheet(Source):
-    def __init__(self, workbook: Source, title: str, text: Path, is_visible: bool) -> None:
+class Sheet(InputFile):
+    def __init__(self, workbook: InputFile, title: str, text: Path, is_visible: bool) -> None:
         super().__init__(str(text))
         self.name, self.rejects, self.encoding = f"{workbook.name}[{title}]", workbook.rejects, "utf_8"
         self.title, self.is_visible = title, is_visible
@@ -40,21 +40,21 @@ class Sheet(Source):
             raise FairlineError(f"sheet {self.title!r}: {error}") from None
 
 
-def is_workbook(source: Source) -> bool:
-    return source.magic.startswith((_ZIP, _OLD_EXCEL))
+def is_workbook(file: InputFile) -> bool:
+    return file.magic.startswith((_ZIP, _OLD_EXCEL))
 
 
 @contextmanager
-def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
-    """The sheet that the options name, or else all that are not empty. Their rejects go to `source`."""
-    with source.seekable(MAX_WORKBOOK_BYTES) as path, TemporaryDirectory() as folder:
-        if _shows_fractions(path, source) and not options.price_format:
+def open_sheets(file: InputFile, options: ReadOptions) -> Iterator[list[Sheet]]:
+    """The sheet that the options name, or else all that are not empty. Their rejects go to `file`."""
+    with file.seekable(MAX_WORKBOOK_BYTES) as path, TemporaryDirectory() as folder:
+        if _shows_fractions(path, file) and not options.price_format:
             raise FairlineError(
                 "it shows numbers as fractions, and a price of 5/2 would read as the decimal 2.5. "
                 "Save the sheet as CSV, or if no price is such a fraction, give --price-format"
             )
         sheets = [
-            Sheet(source, title, Path(folder, str(place)), is_visible or title == options.sheet)
+            Sheet(file, title, Path(folder, str(place)), is_visible or title == options.sheet)
             for place, (title, is_visible) in enumerate(_export(path, folder).items())
         ]
         if options.sheet:
@@ -67,9 +67,9 @@ def open_sheets(source: Source, options: ReadOptions) -> Iterator[list[Sheet]]:
         yield sheets
 
 
-def _shows_fractions(path: Path, source: Source) -> bool:
-    if source.magic.startswith(_OLD_EXCEL):
-        return bool(_XLS_FRACTION.search(source.magic))  # its formats come before its cells
+def _shows_fractions(path: Path, file: InputFile) -> bool:
+    if file.magic.startswith(_OLD_EXCEL):
+        return bool(_XLS_FRACTION.search(file.magic))  # its formats come before its cells
     try:
         with zipfile.ZipFile(path) as archive:
             names = set(archive.namelist())

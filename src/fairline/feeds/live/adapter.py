@@ -14,7 +14,7 @@ from fairline.feeds.rejects import Reject
 from fairline.ticks import Batch
 
 
-class Outcome(Struct, frozen=True):
+class CommitResult(Struct, frozen=True):
     """What became of a message that is now on disk."""
 
     accepted: int = 0  # prices
@@ -24,7 +24,7 @@ class Outcome(Struct, frozen=True):
     warnings: Sequence[str] = ()
 
 
-Commit = asyncio.Future[Outcome]  # cancelled if the daemon fails before the message is on disk
+Commit = asyncio.Future[CommitResult]  # cancelled if the daemon fails before the message is on disk
 
 
 class FeedError(Exception):

@@ -20,7 +20,7 @@ MAX_SECONDS_AHEAD = 300
 NO_ROWS = Batch()
 
 
-class Reading(Struct, frozen=True, omit_defaults=True):
+class FeedFormat(Struct, frozen=True, omit_defaults=True):
     """All that parsing needs to know of a feed. A recording keeps it."""
 
     kind: str
@@ -29,9 +29,9 @@ class Reading(Struct, frozen=True, omit_defaults=True):
 
 
 class Decoder:
-    def __init__(self, feeds: Mapping[str, Reading], options: ReadOptions) -> None:
+    def __init__(self, feeds: Mapping[str, FeedFormat], options: ReadOptions) -> None:
         self._feeds, self._options = feeds, options
-        self._adapters = {name: adapter(reading.kind) for name, reading in feeds.items()}
+        self._adapters = {name: adapter(feed_format.kind) for name, feed_format in feeds.items()}
         self._parsers = {name: self._new_parser(name) for name in feeds}
 
     def decode(self, messages: Sequence[Message]) -> Batch:
@@ -54,8 +54,8 @@ class Decoder:
         return _in_steps(combined(parts))
 
     def _new_parser(self, feed: str) -> Parser:
-        reading = self._feeds[feed]
-        options = replace(self._options, price_format=reading.price_format, timezone=reading.timezone)
+        feed_format = self._feeds[feed]
+        options = replace(self._options, price_format=feed_format.price_format, timezone=feed_format.timezone)
         return self._adapters[feed].parser(feed, options)
 
     def _parse(self, feed: str, messages: Sequence[Message]) -> list[Batch]:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.json import Decoder, Encoder
 
-from fairline.feeds.live.decoder import Reading
+from fairline.feeds.live.decoder import FeedFormat
 from fairline.feeds.live.messages import Message
 
 VERSION = 1
@@ -16,7 +16,7 @@ VERSION = 1
 class Header(Struct):
     fairline_recording: int  # the version
     run: datetime  # when the daemon started, and with it its parsers
-    feeds: dict[str, Reading]
+    feeds: dict[str, FeedFormat]
 
 
 class _Line(Struct, omit_defaults=True, gc=False):

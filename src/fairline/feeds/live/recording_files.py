@@ -10,8 +10,8 @@ import msgspec
 import polars as pl
 
 from fairline.errors import FairlineError
+from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import FILE
-from fairline.feeds.files.source import Source, naming
 from fairline.feeds.live.decoder import Decoder
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.recording import VERSION, Header, read_message
@@ -32,8 +32,8 @@ class _File:
     last: datetime
 
 
-def is_recording(source: Source) -> bool:
-    return bool(re.match(rb'\s*\{\s*"fairline_recording"', source.magic))
+def is_recording(file: InputFile) -> bool:
+    return bool(re.match(rb'\s*\{\s*"fairline_recording"', file.magic))
 
 
 class DaemonRecordings:
@@ -45,19 +45,19 @@ class DaemonRecordings:
         self.feed_kinds: dict[str, str] = {}
         self.size = self.done = 0  # in bytes of JSON
 
-    def add(self, source: Source, place: int) -> str | None:
+    def add(self, file: InputFile, place: int) -> str | None:
         """Check a file, leaving the parsing for later. Returns its fingerprint, if it has any message."""
-        header, first, last = _header(source), None, None
+        header, first, last = _header(file), None, None
         Decoder(header.feeds, self._options)  # its adapters must be installed
-        self.feed_kinds |= {name: reading.kind for name, reading in header.feeds.items()}
-        for size, message in _messages(source, header):
+        self.feed_kinds |= {name: feed_format.kind for name, feed_format in header.feeds.items()}
+        for size, message in _messages(file, header):
             first, last = first or message.received, message.received
             self.size += size
         # The file that a daemon is writing has no end yet, and that is no fault.
-        source.rejects[:] = [reject for reject in source.rejects if reject.reason != "truncated file"]
+        file.rejects[:] = [reject for reject in file.rejects if reject.reason != "truncated file"]
         if not (first and last):
             return None
-        self._files = sorted([*self._files, _File(source.name, place, header, first, last)], key=lambda f: f.first)
+        self._files = sorted([*self._files, _File(file.name, place, header, first, last)], key=lambda f: f.first)
         for earlier, later in pairwise(self._files):
             if later.first <= earlier.last:
                 raise FairlineError(f"{earlier.name} and {later.name} cover the same time; replay one daemon's files")
@@ -69,7 +69,7 @@ class DaemonRecordings:
         for file in self._files:
             if file.header != header:
                 header, decoder = file.header, Decoder(file.header.feeds, self._options)
-            with naming(file.name):
+            with name_in_errors(file.name):
                 for messages in self._groups(file):
                     batch = decoder.decode(messages)
                     ticks = batch.ticks.with_columns(pl.lit(file.place, pl.UInt32).alias(FILE))
@@ -79,7 +79,7 @@ class DaemonRecordings:
 
     def _groups(self, file: _File) -> Iterator[list[Message]]:
         group, limit = [], self.done + _PIECE_BYTES
-        for size, message in _messages(Source(file.name), file.header):
+        for size, message in _messages(InputFile(file.name), file.header):
             group.append(message)
             self.done += size
             if self.done >= limit:
@@ -88,33 +88,33 @@ class DaemonRecordings:
         yield group
 
 
-def _header(source: Source) -> Header:
-    line = source.head.partition("\n")[0]
+def _header(file: InputFile) -> Header:
+    line = file.head.partition("\n")[0]
     try:
         if (version := msgspec.json.decode(line).get("fairline_recording")) != VERSION:
             raise FairlineError(f"it is a recording of version {version}, and this fairline reads version {VERSION}")
         header = msgspec.json.decode(line, type=Header)
     except _ERRORS as error:
         raise FairlineError(f"its header is damaged: {error}") from None
-    for zone in filter(None, (reading.timezone for reading in header.feeds.values())):
+    for zone in filter(None, (feed_format.timezone for feed_format in header.feeds.values())):
         check_timezone(zone, "its header's time zone")
     return header
 
 
-def _messages(source: Source, header: Header) -> Iterator[tuple[int, Message]]:
+def _messages(file: InputFile, header: Header) -> Iterator[tuple[int, Message]]:
     latest = None
-    for line, text in source.lines():
+    for line, text in file.lines():
         if line == 1 or text.isspace():
             continue
         try:
             message = read_message(text)
         except _ERRORS as error:
-            source.reject(line, "bad JSON", str(error))
+            file.reject(line, "bad JSON", str(error))
             continue
         if message.mark not in ("clock", "decision") and message.feed not in header.feeds:
-            source.reject(line, "bad name", "its feed is not in the recording's header")
+            file.reject(line, "bad name", "its feed is not in the recording's header")
         elif latest and message.received <= latest:
-            source.reject(line, "bad time", "it was received no later than the line before")
+            file.reject(line, "bad time", "it was received no later than the line before")
         else:
             latest = message.received
             yield len(text), message

@@ -160,8 +160,8 @@ class OddsApi(Feed, frozen=True, kw_only=True):
         link.notes[name] = time.time()
         await link.save_notes()
         if body:
-            outcome = await asyncio.shield(await link.send(body, path))
-            link.gauges["last_reply_unreadable"] = int(any(r.reason in _UNREADABLE for r in outcome.rejects))
+            result = await asyncio.shield(await link.send(body, path))
+            link.gauges["last_reply_unreadable"] = int(any(r.reason in _UNREADABLE for r in result.rejects))
 
     def _credits(self, client: Client, link: Link) -> float:
         plan = self.monthly_credits or math.inf

@@ -13,8 +13,8 @@ import msgspec
 import polars as pl
 
 from fairline.errors import FairlineError
+from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import FILE
-from fairline.feeds.files.source import Source, naming
 from fairline.feeds.files.spool import Spool, Ticket
 from fairline.feeds.odds_api.parser import OddsApiParser
 from fairline.feeds.odds_api.reply import JSON_ERRORS, Reply, decode_reply, json_fault, newest_update
@@ -38,31 +38,31 @@ class _Stamp(msgspec.Struct):
 
 class _Timed(NamedTuple):
     ts: datetime
-    file: int
+    file_number: int
     reply: Reply
 
 
-def is_replies(source: Source, options: ReadOptions) -> bool:
-    keys = json_keys(source.head)
-    return "bookmakers" in keys or {"timestamp", "data"} <= keys or source.head.split() == ["[]"]
+def is_replies(file: InputFile, options: ReadOptions) -> bool:
+    keys = json_keys(file.head)
+    return "bookmakers" in keys or {"timestamp", "data"} <= keys or file.head.split() == ["[]"]
 
 
-def documents(source: Source) -> Iterator[tuple[int, bytes]]:
+def documents(file: InputFile) -> Iterator[tuple[int, bytes]]:
     """Each line of a file with its number, or the whole file if it is one pretty-printed value."""
-    if re.match(r"\s*[^\n]*[\[{,][ \t]*\n", source.head):
+    if re.match(r"\s*[^\n]*[\[{,][ \t]*\n", file.head):
         whole = bytearray()
-        for piece in source.text():
+        for piece in file.text():
             whole += piece
             if len(whole) > MAX_LINE_BYTES:
                 raise FairlineError(f"it is one reply over the limit of {MAX_LINE_BYTES >> 20} MB")
         yield 1, bytes(whole)
         return
-    for line, text in source.lines():
+    for line, text in file.lines():
         if text and not text.isspace():
             yield line, text
 
 
-class Recordings:
+class ReplyFiles:
     """All the Odds API files of a replay."""
 
     def __init__(self, options: ReadOptions, spool: Spool) -> None:
@@ -72,47 +72,47 @@ class Recordings:
         self.size = 0  # in bytes of JSON
         self.done = 0
 
-    def add(self, source: Source, file: int) -> pl.DataFrame | None:
+    def add(self, file: InputFile, file_number: int) -> pl.DataFrame | None:
         """Note the time of each reply, leaving the parsing for later. Returns the file's first prices."""
         stamps: dict[int, str | None] = {}
         size = 0
-        for line, body in documents(source):
+        for line, body in documents(file):
             size += len(body)
             try:
                 stamps[line] = _timestamp(body)
             except JSON_ERRORS as error:
-                source.reject(line, *json_fault(error, body))
+                file.reject(line, *json_fault(error, body))
             except ValueError as error:
-                source.reject(line, "bad time", f"{error}: {quote(body)}")
+                file.reject(line, "bad time", f"{error}: {quote(body)}")
         parsed = parse_times(pl.Series(list(stamps.values()), dtype=pl.String), Dialect(self._options)).values
         times = {line: ts for line, ts in zip(stamps, parsed, strict=True) if ts}
         for line, stamp in stamps.items():
             if stamp is not None and line not in times:
-                source.reject(line, "bad time", f"timestamp {quote(stamp)}")
-        if source.rejects and not times:
-            raise FairlineError(f"it holds no readable Odds API reply: {source.rejects[0].detail}")
+                file.reject(line, "bad time", f"timestamp {quote(stamp)}")
+        if file.rejects and not times:
+            raise FairlineError(f"it holds no readable Odds API reply: {file.rejects[0].detail}")
 
         self.size += size
         in_order = all(earlier <= later for earlier, later in pairwise(times.values()))
         if in_order and len(times) > 1 and size > _STREAMED_BYTES and len(self._streams) < _MAX_STREAMS:
-            self._streams.append(_replies(source.name, file, times))
+            self._streams.append(_replies(file.name, file_number, times))
         else:
-            for ts, _, reply in _replies(source.name, file, times):
-                self._spooled.append((ts, file, reply.line, source.name, self._spool.put(reply.body)))
-        return _first_prices(_replies(source.name, file, times))
+            for ts, _, reply in _replies(file.name, file_number, times):
+                self._spooled.append((ts, file_number, reply.line, file.name, self._spool.put(reply.body)))
+        return _first_prices(_replies(file.name, file_number, times))
 
     def pieces(self) -> Iterator[Batch]:
         """Ticks in time order, with a FILE column for the merge."""
         parser = OddsApiParser(self._options.expiry, self._options.frozen_after, self._options.price_format)
         spooled = (
-            _Timed(ts, file, Reply(self._spool.get(ticket), name, line))
-            for ts, file, line, name, ticket in sorted(self._spooled)
+            _Timed(ts, file_number, Reply(self._spool.get(ticket), name, line))
+            for ts, file_number, line, name, ticket in sorted(self._spooled)
         )
         files: dict[datetime, int] = {}
-        timed = heapq.merge(spooled, *self._streams, key=attrgetter("ts", "file"))
+        timed = heapq.merge(spooled, *self._streams, key=attrgetter("ts", "file_number"))
         for ts, group in groupby(timed, attrgetter("ts")):
             moment = list(group)
-            files[ts] = moment[0].file
+            files[ts] = moment[0].file_number
             parser.add(ts, *(each.reply for each in moment))
             self.done += sum(len(each.reply.body) for each in moment)
             if parser.pending >= _MARKETS_PER_PIECE:
@@ -137,11 +137,11 @@ def _timestamp(body: bytes) -> str | None:
     return None
 
 
-def _replies(name: str, file: int, times: dict[int, datetime]) -> Iterator[_Timed]:
-    with naming(name):
-        for line, body in documents(Source(name)):
+def _replies(name: str, file_number: int, times: dict[int, datetime]) -> Iterator[_Timed]:
+    with name_in_errors(name):
+        for line, body in documents(InputFile(name)):
             if line in times:
-                yield _Timed(times[line], file, Reply(body, name, line))
+                yield _Timed(times[line], file_number, Reply(body, name, line))
 
 
 def _first_prices(replies: Iterator[_Timed]) -> pl.DataFrame | None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from fairline.errors import FairlineError
 from fairline.feeds.parsing import names
-from fairline.feeds.parsing.cells import Parsed, is_blank, translate
+from fairline.feeds.parsing.cells import ParsedColumn, is_blank, translate
 from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, header_key
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
@@ -102,7 +102,7 @@ def _optional_key(text: str) -> str | None:
     return None if is_blank(text) else names.key(text)
 
 
-def _numbers(texts: pl.Series, digits: pl.Series, dialect: Dialect) -> Parsed:
+def _numbers(texts: pl.Series, digits: pl.Series, dialect: Dialect) -> ParsedColumn:
     values, bad = parse_numbers(digits, dialect)
     is_percent = texts.str.contains("%", literal=True).fill_null(False)
-    return Parsed((values / 100).zip_with(is_percent, values), bad)
+    return ParsedColumn((values / 100).zip_with(is_percent, values), bad)

@@ -6,7 +6,7 @@ from itertools import islice
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import Table, find_table, read_table
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.cells import FIELDS, find_packet_fields, object_cells
@@ -23,45 +23,45 @@ _TELLING = {"kind", "probability", "count"}
 _SIGNS = {field: (TICK_FIELDS | FIELDS)[field] for field in ("event_id", "book", "price", "nu", "sigma", *_TELLING)}
 
 
-def is_packets(source: Source, options: ReadOptions) -> bool:
+def is_packets(file: InputFile, options: ReadOptions) -> bool:
     """Packets may carry a book's price as a note, and ticks a probability, but only packets say what it is worth."""
-    found = find_fields(_headers(source, options), _SIGNS, options.columns).keys()
+    found = find_fields(_headers(file, options), _SIGNS, options.columns).keys()
     if {"book", "price"} <= found or "event_id" not in found:
         return False
     return bool(found & {"nu", "sigma"} or (found & _TELLING and not found & {"book", "price"}))
 
 
-def read_packets(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    headers = _headers(source, options)
+def read_packets(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    headers = _headers(file, options)
     time = find_fields(headers, {"ts": FIELDS["ts"]}, options.columns).get("ts")
     if time is None:
         raise FairlineError(
             "its packets have no ts. Give the time at which each was known, or a replay would use it too early"
         )
-    cells = _cells(source, options)
+    cells = _cells(file, options)
     if len(cells) > MAX_ROWS:
         raise FairlineError(f"it is over the limit of {MAX_ROWS:,} rows of packets. Split it into several files")
     packets, faults = parse_packets(cells, Dialect(options, frozenset({"ts"} if says_utc(headers[time]) else ())))
     for line, fault in faults:
-        source.reject(line, BAD_PACKET, fault)
+        file.reject(line, BAD_PACKET, fault)
     yield Batch(packet_ticks(packets))
 
 
-def _table(source: Source, options: ReadOptions) -> Table:
-    return find_table(source, [*spellings(FIELDS), *options.columns.values()])
+def _table(file: InputFile, options: ReadOptions) -> Table:
+    return find_table(file, [*spellings(FIELDS), *options.columns.values()])
 
 
-def _headers(source: Source, options: ReadOptions) -> list[str]:
-    return tick_json.first_keys(source) if is_json(source.head) else _table(source, options).headers
+def _headers(file: InputFile, options: ReadOptions) -> list[str]:
+    return tick_json.first_keys(file) if is_json(file.head) else _table(file, options).headers
 
 
-def _cells(source: Source, options: ReadOptions) -> pl.DataFrame:
+def _cells(file: InputFile, options: ReadOptions) -> pl.DataFrame:
     """Reading stops once past the limit."""
-    if is_json(source.head):
-        return object_cells(islice(tick_json.array_records(source), MAX_ROWS + 1), options.columns)
-    table, cells = _table(source, options), object_cells([], {})
+    if is_json(file.head):
+        return object_cells(islice(tick_json.array_records(file), MAX_ROWS + 1), options.columns)
+    table, cells = _table(file, options), object_cells([], {})
     places = with_dates(table.headers, find_packet_fields(table.headers, options.columns), options.columns)
-    for frame in map(join_dates, read_table(source, table, places)):
+    for frame in map(join_dates, read_table(file, table, places)):
         if len(cells := pl.concat([cells, frame], how="diagonal")) > MAX_ROWS:
             break
     return cells

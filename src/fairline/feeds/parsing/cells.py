@@ -13,7 +13,7 @@ PLACEHOLDERS = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none", "nat", "
 _FEW = 1000  # values, for which Python is done before polars has planned a query
 
 
-class Parsed(NamedTuple):
+class ParsedColumn(NamedTuple):
     values: pl.Series  # null where blank or bad
     bad: pl.Series | None = None  # a mask, or None if every value is good
 
@@ -37,7 +37,7 @@ def distinct(column: pl.Series) -> list[str]:
     return [text for text in texts if text is not None]
 
 
-def translate(column: pl.Series, rule: Callable[[str], object], dtype: pl.DataType) -> Parsed:
+def translate(column: pl.Series, rule: Callable[[str], object], dtype: pl.DataType) -> ParsedColumn:
     """Map a column of text through `rule`, which returns None for a blank and raises ValueError if bad."""
     texts = distinct(column)
     values: list[object] = []
@@ -49,17 +49,17 @@ def translate(column: pl.Series, rule: Callable[[str], object], dtype: pl.DataTy
             values.append(None)
             bad.append(text)
     if values == texts and column.dtype == dtype:
-        return Parsed(column)
+        return ParsedColumn(column)
     if not texts:
-        return Parsed(repeated(None, dtype, len(column)).alias(column.name))
+        return ParsedColumn(repeated(None, dtype, len(column)).alias(column.name))
     places = column.cast(pl.Enum(texts)).to_physical()
     translated = pl.Series(column.name, values, dtype).gather(places)
-    return Parsed(translated, column.is_in(bad).fill_null(False) if bad else None)
+    return ParsedColumn(translated, column.is_in(bad).fill_null(False) if bad else None)
 
 
-def mend(quick: pl.Series, texts: pl.Series, rule: Callable[[str], object]) -> Parsed:
+def mend(quick: pl.Series, texts: pl.Series, rule: Callable[[str], object]) -> ParsedColumn:
     """Fill the nulls that a vectorised parse of `texts` left in `quick`, using the slower `rule`."""
     if quick.null_count() == texts.null_count():
-        return Parsed(quick)
+        return ParsedColumn(quick)
     rest = translate(texts.set(quick.is_not_null(), None), rule, quick.dtype)
-    return Parsed(quick.fill_null(rest.values), rest.bad)
+    return ParsedColumn(quick.fill_null(rest.values), rest.bad)

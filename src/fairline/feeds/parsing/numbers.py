@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from fairline.feeds.parsing.cells import Parsed, distinct, is_blank, mend, translate
+from fairline.feeds.parsing.cells import ParsedColumn, distinct, is_blank, mend, translate
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.maths.odds_formats import MINUS_SIGNS, Spelling, bare_format, from_american, read_price
 
@@ -32,11 +32,11 @@ def learn_decimal_marks(columns: Iterable[pl.Series], dialect: Dialect) -> None:
     dialect.decimal_marks |= {mark for mark, shown in _SHOWS_MARK.items() if telling.str.contains(shown).any()}
 
 
-def parse_numbers(column: pl.Series, dialect: Dialect) -> Parsed:
+def parse_numbers(column: pl.Series, dialect: Dialect) -> ParsedColumn:
     """Floats, which may be NaN or infinite."""
     column = _as_float_or_text(column)
     if column.dtype == pl.Float64:
-        return Parsed(column)
+        return ParsedColumn(column)
 
     def read(text: str) -> float | None:
         if text.strip().lower() in ("pk", "pick"):  # a level spread
@@ -46,7 +46,7 @@ def parse_numbers(column: pl.Series, dialect: Dialect) -> Parsed:
     return mend(_quick_floats(column, dialect), column, read)
 
 
-def parse_prices(column: pl.Series, dialect: Dialect) -> Parsed:
+def parse_prices(column: pl.Series, dialect: Dialect) -> ParsedColumn:
     """Decimal prices, null for a withdrawal."""
     column = _as_float_or_text(column)
     numbers = column if column.dtype == pl.Float64 else _quick_floats(column, dialect)

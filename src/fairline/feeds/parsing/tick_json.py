@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import Source, count
+from fairline.feeds.files.input_file import InputFile, count_character
 from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, spellings
 from fairline.feeds.parsing.json_text import TOO_DEEP, too_deep
 from fairline.feeds.parsing.limits import MAX_LINE_BYTES
@@ -26,9 +26,9 @@ _BETWEEN_ELEMENTS = re.compile(r"[\s,]*")
 _KEY_PATTERNS = [f'"{name}":' for name in spellings(TICK_FIELDS)]
 
 
-def first_keys(source: Source) -> list[str]:
+def first_keys(file: InputFile) -> list[str]:
     """The keys of the objects near the start, in order."""
-    text, keys = source.head, dict[str, None]()
+    text, keys = file.head, dict[str, None]()
     end = 0
     for _ in range(200):
         if (start := text.find("{", end)) < 0:
@@ -41,20 +41,20 @@ def first_keys(source: Source) -> list[str]:
     return list(keys)
 
 
-def read_lines(source: Source, keys: Sequence[str], chosen: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-    for line, block in source.blocks():
+def read_lines(file: InputFile, keys: Sequence[str], chosen: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    for line, block in file.blocks():
         frame = _read_flat(block, line, keys, chosen)
-        yield from ([frame] if frame is not None else _frames(_line_records(block, line, source), chosen, source))
+        yield from ([frame] if frame is not None else _frames(_line_records(block, line, file), chosen, file))
 
 
-def read_array(source: Source, chosen: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-    return _frames(array_records(source), chosen, source)
+def read_array(file: InputFile, chosen: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    return _frames(array_records(file), chosen, file)
 
 
 def _read_flat(block: bytes, line: int, keys: Sequence[str], chosen: Mapping[str, str]) -> pl.DataFrame | None:
     """The fast way, which gives None unless each line is one flat object with a price."""
-    lines = count(block, "\n") + (not block.endswith(b"\n"))
-    if b"[" in block or count(block, "{") != lines:
+    lines = count_character(block, "\n") + (not block.endswith(b"\n"))
+    if b"[" in block or count_character(block, "{") != lines:
         return None
     # An optional field may first turn up far into the file.
     patterns = [pattern for pattern in _KEY_PATTERNS if pattern[1:-2] not in keys]
@@ -69,7 +69,7 @@ def _read_flat(block: bytes, line: int, keys: Sequence[str], chosen: Mapping[str
     return None
 
 
-def _line_records(block: bytes, first_line: int, source: Source) -> Iterator[Record]:
+def _line_records(block: bytes, first_line: int, file: InputFile) -> Iterator[Record]:
     for line, text in enumerate(block.decode().split("\n"), first_line):
         if not text.strip():
             continue
@@ -80,12 +80,12 @@ def _line_records(block: bytes, first_line: int, source: Source) -> Iterator[Rec
         if isinstance(record, dict):
             yield line, record
         else:
-            source.reject(line, "bad JSON", TOO_DEEP if deep else f"not one object: {quote(text)}")
+            file.reject(line, "bad JSON", TOO_DEEP if deep else f"not one object: {quote(text)}")
 
 
-def array_records(source: Source) -> Iterator[Record]:
+def array_records(file: InputFile) -> Iterator[Record]:
     """The elements one by one, so that the array need not fit in memory."""
-    pieces = (piece.decode() for piece in source.text())
+    pieces = (piece.decode() for piece in file.text())
     text, place, line = "", 0, 1
     opened = False
     while True:
@@ -112,18 +112,18 @@ def array_records(source: Source) -> Iterator[Record]:
         if isinstance(record, dict):
             yield line, record
         else:
-            source.reject(line, "bad JSON", f"not an object: {quote(text[start:place])}")
+            file.reject(line, "bad JSON", f"not an object: {quote(text[start:place])}")
         line += text.count("\n", start, place)
         if record is None and place > _FORGOTTEN_AT:
             text, place = text[place:], 0
     if rest := text[start:]:
         closed = rest.rstrip().endswith("]")
-        source.reject(line, "bad JSON" if closed else "truncated file", f"not an object: {quote(rest)}")
-    elif opened or source.cut_short:
-        source.reject(line, "truncated file", "the array is not closed")
+        file.reject(line, "bad JSON" if closed else "truncated file", f"not an object: {quote(rest)}")
+    elif opened or file.cut_short:
+        file.reject(line, "truncated file", "the array is not closed")
 
 
-def _frames(records: Iterable[Record], chosen: Mapping[str, str], source: Source) -> Iterator[pl.DataFrame]:
+def _frames(records: Iterable[Record], chosen: Mapping[str, str], file: InputFile) -> Iterator[pl.DataFrame]:
     records = iter(records)
     places: dict[tuple[str, ...], dict[str, int]] = {}  # objects may differ in their keys
     while some := list(islice(records, _RECORDS_PER_FRAME)):
@@ -135,7 +135,7 @@ def _frames(records: Iterable[Record], chosen: Mapping[str, str], source: Source
             if "price" in places[keys]:
                 rows.append({field: as_text(values[place]) for field, place in places[keys].items()} | {"row": line})
             else:
-                source.reject(line, "missing field", "no price")
+                file.reject(line, "missing field", "no price")
         yield pl.DataFrame(rows, dict.fromkeys(TICK_FIELDS, pl.String) | {"row": pl.Int64})
         places.clear()
 

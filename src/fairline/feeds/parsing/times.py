@@ -8,7 +8,7 @@ import polars as pl
 from dateutil import parser as dateutil
 
 from fairline.errors import FairlineError
-from fairline.feeds.parsing.cells import Parsed, is_blank, mend, repeated
+from fairline.feeds.parsing.cells import ParsedColumn, is_blank, mend, repeated
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.limits import FIRST_YEAR, LAST_YEAR
 from fairline.ticks import TIME
@@ -41,15 +41,15 @@ def check_timezone(zone: str, called: str = "--timezone") -> None:
         raise FairlineError(f"{called} {zone!r} is not a time zone such as UTC or Europe/London") from None
 
 
-def parse_times(column: pl.Series, dialect: Dialect) -> Parsed:
+def parse_times(column: pl.Series, dialect: Dialect) -> ParsedColumn:
     """UTC times. A local time that the clocks skipped or went through twice is bad."""
     if not column.count():
-        return Parsed(repeated(None, TIME, len(column)))
+        return ParsedColumn(repeated(None, TIME, len(column)))
     zone = "UTC" if column.name in dialect.utc_fields else dialect.options.timezone
     if column.dtype.is_numeric() or column.dtype in (pl.Datetime, pl.Date):
         times = _in_range(_from_epoch(column) if column.dtype.is_numeric() else _to_utc(column, zone))
         bad = times.null_count() > column.null_count()
-        return Parsed(times, times.is_null() & column.is_not_null() if bad else None)
+        return ParsedColumn(times, times.is_null() & column.is_not_null() if bad else None)
 
     texts = column.cast(pl.String)
     example = texts[0] or str(texts.first(ignore_nulls=True))

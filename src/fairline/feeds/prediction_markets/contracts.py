@@ -31,13 +31,13 @@ class Game(NamedTuple):
         return self.away if team == self.home else self.home
 
 
-class Bet(NamedTuple):
+class ContractBet(NamedTuple):
     market: str
     line: float | None
     outcome: str
 
 
-Sides = tuple[Bet, Bet | None]  # what Yes and No are. Of three outcomes, No is not any one.
+Sides = tuple[ContractBet, ContractBet | None]  # what Yes and No are. Of three outcomes, No is not any one.
 
 
 class Fee(NamedTuple):
@@ -57,7 +57,7 @@ class Contract(Struct, frozen=True):
     mirror: str | None = None  # the id of a book that shows the same orders from the side of No
 
     @property
-    def bets(self) -> list[Bet]:
+    def bets(self) -> list[ContractBet]:
         return [bet for bet in self.sides if bet]
 
 
@@ -102,21 +102,23 @@ def two_teams(texts: list[str]) -> tuple[str, str]:
 
 def winner(game: Game, outcome: str, has_draw: bool) -> Sides:
     """`outcome` is a team or "draw"."""
-    opponent = None if has_draw and outcome == "draw" else Bet("h2h", None, game.opponent(outcome))
+    opponent = None if has_draw and outcome == "draw" else ContractBet("h2h", None, game.opponent(outcome))
     if game.sport.startswith("soccer"):
         if not has_draw:
             raise ValueError("a soccer winner with no draw is not the books' market")
-        return Bet("h2h", None, outcome), None
-    return (Bet("h2h_3_way", None, outcome), None) if has_draw else (Bet("h2h", None, outcome), opponent)
+        return ContractBet("h2h", None, outcome), None
+    return (
+        (ContractBet("h2h_3_way", None, outcome), None) if has_draw else (ContractBet("h2h", None, outcome), opponent)
+    )
 
 
 def handicap(market: str, game: Game, team: str, line: float | None) -> Sides:
     line = _half_point(line)
-    return Bet(market, line, team), Bet(market, -line, game.opponent(team))
+    return ContractBet(market, line, team), ContractBet(market, -line, game.opponent(team))
 
 
 def total(market: str, line: float | None) -> Sides:
-    return Bet(market, _half_point(line), "over"), Bet(market, line, "under")
+    return ContractBet(market, _half_point(line), "over"), ContractBet(market, line, "under")
 
 
 def ladder_key(kind: str, sport: str, book: str) -> str:

@@ -11,7 +11,7 @@ from fairline.config.settings import USUAL_FEE_RATES
 from fairline.feeds.live.adapter import Parser
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Bet, Catalogue, Contract, Game, Window
+from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Catalogue, Contract, ContractBet, Game, Window
 from fairline.feeds.prediction_markets.order_book import OrderBook
 from fairline.feeds.prediction_markets.pricing import WITHDRAWN, Terms, back_and_lay
 from fairline.feeds.rejects import Reject, quote, reject_frame
@@ -35,8 +35,8 @@ class VenueParser(Parser):
         self._halted: set[str] = set()
         self._changed: dict[str, Contract] = {}
         self._games: dict[str, Game] = {}
-        self._contracts_on: dict[tuple[str, Bet], list[Contract]] = {}
-        self._standing: dict[str, dict[tuple[Bet, bool], Terms]] = {}  # by event
+        self._contracts_on: dict[tuple[str, ContractBet], list[Contract]] = {}
+        self._standing: dict[str, dict[tuple[ContractBet, bool], Terms]] = {}  # by event
         self._settled: dict[str, datetime] = {}  # each contract's start
         self._round, self._known_faults = self.catalogue(), set[str]()
         self._renewed: datetime | None = None
@@ -139,7 +139,7 @@ class VenueParser(Parser):
                 self._write_bet(now, contract.game, bet)
         self._changed.clear()
 
-    def _write_bet(self, now: datetime, game: Game, bet: Bet) -> None:
+    def _write_bet(self, now: datetime, game: Game, bet: ContractBet) -> None:
         contracts = self._contracts_on.get((game.event_id, bet), ())
         books = [(contract, self._books[contract.id]) for contract in contracts if contract.id in self._books]
         standing = self._standing.setdefault(game.event_id, {})

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fairline.feeds.prediction_markets.contracts import Bet, Contract, Fee
+from fairline.feeds.prediction_markets.contracts import Contract, ContractBet, Fee
 from fairline.feeds.prediction_markets.order_book import Level, OrderBook
 
 
@@ -16,7 +16,9 @@ class Terms(NamedTuple):
 WITHDRAWN = Terms()
 
 
-def back_and_lay(bet: Bet, books: Iterable[tuple[Contract, OrderBook]], usual_rate: float) -> tuple[Terms, Terms]:
+def back_and_lay(
+    bet: ContractBet, books: Iterable[tuple[Contract, OrderBook]], usual_rate: float
+) -> tuple[Terms, Terms]:
     """The best of each among the contracts on the bet: a team's Yes competes with its only opponent's No."""
     backs, lays = [], []
     for contract, book in books:

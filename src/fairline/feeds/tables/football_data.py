@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.normalise import normalise
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing.cells import Parsed
+from fairline.feeds.parsing.cells import ParsedColumn
 from fairline.feeds.parsing.columns import find_fields, header_key
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
@@ -62,24 +62,24 @@ _PRICE_HEADERS = {
 }
 
 
-def is_season(source: Source, options: ReadOptions) -> bool:
-    keys = set(map(header_key, find_table(source, options.columns.values()).headers))
+def is_season(file: InputFile, options: ReadOptions) -> bool:
+    keys = set(map(header_key, find_table(file, options.columns.values()).headers))
     main, extra = {"div", "date"}, {"country", "league", "date", "home", "away"}
     return (main <= keys or extra <= keys) and not keys & {"price", "odds"}
 
 
-def read_season(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    table = find_table(source, options.columns.values())
+def read_season(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    table = find_table(file, options.columns.values())
     places = {header_key(header): place for place, header in enumerate(table.headers)}
     columns = _price_columns(places)
     numbers = {column.header for column in columns} | {c.handicap for c in columns if c.handicap}
     wanted = find_fields(table.headers, _MATCH_FIELDS, {}) | {header: places[header] for header in numbers}
     # Old seasons leave off the blank cells at the end of a row.
-    for raw in read_table(source, replace(table, shortest_row=1), wanted):
+    for raw in read_table(file, replace(table, shortest_row=1), wanted):
         absent = (pl.lit(None, pl.String).alias(field) for field in _MATCH_FIELDS if field not in wanted)
-        matches = _matches(raw.with_columns(absent), source, options)
-        batch = _ticks(matches, columns, source.name, options) if columns else Batch()
-        yield replace(batch, results=final_scores(matches, source.reject))
+        matches = _matches(raw.with_columns(absent), file, options)
+        batch = _ticks(matches, columns, file.name, options) if columns else Batch()
+        yield replace(batch, results=final_scores(matches, file.reject))
 
 
 def _price_columns(places: dict[str, int]) -> list[_PriceColumn]:
@@ -93,7 +93,7 @@ def _price_columns(places: dict[str, int]) -> list[_PriceColumn]:
     return columns
 
 
-def _matches(raw: pl.DataFrame, source: Source, options: ReadOptions) -> pl.DataFrame:
+def _matches(raw: pl.DataFrame, file: InputFile, options: ReadOptions) -> pl.DataFrame:
     """Add each match's id, sport and times, and reject those that cannot be placed."""
     raw = raw.with_columns(pl.col(*_MATCH_FIELDS).str.strip_chars().replace("", None))
     raw = raw.with_columns(kick_off=pl.format("{} {}", "date", pl.col("time").fill_null("15:00")))
@@ -101,9 +101,9 @@ def _matches(raw: pl.DataFrame, source: Source, options: ReadOptions) -> pl.Data
     placed = pl.all_horizontal(pl.col("start_time", "home", "away").is_not_null())
     for line, kick_off, start in raw.filter(~placed).select("row", "kick_off", "start_time").iter_rows():
         if kick_off and not start:
-            source.reject(line, "bad time", f"start_time {quote(kick_off)}")
+            file.reject(line, "bad time", f"start_time {quote(kick_off)}")
         else:
-            source.reject(line, "missing field", "no team" if start else "no date")
+            file.reject(line, "missing field", "no team" if start else "no date")
 
     start = pl.col("start_time")
     local = start.dt.convert_time_zone(_ZONE).dt.replace_time_zone(None)
@@ -123,7 +123,7 @@ def _matches(raw: pl.DataFrame, source: Source, options: ReadOptions) -> pl.Data
     )
 
 
-def _starts(kick_offs: pl.Series, options: ReadOptions) -> Parsed:
+def _starts(kick_offs: pl.Series, options: ReadOptions) -> ParsedColumn:
     """The site puts the day first, but a spreadsheet may have saved the dates the other way."""
     kick_offs = kick_offs.str.replace(r"^(\d\d/\d\d/)(9\d) ", "${1}19$2 ")
     kick_offs = kick_offs.str.replace(r"^(\d\d/\d\d/)(\d\d) ", "${1}20$2 ")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 import polars as pl
 
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.odds_api.files import documents
 from fairline.feeds.odds_api.reply import JSON_ERRORS, json_fault, raw_events
@@ -35,25 +35,25 @@ class _Game(msgspec.Struct):
     scores: list[_Score] | None = None
 
 
-def is_table(source: Source, options: ReadOptions) -> bool:
-    headers = find_table(source, options.columns.values()).headers
+def is_table(file: InputFile, options: ReadOptions) -> bool:
+    headers = find_table(file, options.columns.values()).headers
     has_scores = len(find_fields(headers, RESULT_FIELDS, options.columns)) == len(RESULT_FIELDS)
     return has_scores and "price" not in find_fields(headers, TICK_FIELDS, options.columns)
 
 
-def is_reply(source: Source, options: ReadOptions) -> bool:
-    return {"completed", "scores"} <= json_keys(source.head)
+def is_reply(file: InputFile, options: ReadOptions) -> bool:
+    return {"completed", "scores"} <= json_keys(file.head)
 
 
-def read_scores_table(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    table = find_table(source, options.columns.values())
-    for raw in read_table(source, table, find_fields(table.headers, RESULT_FIELDS, options.columns)):
-        yield Batch(results=final_scores(raw, source.reject))
+def read_scores_table(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    table = find_table(file, options.columns.values())
+    for raw in read_table(file, table, find_fields(table.headers, RESULT_FIELDS, options.columns)):
+        yield Batch(results=final_scores(raw, file.reject))
 
 
-def read_scores_replies(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    for line, reply in documents(source):
-        yield Batch(results=scores_in_reply(reply, line, source.reject))
+def read_scores_replies(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    for line, reply in documents(file):
+        yield Batch(results=scores_in_reply(reply, line, file.reject))
 
 
 def scores_in_reply(reply: bytes, line: int, reject: OnReject) -> pl.DataFrame:

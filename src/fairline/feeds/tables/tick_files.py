@@ -7,7 +7,7 @@ from contextlib import suppress
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import Source
+from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.normalise import normalise
 from fairline.feeds.options import ReadOptions
@@ -20,26 +20,24 @@ from fairline.ticks import Batch
 PARQUET_MAGIC = b"PAR1"
 _PARQUET_ROWS = 250_000
 
-Chunks = Callable[[Source], Iterator[pl.DataFrame]]
+Chunks = Callable[[InputFile], Iterator[pl.DataFrame]]
 
 
-def read_csv(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    table = find_table(source, options.columns.values())
+def read_csv(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    table = find_table(file, options.columns.values())
     places = _places(table.headers, options)
-    return _normalised(
-        lambda source: map(join_dates, read_table(source, table, places)), table.headers, source, options
-    )
+    return _normalised(lambda file: map(join_dates, read_table(file, table, places)), table.headers, file, options)
 
 
-def read_json(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    keys = tick_json.first_keys(source)
-    if source.head.lstrip().startswith("["):
-        return _normalised(lambda source: tick_json.read_array(source, options.columns), keys, source, options)
-    return _normalised(lambda source: tick_json.read_lines(source, keys, options.columns), keys, source, options)
+def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    keys = tick_json.first_keys(file)
+    if file.head.lstrip().startswith("["):
+        return _normalised(lambda file: tick_json.read_array(file, options.columns), keys, file, options)
+    return _normalised(lambda file: tick_json.read_lines(file, keys, options.columns), keys, file, options)
 
 
-def read_parquet(source: Source, options: ReadOptions) -> Iterator[Batch]:
-    with source.seekable() as path:
+def read_parquet(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    with file.seekable() as path:
         try:
             scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             headers = scan.collect_schema().names()
@@ -47,12 +45,12 @@ def read_parquet(source: Source, options: ReadOptions) -> Iterator[Batch]:
             cells = scan.select(**{field: pl.nth(place) for field, place in places.items()})
             height = scan.select(pl.len()).collect().item()
 
-            def chunks(source: Source) -> Iterator[pl.DataFrame]:
+            def chunks(file: InputFile) -> Iterator[pl.DataFrame]:
                 for chunk in cells.with_row_index("row", 1).collect_batches(chunk_size=_PARQUET_ROWS):
-                    source.on_read(chunk["row"][-1] / height if chunk.height else 1)
+                    file.on_read(chunk["row"][-1] / height if chunk.height else 1)
                     yield join_dates(chunk)
 
-            yield from _normalised(chunks, headers, source, options)
+            yield from _normalised(chunks, headers, file, options)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise FairlineError(f"it cannot be read as Parquet ticks: {str(error).splitlines()[0]}") from error
 
@@ -61,16 +59,16 @@ def _places(headers: Sequence[str], options: ReadOptions) -> dict[str, int]:
     return with_dates(headers, find_tick_fields(headers, options.columns), options.columns)
 
 
-def _normalised(chunks: Chunks, headers: Sequence[str], source: Source, options: ReadOptions) -> Iterator[Batch]:
+def _normalised(chunks: Chunks, headers: Sequence[str], file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     places = find_tick_fields(headers, options.columns)
     utc_fields = frozenset(field for field, place in places.items() if says_utc(headers[place]))
     dialect = Dialect(options, utc_fields, more_to_come=True, may_have_stray_dates=True)
-    for raw in _read_ahead(chunks(source)):
+    for raw in _read_ahead(chunks(file)):
         try:
-            batch = normalise(raw, source.name, dialect)
+            batch = normalise(raw, file.name, dialect)
         except AmbiguousError:
-            _survey(chunks, source, dialect)
-            batch = normalise(raw, source.name, dialect)
+            _survey(chunks, file, dialect)
+            batch = normalise(raw, file.name, dialect)
         yield batch
 
 
@@ -83,9 +81,9 @@ def _read_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield frame
 
 
-def _survey(chunks: Chunks, source: Source, dialect: Dialect) -> None:
+def _survey(chunks: Chunks, file: InputFile, dialect: Dialect) -> None:
     """Read the whole file for its evidence alone, as a later row may settle what an early one leaves open."""
-    for raw in chunks(source.quietly()):
+    for raw in chunks(file.quietly()):
         # Column by column, so that one open question does not hide the evidence on another.
         for fields in (["ts"], ["start_time"], ["price", "line", "limit"]):
             with suppress(AmbiguousError):

@@ -15,11 +15,11 @@ import numpy as np
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds.files.source import Source, naming
+from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.spool import Spool, Ticket
 from fairline.feeds.files.urls import Url
 from fairline.feeds.formats import recognise
-from fairline.feeds.inputs import Replay
+from fairline.feeds.inputs import OpenedFiles
 from fairline.feeds.live.recording_files import is_recording
 from fairline.feeds.options import ReadOptions
 from fairline.replaying.cluster.survey import Survey
@@ -69,7 +69,7 @@ class Parsed:
         self._parts: defaultdict[int, Part[Ticket]] = defaultdict(Part)
         self._plan = ""
         try:
-            with closing(Replay(group.options)) as files:
+            with closing(OpenedFiles(group.options)) as files:
                 self._open(files, group)
                 self._keep(files, group.until)
         except FairlineError as error:
@@ -101,12 +101,12 @@ class Parsed:
             rejects = list(map(self._spool.get, part.rejects))
         return Part(defaultdict(list, streams), rejects, part.origins, part.results, part.settlements)
 
-    def _open(self, files: Replay, group: Group) -> None:
+    def _open(self, files: OpenedFiles, group: Group) -> None:
         for place, given, _ in group.files:
             is_relative = not (isinstance(given, Url) or os.path.isabs(given))  # noqa: PTH117
             name = self._anchor + given if is_relative else copy(given)
-            with naming(name):
-                source = Source(name)
+            with name_in_errors(name):
+                source = InputFile(name)
                 if not group.series and (series := _series(source, group.options)):
                     self.survey.left[place] = series
                     continue
@@ -115,7 +115,7 @@ class Parsed:
                 self.survey.fingerprints[place] = files.fingerprints[name]
         self.survey.feed_kinds = files.feed_kinds
 
-    def _keep(self, files: Replay, until: datetime | None) -> None:
+    def _keep(self, files: OpenedFiles, until: datetime | None) -> None:
         for rejects in files.rejects():
             self._keep_rejects(rejects)
         for stream in files.streams():
@@ -163,7 +163,7 @@ def _by_shard(ticks: pl.DataFrame, shard_by_code: pl.Series, shards: int) -> Ite
         yield shard, ticks.filter(homes.fill_null(shard) == shard)
 
 
-def _series(source: Source, options: ReadOptions) -> str | None:
+def _series(source: InputFile, options: ReadOptions) -> str | None:
     """The sport is a guess from the file's start, which is checked once the whole has been read."""
     if is_recording(source):
         return RECORDINGS

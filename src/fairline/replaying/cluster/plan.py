@@ -10,9 +10,9 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from fairline.config.settings import Matching
 from fairline.matching.fit import DOUBT_WINDOW, MINUTE, fit
-from fairline.matching.index import CROWD, DAY, Index
+from fairline.matching.index import DAY, MAX_LISTINGS_PER_NAME, Index
 from fairline.matching.listing import Listing
-from fairline.matching.names import Namer
+from fairline.matching.names import NameResolver
 from fairline.replaying.cluster.survey import ARRIVAL, DETAILS
 from fairline.store.database import fetch
 from fairline.store.store import Store
@@ -71,7 +71,7 @@ def _join_possible_matches(
     days = described.filter(is_seen).select(pl.concat_list((start + DOUBT_WINDOW * side) // DAY for side in (-1, 0, 1)))
     nearby = described.filter((start // DAY).is_in(days.to_series().explode().unique().implode()))
 
-    namer, window = Namer(matching.aliases), round(matching.start_minutes * MINUTE)
+    namer, window = NameResolver(matching.aliases), round(matching.start_minutes * MINUTE)
     index, seekers = Index(namer), []
     for event_id, sport, home, away, start_time, seeks in nearby.with_columns(seeks=is_seen).iter_rows():
         index.add(listing := Listing(event_id, event_id, 0, None, "", "", sport, home, away, start_time))
@@ -81,9 +81,9 @@ def _join_possible_matches(
     whole_shelves = set()
     for listing in seekers:
         own = listing.source_id
-        for shelf in index.shelves(listing):
+        for shelf in index.buckets(listing):
             fits = (other for other in shelf if other.source_id != own and fit(namer, listing, other, window))
-            if len(shelf) <= CROWD:
+            if len(shelf) <= MAX_LISTINGS_PER_NAME:
                 _join(families, [own, *(other.source_id for other in fits)])
             elif found := next(fits, None):  # a crowd hides its listings from the matcher, but only while it is whole
                 crowd = [found] if id(shelf) in whole_shelves else shelf

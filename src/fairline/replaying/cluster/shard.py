@@ -12,7 +12,7 @@ import polars as pl
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.feeds.files.merge import merge
-from fairline.feeds.inputs import closing_batches
+from fairline.feeds.inputs import result_batches
 from fairline.feeds.playback import play
 from fairline.pipeline import Pipeline, Summary
 from fairline.replaying.cluster.parsed import Part
@@ -94,6 +94,6 @@ def _batches(parts: Sequence[Part[bytes]]) -> Iterator[Batch]:
     yield from merge(streams, in_file_order=False)
     results = [part.results for part in parts if part.results is not None]
     settlements = [part.settlements for part in parts if part.settlements is not None]
-    yield from closing_batches(
+    yield from result_batches(
         pl.concat([RESULTS.to_frame(), *results]), pl.concat([SETTLEMENTS.to_frame(), *settlements])
     )

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.engine.engine import Changes
 from fairline.engine.state.journal import Refusal
-from fairline.feeds.live.adapter import Outcome
+from fairline.feeds.live.adapter import CommitResult
 from fairline.feeds.rejects import Reject
 from fairline.store.database import as_table, fetch
 
@@ -35,10 +35,12 @@ _MISFIT = (
 _TOO_MANY = "market too large", "its market has too many lines, outcomes or packets"
 
 
-def packet_outcome(connection: Connection, ticks: pl.DataFrame, changes: Changes, rejects: Sequence[Reject]) -> Outcome:
+def packet_result(
+    connection: Connection, ticks: pl.DataFrame, changes: Changes, rejects: Sequence[Reject]
+) -> CommitResult:
     """Call it after the commit. `ticks` and `rejects` are what the parser made of one message."""
     if ticks.is_empty():
-        return Outcome(rejects=rejects)
+        return CommitResult(rejects=rejects)
     received, sent = ticks["received"][0], ticks.select("event_id", "feed", "ts").cast({pl.Categorical: pl.String})
     stored = changes.get("knowledge", pl.DataFrame(schema={"received": ticks["received"].dtype}))
     stored = stored.filter(pl.col("received").eq_missing(received))
@@ -57,7 +59,7 @@ def packet_outcome(connection: Connection, ticks: pl.DataFrame, changes: Changes
     if ignored := max(sent.n_unique() - len(held) - list(refused.values()).count(_TOO_MANY), 0):
         warnings.append(f"{ignored} ignored: a packet of the same name, with the same or a later ts, is already held")
     accepted = sum((event_id, name) not in refused for event_id, name, _ in held)
-    return Outcome(rejects=[*rejects, *refusals], packets=accepted, warnings=warnings)
+    return CommitResult(rejects=[*rejects, *refusals], packets=accepted, warnings=warnings)
 
 
 def _warnings(connection: Connection, stored: pl.DataFrame, refused: set[tuple[str, str]]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from fairline.study.seasons import GAMES, Seasons
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScenarioResult:
     """A return is all the seasons' profit over their turnover, and its error is a standard error."""
 
     parameters: Parameters
@@ -28,10 +28,10 @@ class Outcome:
     brier_correlation: float
 
 
-def summarise(parameters: Parameters, seasons: Seasons) -> Outcome:
+def summarise(parameters: Parameters, seasons: Seasons) -> ScenarioResult:
     has_bets = seasons.kelly_staked > 0
     kelly_returns = seasons.kelly_profit[has_bets] / seasons.kelly_staked[has_bets]
-    return Outcome(
+    return ScenarioResult(
         parameters,
         *_return(seasons.kelly_profit, seasons.kelly_staked),
         *_return(seasons.level_profit, seasons.level_staked),

@@ -28,7 +28,7 @@ BLOCK_BYTES = 2**23
 _READ_BYTES = 2**20
 
 
-class Source:
+class InputFile:
     """A file that can be read any number of times. It holds no handle between readings."""
 
     def __init__(self, name: str, on_read: Callable[[float], None] = lambda share: None) -> None:
@@ -128,7 +128,7 @@ class Source:
         line = 1
         for block in self._whole_lines(size or BLOCK_BYTES):
             yield line, block
-            line += count(block, "\n")
+            line += count_character(block, "\n")
         self._note_early_end(line)
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
@@ -170,14 +170,14 @@ def _rest_of_cut_file(path: Path, offset: int) -> Iterator[bytes]:
             yield from iter(stream.read1, b"")
 
 
-def count(block: bytes, character: str) -> int:
+def count_character(block: bytes, character: str) -> int:
     """As bytes.count, several times faster."""
     codes, span = np.frombuffer(block, np.uint8), 2**16  # a span fits the processor's cache
     return sum(int(np.count_nonzero(codes[at : at + span] == ord(character))) for at in range(0, len(block), span))
 
 
 @contextmanager
-def naming(name: str) -> Iterator[None]:
+def name_in_errors(name: str) -> Iterator[None]:
     """Put the file's name on whatever goes wrong with it."""
     name = as_name(name)
     try:
