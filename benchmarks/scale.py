@@ -1,4 +1,4 @@
-"""Prints the figures of docs/scale.md: one process beside local workers, and a sweep beside plain replays.
+"""Prints figures for docs/measurements.md: one process beside local workers, and a sweep beside plain replays.
 
 `python benchmarks/scale.py [TICKS]` takes under a minute once the kernel is compiled.
 """

@@ -1,4 +1,4 @@
-"""Times fairline beside each peer in one run, checks that both did the work, and prints the tables of docs/speed.md.
+"""Times fairline beside each peer in one run, and checks that both did the work, for docs/measurements.md.
 
 `bin/benchmark` sets up the peers and runs this. It exits non-zero if a target is missed.
 """

@@ -1,6 +1,6 @@
 """Runs the shell, Python and SQL examples of every page, in a folder that has the files that they name.
 
-The guide to your own knowledge, the SQL recipes and the adapter have stricter tests of their own.
+Console sessions, doctests, the SQL recipes, several daemons and the adapter have stricter tests of their own.
 """
 
 import bz2
@@ -130,15 +130,20 @@ def run(command):
         subprocess.run(["bash", "-eo", "pipefail", "-c", command], check=True)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|sql)")], ids=lambda page: page.name)
 def test_the_examples_run(page, folder):
-    if page.name in ("matching.md", "report.md", "sql.md"):  # these begin with a database
+    if page.name in (
+        "judge-alerts.md",
+        "match-events.md",
+        "sql.md",
+        "track-line-moves.md",
+    ):  # these begin with a database
         shutil.copy("old.duckdb", "fairline.duckdb")
     for command in commands(page):
         run(command)
     for program in blocks(page, "python"):
         exec(program, {})
-    for script in blocks(page, "sql") if page.name == "report.md" else ():
+    for script in blocks(page, "sql") if page.name == "track-line-moves.md" else ():
         for query in script.strip().removesuffix(";").split(";"):
             assert len(fairline.sql(query)), query
 
@@ -151,3 +156,16 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text(encoding="utf-8"))) == {
+        p.name for p in PAGES[1:]
+    }
+
+
+def test_the_code_and_the_configs_name_only_pages_that_exist():
+    for folder in ("src", "config", "benchmarks"):
+        for path in [*(ROOT / folder).rglob("*.py"), *(ROOT / folder).rglob("*.toml")]:
+            for page in re.findall(r"\bdocs/[\w-]+\.md", path.read_text(encoding="utf-8")):
+                assert (ROOT / page).exists(), (path, page)

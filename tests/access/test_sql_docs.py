@@ -26,5 +26,6 @@ def test_every_recipe_gives_rows(demo):
 @pytest.mark.parametrize("view", ["alerts", "ticks", "fair_prices", "events", "rejects"])
 def test_the_documented_columns_are_the_real_ones(demo, view):
     section = PAGE.split(f"### `{view}`")[1].split("###")[0]
-    documented = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*?\|", section, re.MULTILINE)))
+    first_cells = "".join(re.findall(r"^\|.*?\|", section, re.MULTILINE))
+    documented = re.findall(r"`(\w+)`", first_cells or section)
     assert sorted(documented) == sorted(fairline.sql(f"DESCRIBE {view}", demo)["column_name"])

@@ -1,8 +1,9 @@
-"""Runs docs/knowledge.md: its Python as doctests, and its commands against the output that it shows."""
+"""Runs the pages with console sessions: their Python as doctests, and their commands against the output shown."""
 
 import doctest
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -12,11 +13,11 @@ from click.testing import CliRunner
 from fairline.cli import main
 from scenes import ROOT
 
-GUIDE = (ROOT / "docs" / "knowledge.md").read_text(encoding="utf-8")
+GUIDES = [page for page in sorted((ROOT / "docs").glob("*.md")) if "```console" in page.read_text(encoding="utf-8")]
 
 
-def blocks(kind):
-    return re.findall(rf"^```{kind}\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL)
+def blocks(guide, kind):
+    return re.findall(rf"^```{kind}\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
 
 
 def run(command):
@@ -26,21 +27,23 @@ def run(command):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "bets.csv").write_text(blocks("csv")[0], encoding="utf-8")
-    (tmp_path / "odds.csv").write_text(blocks("csv")[1], encoding="utf-8")
-    (tmp_path / "packets.jsonl").write_text(blocks("json")[0], encoding="utf-8")
     return tmp_path
 
 
-def test_the_guides_examples(folder):
-    for block in blocks("console"):
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_the_guides_examples(page, folder):
+    guide = page.read_text(encoding="utf-8")
+    shutil.copytree(ROOT / "fixtures", folder / "fixtures")
+    for name, content in re.findall(r"`(\w+\.\w+)`:\n\n```(?:csv|json)\n(.*?)```", guide, re.DOTALL):
+        (folder / name).write_text(content, encoding="utf-8")
+    for block in blocks(guide, "console"):
         for command, shown in re.findall(r"^\$ fairline (.*)\n((?:[^$\n].*\n|\n)*)", block, re.MULTILINE):
             result = run(command)
-            assert result.exit_code == 0, result.output
+            assert result.exit_code == 0 and "bad packet" not in result.output, result.output
             assert not shown.strip() or result.stdout.split() == shown.split(), command
-    examples = doctest.DocTestParser().get_doctest("\n".join(blocks("pycon")), {}, "knowledge.md", None, 0)
-    assert doctest.DocTestRunner().run(examples) == (0, GUIDE.count(">>> "))
-    assert {path.name for path in folder.glob("*.png")} == set(re.findall(r"\w+\.png", GUIDE))
+    examples = doctest.DocTestParser().get_doctest("\n".join(blocks(guide, "pycon")), {}, page.name, None, 0)
+    assert doctest.DocTestRunner().run(examples) == (0, guide.count(">>> "))
+    assert {path.name for path in folder.glob("*.png")} == set(re.findall(r"\w+\.png", guide))
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_a_silent_feed_is_dead_but_a_quiet_one_is_not(make_daemon, quote):
 
 
 def test_files_play_as_a_feed_beside_an_adapter_from_another_package(make_daemon, scene, tmp_path, monkeypatch):
-    example = (ROOT / "docs/adapters.md").read_text().split("```python\n")[1].partition("```")[0]
+    example = (ROOT / "docs/write-an-adapter.md").read_text().split("```python\n")[1].partition("```")[0]
     (tmp_path / "line_feed.py").write_text(example)
     (tmp_path / "line_feed-1.dist-info").mkdir()
     (tmp_path / "line_feed-1.dist-info/METADATA").write_text("Name: line_feed\nVersion: 1\n")

@@ -1,4 +1,4 @@
-"""The set-up and the query in docs/scale.md."""
+"""The set-up and the query in docs/scale-up.md."""
 
 import re
 import tomllib
@@ -11,7 +11,7 @@ import fairline
 from rig import Daemon, eventually, needs_mosquitto
 from scenes import ROOT
 
-PAGE = (ROOT / "docs" / "scale.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "scale-up.md").read_text(encoding="utf-8")
 [CONFIG], [QUERY] = (re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL) for language in ("toml", "sql"))
 
 
@@ -35,5 +35,5 @@ def test_one_query_spans_two_daemons(make_broker, quote, tmp_path, monkeypatch):
             fairline.snapshot(f"{league}-copy.duckdb", daemon.db)
 
     with duckdb.connect() as client:
-        found = [(sport, book, price) for sport, *_, book, price, _ in client.execute(QUERY).fetchall()]
+        found = [(sport, book, price) for sport, book, price, _ in client.execute(QUERY).fetchall()]
     assert found == [("icehockey_nhl", "soft", 2.15), ("basketball_nba", "soft", 2.1)]

@@ -1,4 +1,4 @@
-"""What a bettor knows, as beliefs that can be added, priced and plotted. docs/knowledge.md is the guide."""
+"""What a bettor knows, as beliefs that can be added, priced and plotted. See docs/price-beliefs.md."""
 
 from fairline.beliefs.belief import Belief
 from fairline.beliefs.bets import bets_from_alerts, read_bets

@@ -1,1 +1,1 @@
-"""The dashboard: views of the database, pushed to static pages. docs/dashboard.md describes it."""
+"""The dashboard: views of the database, pushed to static pages. See docs/use-the-dashboard.md."""

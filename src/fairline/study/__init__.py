@@ -1,4 +1,4 @@
-"""Bookmaker against punter: what an opinion of a given accuracy earns. docs/knowledge.md is the guide."""
+"""Bookmaker against punter: what an opinion of a given accuracy earns. See docs/test-an-edge.md."""
 
 from fairline.study.advice import Verdict, published_advice, verdict
 from fairline.study.findings import Study, simulate

@@ -1,4 +1,4 @@
-"""Computes the report from a database. docs/report.md describes each frame."""
+"""Computes the report from a database. docs/judge-alerts.md explains the figures."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
