@@ -84,9 +84,10 @@ SETTLEMENTS = pl.Schema(
 class Batch:
     """Whole steps in the order to apply them, with the input that was refused on the way."""
 
-    ticks: pl.DataFrame = field(default_factory=TICKS.to_frame)
-    rejects: pl.DataFrame = field(default_factory=REJECTS.to_frame)
-    results: pl.DataFrame = field(default_factory=RESULTS.to_frame)
+    # Cloning an empty frame is far quicker than building one, and small batches are many.
+    ticks: pl.DataFrame = field(default_factory=TICKS.to_frame().clone)
+    rejects: pl.DataFrame = field(default_factory=REJECTS.to_frame().clone)
+    results: pl.DataFrame = field(default_factory=RESULTS.to_frame().clone)
     repeats: int = 0  # prices that the feed left out of `ticks` because a RENEW row covers them
-    settlements: pl.DataFrame = field(default_factory=SETTLEMENTS.to_frame)
+    settlements: pl.DataFrame = field(default_factory=SETTLEMENTS.to_frame().clone)
     origins: dict[str, str] = field(default_factory=dict)  # for event ids to come, a digest of their file

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from fairline.errors import FairlineError
 from fairline.maths.devig import Method
 from fairline.maths.margins import decimal_prices, devig_uncompiled
+from fairline.maths.odds_formats import to_american
 
 Price: TypeAlias = float | str
 Line: TypeAlias = Price | Sequence[Price]  # one fair price, or every outcome's quoted price
@@ -32,5 +33,4 @@ def decimal_price(chance: float) -> float:
 
 
 def american_price(chance: float) -> float:
-    winnings = decimal_price(chance) - 1
-    return 100 * winnings if winnings >= 1 else -100 / winnings
+    return to_american(decimal_price(chance))

@@ -5,17 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fairline.cli.knowledge import (
-    described,
-    echo_beliefs,
-    echo_json,
-    json_option,
-    numbers,
-    plot_option,
-    save,
-    won_option,
-)
-from fairline.cli.options import with_settings
+from fairline.cli.display import echo_json
+from fairline.cli.knowledge import described, echo_beliefs, numbers, plot_option, save, won_option
+from fairline.cli.options import json_option, with_settings
 
 if TYPE_CHECKING:
     from fairline.beliefs import Dirichlet

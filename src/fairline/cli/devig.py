@@ -1,8 +1,7 @@
-import json
-
 import click
 
-from fairline.cli.display import echo_table
+from fairline.cli.display import echo_json, echo_table
+from fairline.cli.options import json_option
 from fairline.maths.devig import METHODS, Method
 from fairline.maths.margins import decimal_prices, devig_uncompiled
 
@@ -10,7 +9,7 @@ from fairline.maths.margins import decimal_prices, devig_uncompiled
 @click.command(context_settings={"ignore_unknown_options": True})  # -110 is a price
 @click.argument("prices", nargs=-1, required=True)
 @click.option("--method", type=click.Choice(METHODS, case_sensitive=False), default="power", show_default=True)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def devig(prices: tuple[str, ...], method: Method, as_json: bool) -> None:
     """No-vig probabilities of one market's prices: 1.91, -110, +150, 10/11 or EVEN."""
     if len(prices) < 2:
@@ -19,8 +18,7 @@ def devig(prices: tuple[str, ...], method: Method, as_json: bool) -> None:
     fair = devig_uncompiled(decimals, method)
     margin = sum(1 / price for price in decimals) - 1
     if as_json:
-        fair_prices = [1 / p for p in fair]
-        click.echo(json.dumps({"probabilities": fair, "fair_prices": fair_prices, "margin": margin, "method": method}))
+        echo_json({"probabilities": fair, "fair_prices": [1 / p for p in fair], "margin": margin, "method": method})
         return
     rows = [(f"{price:.3f}", f"{p:.2%}", f"{1 / p:.3f}") for price, p in zip(decimals, fair, strict=True)]
     echo_table(("price", "probability", "fair price"), rows)

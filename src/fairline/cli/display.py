@@ -1,7 +1,9 @@
 """Tables and progress on a terminal."""
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -9,6 +11,18 @@ import click
 def plain(text: object) -> str:
     """Names come from feeds, and must not carry escape codes to the terminal."""
     return "".join(character if character.isprintable() else " " for character in str(text))
+
+
+def market_label(row: Mapping[str, Any]) -> str:
+    return " ".join(filter(None, (row["market"], row["subject"])))
+
+
+def bet_label(row: Mapping[str, Any]) -> str:
+    return str(row["outcome"]) + ("" if row["line"] is None else f" {row['line']:g}")
+
+
+def echo_json(values: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(values))
 
 
 def echo_table(header: Sequence[str], rows: Sequence[Sequence[object]], indent: str = "") -> None:

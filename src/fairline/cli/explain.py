@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairline import api
-from fairline.cli.display import echo_table, plain
+from fairline.cli.display import bet_label, echo_table, market_label, plain
 from fairline.cli.options import moment, with_settings
 from fairline.errors import FairlineError
 
@@ -46,13 +46,16 @@ def explain(event: str, settings: Settings, at: datetime | None, market: str | N
 
 def _echo_line(packets: pl.DataFrame) -> None:
     first = packets.row(0, named=True)
-    title = " ".join(plain(part) for part in (first["market"], first["subject"]) if part)
+    title = plain(market_label(first))
     click.echo(f"\n{title} at {first['ts']:%Y-%m-%d %H:%M:%S} UTC, posterior ν {first['nu']:,.0f}")
     outcomes = packets.unique("outcome", maintain_order=True).to_dicts()
-    for outcome in outcomes:
-        outcome["bet"] = outcome["outcome"] + ("" if outcome["line"] is None else f" {outcome['line']:g}")
     rows = [
-        (o["bet"], f"{o['fair_prob']:.2%}", f"{o['fair_lo']:.1%} to {o['fair_hi']:.1%}", f"{1 / o['fair_prob']:.3f}")
+        (
+            bet_label(o),
+            f"{o['fair_prob']:.2%}",
+            f"{o['fair_lo']:.1%} to {o['fair_hi']:.1%}",
+            f"{1 / o['fair_prob']:.3f}",
+        )
         for o in outcomes
     ]
     echo_table(("outcome", "fair", "90% interval", "fair price"), rows, "  ")
@@ -66,7 +69,7 @@ def _echo_line(packets: pl.DataFrame) -> None:
         name = f"{book} (handicap)" if from_handicap else f"{book} ({own})" if own else book
         weights = f"{row['book_nu']:,.0f}", f"{row['w']:.2f}", f"{row['share']:.1%}"
         sources.append((name, *(f"{chances[o['outcome']]:.2%}" for o in shown), *weights))
-    echo_table(("source", *(o["bet"] for o in shown), "ν", "w", "share"), sources, "    ")
+    echo_table(("source", *(bet_label(o) for o in shown), "ν", "w", "share"), sources, "    ")
     books = packets.filter(packets["packet"].is_null(), outcome=first["outcome"])
     if len(books):
         pooled, capped = (books["book_nu"] * books["w"]).sum(), books["share"].sum() * first["nu"]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +26,6 @@ def _picture(context: click.Context, option: click.Parameter, path: Path | None)
     return path
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 plot_option = click.option("--plot", type=FILE, callback=_picture, help="Also draw it, as PNG, SVG or PDF.")
 won_option = click.option("--won", type=(float, float), multiple=True, metavar="WINS GAMES", help="Repeatable.")
 
@@ -37,10 +35,6 @@ def numbers(text: str) -> list[float]:
         return [float(word) for word in text.split()]
     except ValueError:
         raise ValueError(f'{text!r} is not numbers with spaces between them, such as "56 45"') from None
-
-
-def echo_json(values: Mapping[str, Any]) -> None:
-    click.echo(json.dumps(values))
 
 
 def described(belief: Belief) -> dict[str, Any]:

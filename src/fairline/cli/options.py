@@ -29,6 +29,7 @@ def with_settings(command: Command) -> Command:
     return run
 
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 min_edge_option = click.option("--min-edge", type=float, help="The least edge worth an alert.  [default: 0.02]")
 model_option = click.option("--model", metavar="FILE", help="A model from `fairline calibrate`, or `starting`.")
 

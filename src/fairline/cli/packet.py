@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairline import api
-from fairline.cli.display import echo_table, plain
-from fairline.cli.knowledge import json_option
-from fairline.cli.options import with_settings
+from fairline.cli.display import bet_label, echo_table, market_label, plain
+from fairline.cli.options import json_option, with_settings
 
 if TYPE_CHECKING:
     from fairline.beliefs.user_packets.giving import PacketEffect
@@ -76,7 +75,7 @@ def list_(event: str | None, with_ended: bool, as_json: bool, settings: Settings
     rows = []
     for (ts, event_id, name), outcomes in packets.group_by("ts", "event_id", "name", maintain_order=True):
         first = outcomes.row(0, named=True)
-        chances = ", ".join(f"{_bet(row)} {row['prob']:.1%}" for row in outcomes.iter_rows(named=True))
+        chances = ", ".join(f"{bet_label(row)} {row['prob']:.1%}" for row in outcomes.iter_rows(named=True))
         status = first["status"] + ("" if first["fits"] else ", did not fit")
         rows.append(
             (
@@ -84,7 +83,7 @@ def list_(event: str | None, with_ended: bool, as_json: bool, settings: Settings
                 event_id,
                 name,
                 first["kind"],
-                _market(first),
+                market_label(first),
                 chances,
                 f"{first['nu']:,.0f}",
                 status,
@@ -96,24 +95,20 @@ def list_(event: str | None, with_ended: bool, as_json: bool, settings: Settings
         click.echo("There are no packets. Add one with `fairline packet add`.", err=True)
 
 
-def _market(row: dict[str, Any]) -> str:
-    return " ".join(filter(None, (row["market"], row["subject"])))
-
-
-def _bet(row: dict[str, Any]) -> str:
-    return str(row["outcome"]) + ("" if row["line"] is None else f" {row['line']:g}")
-
-
 def _echo_given(title: str, given: PacketEffect) -> None:
     click.echo(plain(title.format(given.name, given.event_id)))
     for note in given.notes:
         click.echo(f"Note: {plain(note)}.")
     rows = [
-        (f"{_market(row)} {_bet(row)}", row["books_prob"] and f"{row['books_prob']:.2%}", f"{row['fair_prob']:.2%}")
+        (
+            f"{market_label(row)} {bet_label(row)}",
+            row["books_prob"] and f"{row['books_prob']:.2%}",
+            f"{row['fair_prob']:.2%}",
+        )
         for row in given.posterior.iter_rows(named=True)
     ]
     if rows:
         echo_table(("", "books", "posterior"), rows)
     for alert in given.alerts.iter_rows(named=True):
-        offer = f"{alert['side']} {_market(alert)} {_bet(alert)} at {alert['price']:g} with {alert['book']}"
+        offer = f"{alert['side']} {market_label(alert)} {bet_label(alert)} at {alert['price']:g} with {alert['book']}"
         click.echo(plain(f"Alert: {offer}, edge {alert['edge']:+.1%}"))

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fairline.cli.knowledge import echo_json, json_option, plot_option, save
-from fairline.cli.options import with_settings, with_timeless_reading
+from fairline.cli.display import echo_json
+from fairline.cli.knowledge import plot_option, save
+from fairline.cli.options import json_option, with_settings, with_timeless_reading
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:

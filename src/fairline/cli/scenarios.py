@@ -2,17 +2,9 @@ from pathlib import Path
 
 import click
 
-from fairline.cli.display import echo_table
-from fairline.cli.knowledge import (
-    described,
-    echo_beliefs,
-    echo_json,
-    json_option,
-    numbers,
-    plot_option,
-    save,
-    won_option,
-)
+from fairline.cli.display import echo_json, echo_table
+from fairline.cli.knowledge import described, echo_beliefs, numbers, plot_option, save, won_option
+from fairline.cli.options import json_option
 
 
 @click.command()

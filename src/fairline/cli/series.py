@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fairline.cli.display import echo_table
-from fairline.cli.knowledge import echo_json, json_option
+from fairline.cli.display import echo_json, echo_table
+from fairline.cli.options import json_option
 
 if TYPE_CHECKING:
     from fairline.beliefs import Race

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairline import api
-from fairline.cli.display import echo_table, progress_bar
-from fairline.cli.knowledge import echo_json, json_option, plot_option, save
-from fairline.cli.options import model_option, with_settings
+from fairline.cli.display import echo_json, echo_table, progress_bar
+from fairline.cli.knowledge import plot_option, save
+from fairline.cli.options import json_option, model_option, with_settings
 from fairline.errors import FairlineError
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """The HTTP routes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -41,15 +41,15 @@ async def metrics(request: web.Request) -> web.Response:
 
 @routes.post("/ticks")
 async def ticks(request: web.Request) -> web.Response:
-    return await _take(request, "", _reply)
+    return await _ingest(request, "")
 
 
 @routes.post("/packets")
 async def packets(request: web.Request) -> web.Response:
-    return await _take(request, PACKETS, _packets_reply)
+    return await _ingest(request, PACKETS)
 
 
-async def _take(request: web.Request, topic: str, reply: Callable[[CommitResult], web.Response]) -> web.Response:
+async def _ingest(request: web.Request, topic: str) -> web.Response:
     status = request.app[STATUS]
     link = status.feeds.get(request.query.get("feed", PUSHED))
     if not (link and isinstance(link.feed, Pushed)):
@@ -69,27 +69,19 @@ async def _take(request: web.Request, topic: str, reply: Callable[[CommitResult]
     await asyncio.wait([commit])
     if commit.cancelled():
         return refusal(503, f"the {topic or 'ticks'} were not stored: {status.obstacle or 'the daemon has failed'}")
-    return reply(commit.result())
+    return _reply(commit.result(), are_packets=topic == PACKETS)
 
 
-def _packets_reply(result: CommitResult) -> web.Response:
+def _reply(result: CommitResult, are_packets: bool) -> web.Response:
+    unit, accepted = ("packet", result.packets) if are_packets else ("tick", result.accepted)
     rejects = [
-        {"packet": reject.line or None, "reason": reject.reason, "detail": reject.detail}
+        {unit: reject.line or None, "reason": reject.reason, "detail": reject.detail}
         for reject in result.rejects[:LISTED_REJECTS]
     ]
-    body = {"accepted": result.packets, "rejected": len(result.rejects), "rejects": rejects}
-    body |= {"warnings": result.warnings[:LISTED_REJECTS], "repeat": result.is_repeat}
-    return web.json_response(body, status=400 if result.rejects and not result.packets else 200)
-
-
-def _reply(result: CommitResult) -> web.Response:
-    rejects = [
-        {"tick": reject.line or None, "reason": reject.reason, "detail": reject.detail}
-        for reject in result.rejects[:LISTED_REJECTS]
-    ]
-    body = {"accepted": result.accepted, "rejected": len(result.rejects), "rejects": rejects}
-    is_useless = result.rejects and not result.accepted
-    return web.json_response(body | {"repeat": result.is_repeat}, status=400 if is_useless else 200)
+    body = {"accepted": accepted, "rejected": len(result.rejects), "rejects": rejects}
+    if are_packets:
+        body["warnings"] = result.warnings[:LISTED_REJECTS]
+    return web.json_response(body | {"repeat": result.is_repeat}, status=400 if rejects and not accepted else 200)
 
 
 @asynccontextmanager

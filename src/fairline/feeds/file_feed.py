@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.files.urls import is_url
 from fairline.feeds.inputs import open_files
 from fairline.feeds.live.adapter import Feed, Link, Parser, RefusedError
-from fairline.feeds.live.decoder import NO_ROWS, combined
+from fairline.feeds.live.decoder import combined
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.playback import play
@@ -31,11 +30,11 @@ class RowParser(Parser):
         parts = []
         for part in _PARTS:
             if chosen := [message for message in messages if message.topic == part]:
-                parts.append(replace(NO_ROWS, **{part: self._rows(part, chosen)}))  # type: ignore[arg-type]
+                parts.append(Batch(**{part: self._rows(part, chosen)}))  # type: ignore[arg-type]
         return combined(parts)
 
     def _rows(self, part: str, messages: list[Message]) -> pl.DataFrame:
-        schema = getattr(NO_ROWS, part).schema
+        schema = getattr(Batch(), part).schema
         stored = {name: {TIME: pl.Int64, NAME: pl.String}.get(kind, kind) for name, kind in schema.items()}
         rows = pl.read_ndjson(b"".join(message.body for message in messages), schema=stored)
         if part == "ticks":
@@ -52,9 +51,7 @@ class Replayed(Feed, frozen=True, kw_only=True):
     columns: dict[str, str] = msgspec.field(default_factory=dict)
     silence_seconds: Seconds | None = None
 
-    @staticmethod
-    def parser(feed: str, options: ReadOptions) -> Parser:
-        return RowParser(feed, options)
+    parser = RowParser
 
     def check(self) -> None:
         for path in self._inputs():

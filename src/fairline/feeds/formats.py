@@ -9,12 +9,14 @@ from fairline.feeds.betfair.streams import is_stream, read_stream
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import has_known_header
 from fairline.feeds.files.workbook import is_workbook, open_sheets
+from fairline.feeds.football_data.seasons import is_season, read_season
 from fairline.feeds.odds_api.files import is_replies
+from fairline.feeds.odds_api.scores import is_scores, read_scores_replies
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.files import is_packets, read_packets
 from fairline.feeds.parsing.json_text import TOO_DEEP, is_json, json_keys, too_deep
 from fairline.feeds.rejects import quote
-from fairline.feeds.tables import football_data, results, tick_files
+from fairline.feeds.tables import results, tick_files
 from fairline.ticks import Batch
 
 Recogniser = Callable[[InputFile, ReadOptions], bool]
@@ -22,11 +24,11 @@ Reader = Callable[[InputFile, ReadOptions], Iterator[Batch]]  # its ticks may co
 
 # The first match wins. Odds API replies have no reader, as all such files go through one parser together.
 FORMATS: list[tuple[Recogniser, Reader | None]] = [
-    (results.is_reply, results.read_scores_replies),
+    (is_scores, read_scores_replies),
     (is_replies, None),
     (is_packets, read_packets),
     (lambda file, options: is_json(file.head), tick_files.read_json),
-    (football_data.is_season, football_data.read_season),
+    (is_season, read_season),
     (results.is_table, results.read_scores_table),
 ]
 

@@ -15,7 +15,7 @@ from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers, p
 from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import QUOTE_LENGTH
 from fairline.jit.records import HOUR
-from fairline.ticks import NAME, REJECTS, RESULTS, TICKS, Action, Batch
+from fairline.ticks import NAME, TICKS, Action, Batch
 
 _NAME_RULES = {
     "event_id": names.name,
@@ -31,7 +31,6 @@ _REASONS = {"ts": "bad time", "start_time": "bad time"} | dict.fromkeys(_NAME_RU
 WITHOUT_LINE = {"h2h", "h2h_3_way", "outrights"}
 WITH_LINE = {"spreads", "totals", "alternate_spreads", "alternate_totals"}
 
-_NO_REJECTS, _NO_RESULTS = REJECTS.to_frame(), RESULTS.to_frame()  # made once, as small frames are many
 
 Fault = tuple[str, str, pl.Series]  # the reason, the field, and a mask of the rows
 
@@ -72,7 +71,7 @@ def normalise(
 
     ticks = pl.DataFrame([columns[field].alias(field) for field in TICKS])
     faults = [fault for fault in faults if fault[2].any()]
-    return _split(ticks, raw, own_times, faults, source) if faults else Batch(ticks, _NO_REJECTS, _NO_RESULTS)
+    return _split(ticks, raw, own_times, faults, source) if faults else Batch(ticks)
 
 
 def _parse(given: dict[str, pl.Series], dialect: Dialect) -> dict[str, ParsedColumn]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fairline.ticks import REJECTS
+from fairline.ticks import REJECTS, Batch
 
 QUOTE_LENGTH = 120
 
@@ -28,3 +28,7 @@ def quote(value: str | bytes, length: int = QUOTE_LENGTH) -> str:
 
 def reject_frame(rejects: Iterable[Reject]) -> pl.DataFrame:
     return pl.DataFrame(list(rejects), REJECTS, orient="row")
+
+
+def rejected(*rejects: Reject) -> Batch:
+    return Batch(rejects=reject_frame(rejects))

@@ -21,9 +21,7 @@ def decimal_prices(prices: Sequence[float | str]) -> list[float]:
         read = [read_price(str(price)) for price in prices]
     except ValueError as error:
         raise FairlineError(str(error)) from None
-    spellings = {spelling for _, spelling in read}
-    bare = bare_format(spellings)
-    if Spelling.BARE in spellings and not bare:
+    if not (bare := bare_format({spelling for _, spelling in read})):
         raise FairlineError("beside both decimal and American prices, a number such as 150 could be either")
     return [from_american(p) if spelling is Spelling.BARE and bare == "american" else p for p, spelling in read]
 

@@ -24,6 +24,10 @@ def from_american(number: float) -> float:
     return 1 + (number / 100 if number > 0 else 100 / -number)
 
 
+def to_american(price: float) -> float:
+    return 100 * (price - 1) if price >= 2 else -100 / (price - 1)
+
+
 def read_price(text: str) -> tuple[float, Spelling]:
     """The decimal price, taking a bare number as decimal, and how it was spelled. Raises ValueError."""
     plain = text.strip().lower().translate(MINUS_SIGNS)
@@ -43,7 +47,7 @@ def read_price(text: str) -> tuple[float, Spelling]:
 
 
 def bare_format(spellings: set[Spelling]) -> str | None:
-    """Whether a bare 150 is "decimal" or "american" in a source with these spellings; None if either."""
-    if Spelling.SIGNED not in spellings:
+    """Whether a bare 150 is "decimal" or "american" in a source with these spellings; None if it could be either."""
+    if not {Spelling.BARE, Spelling.SIGNED} <= spellings:
         return "decimal"
     return None if Spelling.DECIMAL in spellings else "american"

@@ -1,5 +1,3 @@
-import json
-
 from file_reading import read, rows, write
 
 
@@ -8,12 +6,3 @@ def test_a_table_of_results(tmp_path):
     batch = read(write(tmp_path, *lines, "g4;C;A;0,0;7", encoding="utf-16"))
     assert batch.results.rows() == [("g1", 3, 1), ("g4", 0, 7)]
     assert rows(batch.rejects, "line", "reason", "detail") == [(5, "bad result", "'2' to 'x' for 'g3'")]
-
-
-def test_a_scores_reply_gives_completed_games_by_team_name(tmp_path):
-    scores = [{"name": "Foxes", "score": "99"}, {"name": "Owls", "score": "101"}]
-    game = {"id": "g1", "home_team": "Owls", "away_team": "Foxes", "completed": True, "scores": scores}
-    games = [game, game | {"id": "g2", "completed": False}, game | {"id": "g3", "scores": None}, {"id": 4}]
-    batch = read(write(tmp_path, json.dumps(games, indent=2)))
-    assert batch.results.rows() == [("g1", 101, 99)]
-    assert rows(batch.rejects, "reason") == ["bad event"]

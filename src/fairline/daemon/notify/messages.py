@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from fairline.analysis.bet_slip import Alert, limit_price, market_name, pick_name
+from fairline.maths.odds_formats import to_american
 
 _LATE_SECONDS = 30
 
@@ -79,5 +80,4 @@ def _stake(alert: Alert) -> str:
 
 
 def _price(price: float, direction: Callable[[float], int]) -> str:
-    american = 100 * (price - 1) if price >= 2 else -100 / (price - 1)
-    return f"{price:.3f}".removesuffix("0") + f" ({direction(round(american, 6)):+d})"
+    return f"{price:.3f}".removesuffix("0") + f" ({direction(round(to_american(price), 6)):+d})"

@@ -20,8 +20,8 @@ from fairline.feeds.betfair.subscription import GAP, NAMES, Subscription
 from fairline.feeds.live.adapter import Feed, Link, Parser
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.secrets import secret
-from fairline.feeds.odds_api.reply import JSON_ERRORS, json_fault
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault
 from fairline.jit.codes import microseconds
 from fairline.ticks import Batch
 
@@ -74,9 +74,7 @@ class Betfair(Feed, frozen=True, kw_only=True):
     cert_identity_url: Https = "https://identitysso-cert.betfair.com/api"
     api_url: Https = "https://api.betfair.com/exchange/betting/json-rpc/v1"
 
-    @staticmethod
-    def parser(feed: str, options: ReadOptions) -> Parser:
-        return MessageParser(feed, options)
+    parser = MessageParser
 
     def check(self) -> None:
         self._new_session()

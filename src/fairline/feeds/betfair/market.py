@@ -7,8 +7,9 @@ from fairline.feeds.betfair.bets import MarketLabels, MarketNamer, UnusableMarke
 from fairline.feeds.betfair.ladders import BEST_OFFERS, WITH_VIRTUAL, Runner
 from fairline.feeds.betfair.messages import Definition, MarketChange, RunnerChange, RunnerKey
 from fairline.feeds.betfair.rows import Rows
-from fairline.feeds.betfair.start import NEVER, SECOND, Start
+from fairline.feeds.betfair.start import NEVER, Start
 from fairline.feeds.rejects import quote
+from fairline.jit.records import SECOND
 
 LONGEST_SILENCE = 24 * 3600 * SECOND  # in a file; a longer one is taken for a gap
 RESULTS = {"WINNER": "winner", "LOSER": "loser", "PLACED": "placed", "REMOVED": "removed", "REMOVED_VACANT": "removed"}

@@ -5,9 +5,10 @@ from collections.abc import Container, Iterable
 from fairline.feeds.betfair.market import Market, Trust
 from fairline.feeds.betfair.messages import CatalogueEntry, StreamMessage, decode_message
 from fairline.feeds.betfair.rows import Rows
-from fairline.feeds.betfair.start import NEVER, SECOND
-from fairline.feeds.odds_api.reply import JSON_ERRORS, json_fault
+from fairline.feeds.betfair.start import NEVER
+from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault
 from fairline.feeds.rejects import quote
+from fairline.jit.records import SECOND
 
 LONGEST_DELAY_MS = 10_000  # prices that are conflated or held up for longer cannot be bet on
 _LONGEST_RENEWAL, _SWEEP_EVERY = 1800 * SECOND, 5 * SECOND

@@ -11,7 +11,6 @@ from fairline.feeds.rejects import Reject, reject_frame
 from fairline.ticks import NAME, SETTLEMENTS, TICKS, TIME, Action, Batch
 
 BOOK = "betfair_ex_uk"
-_NOTHING = Batch()
 
 
 class Label(NamedTuple):
@@ -58,7 +57,7 @@ class Rows:
         self._rejects.append(Reject(ts, self.source, self.line, reason, detail))
 
     def take(self) -> Batch:
-        batch = replace(_NOTHING, ticks=self._ticks()) if self.cells else _NOTHING
+        batch = Batch(self._ticks()) if self.cells else Batch()
         if self._rejects:
             batch = replace(batch, rejects=reject_frame(self._rejects))
         if self._settlements:

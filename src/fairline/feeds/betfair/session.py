@@ -12,9 +12,9 @@ import msgspec
 
 from fairline.feeds.betfair.messages import CatalogueEntry
 from fairline.feeds.live.adapter import FeedError, RefusedError
-from fairline.feeds.live.replies import read_body
+from fairline.feeds.live.http import read_body
 from fairline.feeds.live.secrets import hide, redact
-from fairline.feeds.odds_api.reply import JSON_ERRORS
+from fairline.feeds.parsing.json_text import JSON_ERRORS
 from fairline.feeds.rejects import quote
 
 LOGIN_BAN_SECONDS = 20 * 60

@@ -2,8 +2,8 @@
 
 from fairline.feeds.betfair.messages import Definition
 from fairline.jit.codes import microseconds
+from fairline.jit.records import SECOND
 
-SECOND = 10**6
 NOTICE = 15 * SECOND  # a start is put off this long before it comes, which is longer than a heartbeat
 DELAY = 60 * SECOND
 NEVER = 2**63

@@ -11,7 +11,7 @@ from fairline.feeds.betfair.session import STALE_SESSION, Session
 from fairline.feeds.live.adapter import FeedError, Link, RefusedError
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 from fairline.feeds.live.secrets import redact
-from fairline.feeds.odds_api.reply import JSON_ERRORS
+from fairline.feeds.parsing.json_text import JSON_ERRORS
 from fairline.feeds.rejects import quote
 
 NAMES, GAP = "names", "gap"  # the topics of what the adapter adds to Betfair's own messages

@@ -10,8 +10,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from fairline.feeds.odds_api.reply import Time
 from fairline.feeds.parsing import names
+from fairline.feeds.parsing.json_text import Time
 from fairline.feeds.prediction_markets import contracts
 from fairline.feeds.prediction_markets.contracts import Catalogue, Contract, Fee, Game, Id, Sides
 from fairline.feeds.rejects import quote

@@ -12,9 +12,10 @@ from fairline.config.settings import Seconds
 from fairline.feeds.kalshi.catalogue import EVENTS, KINDS, SERIES, STATUS, WINNER
 from fairline.feeds.kalshi.parser import DELTA, LIFECYCLE, SNAPSHOT, Frame, KalshiParser, Lifecycle
 from fairline.feeds.live.adapter import RefusedError
+from fairline.feeds.live.http import NotFoundError
 from fairline.feeds.live.secrets import redact
 from fairline.feeds.prediction_markets.channels import Channel, Channels
-from fairline.feeds.prediction_markets.connection import Connection, NotFoundError, Prices
+from fairline.feeds.prediction_markets.connection import Connection, Prices
 from fairline.feeds.prediction_markets.contracts import BAD_INPUT
 from fairline.feeds.prediction_markets.venue import Round, Url, Venue
 

@@ -13,11 +13,10 @@ from fairline.feeds.live.adapter import Parser
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import adapter
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.rejects import quote, reject_frame
+from fairline.feeds.rejects import quote, rejected
 from fairline.ticks import REJECTS, TICKS, TIME, Action, Batch
 
 MAX_SECONDS_AHEAD = 300
-NO_ROWS = Batch()
 
 
 class FeedFormat(Struct, frozen=True, omit_defaults=True):
@@ -44,7 +43,7 @@ class Decoder:
             elif message.mark == "clock":
                 parts.append(_sweep(message, Action.CLOCK, [None]))
             elif message.mark == "decision":
-                parts.append(replace(NO_ROWS, ticks=decision_rows(message.body, message.received)))
+                parts.append(Batch(ticks=decision_rows(message.body, message.received)))
             else:
                 parts += self._parse(message.feed, waiting.pop(message.feed, []))
                 parts.append(_sweep(message, Action.SNAPSHOT, sorted(self._parsers[message.feed].streams)))
@@ -68,13 +67,13 @@ class Decoder:
             if len(messages) > 1:
                 return [batch for message in messages for batch in self._parse(feed, [message])]
             detail = f"{type(error).__name__} {quote(str(error))} on {quote(messages[0].body)}"
-            return [replace(NO_ROWS, rejects=reject_frame([messages[0].reject("parser failed", detail)]))]
+            return [rejected(messages[0].reject("parser failed", detail))]
         return [batch if parser.is_historic else _without_future(batch, feed)]
 
 
 def combined(parts: Sequence[Batch]) -> Batch:
     def stacked(name: str) -> pl.DataFrame:
-        frames = [frame for part in parts if len(frame := getattr(part, name))] or [getattr(NO_ROWS, name)]
+        frames = [frame for part in parts if len(frame := getattr(part, name))] or [getattr(Batch(), name)]
         return pl.concat(frames) if len(frames) > 1 else frames[0]  # type: ignore[no-any-return]
 
     repeats = sum(part.repeats for part in parts)
@@ -84,7 +83,7 @@ def combined(parts: Sequence[Batch]) -> Batch:
 def _sweep(message: Message, action: Action, feeds: Sequence[str | None]) -> Batch:
     time = pl.Series([message.received] * len(feeds), dtype=TIME)
     given = {"ts": time, "received": time, "action": [action.value] * len(feeds), "feed": feeds}
-    return replace(NO_ROWS, ticks=pl.DataFrame({name: given.get(name, [None] * len(feeds)) for name in TICKS}, TICKS))
+    return Batch(ticks=pl.DataFrame({name: given.get(name, [None] * len(feeds)) for name in TICKS}, TICKS))
 
 
 def _without_future(batch: Batch, feed: str) -> Batch:

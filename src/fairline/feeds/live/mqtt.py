@@ -14,11 +14,10 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from fairline.errors import FairlineError
-from fairline.feeds.live.adapter import Commit, Feed, FeedError, Link, Parser
+from fairline.feeds.live.adapter import Commit, Feed, FeedError, Link
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 from fairline.feeds.live.packet_messages import TickAndPacketParser
 from fairline.feeds.live.secrets import secret
-from fairline.feeds.options import ReadOptions
 
 UNACKNOWLEDGED = 256  # messages that the broker may send ahead
 BACKLOG_BYTES = 4 * MAX_MESSAGE_BYTES
@@ -40,9 +39,7 @@ class Mqtt(Feed, frozen=True, kw_only=True):
     cert_file: str | None = None
     key_file: str | None = None
 
-    @staticmethod
-    def parser(feed: str, options: ReadOptions) -> Parser:
-        return TickAndPacketParser(feed, options)
+    parser = TickAndPacketParser
 
     def check(self) -> None:
         if self.password_env and not (secret(self.password_env) and self.username):

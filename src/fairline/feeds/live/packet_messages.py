@@ -1,16 +1,15 @@
 """Messages of packets, which share a feed with ticks and are told from them by their topic."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from fairline.errors import FairlineError
-from fairline.feeds.live.decoder import NO_ROWS, combined
+from fairline.feeds.live.decoder import combined
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.tick_messages import TickParser, UnreadableError, check_size, json_elements, live_advice
 from fairline.feeds.packets.cells import object_cells
 from fairline.feeds.packets.parser import BAD_PACKET, packet_ticks, parse_packets
 from fairline.feeds.parsing.dialect import Dialect
-from fairline.feeds.rejects import Reject, reject_frame
+from fairline.feeds.rejects import reject_frame, rejected
 from fairline.ticks import Batch
 
 PACKETS = "packets"  # as a level of a topic
@@ -35,13 +34,9 @@ class TickAndPacketParser(TickParser):
                 cells, Dialect(self.options), None if message.retained else message.received
             )
         except UnreadableError as error:
-            return _refused(message.reject(*error.args))
+            return rejected(message.reject(*error.args))
         except FairlineError as error:
-            return _refused(message.reject("ambiguous", live_advice(error)))
+            return rejected(message.reject("ambiguous", live_advice(error)))
         faults += [(place, "it is not an object") for place, element in elements if not isinstance(element, dict)]
         rejects = reject_frame(message.reject(BAD_PACKET, fault, place) for place, fault in sorted(faults))
-        return replace(NO_ROWS, ticks=packet_ticks(packets, message.received), rejects=rejects)
-
-
-def _refused(reject: Reject) -> Batch:
-    return replace(NO_ROWS, rejects=reject_frame([reject]))
+        return Batch(ticks=packet_ticks(packets, message.received), rejects=rejects)

@@ -3,17 +3,14 @@
 import asyncio
 
 from fairline.config.settings import Seconds
-from fairline.feeds.live.adapter import Feed, Link, Parser
+from fairline.feeds.live.adapter import Feed, Link
 from fairline.feeds.live.packet_messages import TickAndPacketParser
-from fairline.feeds.options import ReadOptions
 
 
 class Pushed(Feed, frozen=True, kw_only=True):
     silence_seconds: Seconds | None = None  # a model may post once a day
 
-    @staticmethod
-    def parser(feed: str, options: ReadOptions) -> Parser:
-        return TickAndPacketParser(feed, options)
+    parser = TickAndPacketParser
 
     async def listen(self, link: Link) -> None:
         link.connected()

@@ -16,11 +16,11 @@ from fairline.feeds.live.decoder import Decoder
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.recording import VERSION, Header, read_message
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.json_text import JSON_ERRORS
 from fairline.feeds.parsing.times import check_timezone
 from fairline.ticks import Batch
 
 _PIECE_BYTES = 2**22
-_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def _header(file: InputFile) -> Header:
         if (version := msgspec.json.decode(line).get("fairline_recording")) != VERSION:
             raise FairlineError(f"it is a recording of version {version}, and this fairline reads version {VERSION}")
         header = msgspec.json.decode(line, type=Header)
-    except _ERRORS as error:
+    except JSON_ERRORS as error:
         raise FairlineError(f"its header is damaged: {error}") from None
     for zone in filter(None, (feed_format.timezone for feed_format in header.feeds.values())):
         check_timezone(zone, "its header's time zone")
@@ -108,7 +108,7 @@ def _messages(file: InputFile, header: Header) -> Iterator[tuple[int, Message]]:
             continue
         try:
             message = read_message(text)
-        except _ERRORS as error:
+        except JSON_ERRORS as error:
             file.reject(line, "bad JSON", str(error))
             continue
         if message.mark not in ("clock", "decision") and message.feed not in header.feeds:

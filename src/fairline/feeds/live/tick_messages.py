@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -17,16 +16,14 @@ from msgspec import NODEFAULT
 
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Parser
-from fairline.feeds.live.decoder import NO_ROWS, combined
+from fairline.feeds.live.decoder import combined
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES, Message
 from fairline.feeds.normalise import normalise
-from fairline.feeds.odds_api.reply import Time
 from fairline.feeds.parsing.cells import repeated
 from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields
 from fairline.feeds.parsing.dialect import Dialect
-from fairline.feeds.parsing.json_text import TOO_DEEP, too_deep
-from fairline.feeds.parsing.tick_json import DECODER, as_text
-from fairline.feeds.rejects import Reject, quote, reject_frame
+from fairline.feeds.parsing.json_text import DECODER, JSON_ERRORS, TOO_DEEP, Time, as_text, field_reader, too_deep
+from fairline.feeds.rejects import Reject, quote, rejected
 from fairline.jit.codes import microseconds
 from fairline.maths.odds_formats import Spelling, bare_format, read_price
 from fairline.ticks import NAME, TIME, Batch
@@ -48,6 +45,7 @@ _Tick = msgspec.defstruct(
 )
 _FIELDS = _Tick.__struct_fields__
 _decode_usual = msgspec.json.Decoder(list[_Tick] | _Tick).decode  # type: ignore[valid-type]
+_fields_of = field_reader(lambda keys: find_fields(keys, TICK_FIELDS, {}), cache_size=32)
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)|[\d.]+")
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d./]*|[A-Za-z]+")
 _OPTION_ADVICE = re.compile(r"\. (Say which|Name its time zone).*")
@@ -70,7 +68,7 @@ class TickParser(Parser):
             except UnreadableError as error:
                 rejects.append(message.reject(*error.args))
         parts = [self._normalise(group, dialect) for dialect, group in groups.items()]
-        return combined([*parts, replace(NO_ROWS, rejects=reject_frame(rejects))] if rejects else parts)
+        return combined([*parts, rejected(*rejects)] if rejects else parts)
 
     def _normalise(self, group: list[tuple[Message, Cells]], dialect: object) -> Batch:
         options = self.options
@@ -87,8 +85,7 @@ class TickParser(Parser):
         except FairlineError as error:
             if len(group) > 1:
                 return combined([self._normalise([one], dialect) for one in group])
-            reject = group[0][0].reject("ambiguous", live_advice(error))
-            return replace(NO_ROWS, rejects=reject_frame([reject]))
+            return rejected(group[0][0].reject("ambiguous", live_advice(error)))
         if batch.rejects.is_empty():
             return batch
         places = batch.rejects["line"] - 1
@@ -116,8 +113,11 @@ def _read(message: Message, rejects: list[Reject]) -> Cells | None:
         ticks = _decode_usual(message.body)
         rows = list(map(msgspec.structs.astuple, ticks if isinstance(ticks, list) else [ticks]))
         places: Sequence[int] = range(1, len(rows) + 1)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        rows, places = _read_unusual(message, rejects)
+    except JSON_ERRORS:
+        try:
+            rows, places = _read_unusual(message, rejects)
+        except FairlineError as error:  # two keys could hold one field
+            raise UnreadableError("ambiguous", str(error).partition(". Rename")[0]) from None
     if not rows:
         return None
     cells: Cells = dict(zip(_FIELDS, zip(*rows, strict=True), strict=True))
@@ -146,20 +146,12 @@ def _read_unusual(message: Message, rejects: list[Reject]) -> tuple[list[tuple[A
     for place, record in enumerate(json_elements(message), 1):
         if not isinstance(record, dict):
             rejects.append(message.reject("bad JSON", f"not an object: {quote(str(record))}", place))
-        elif "price" not in (keys := _keys_of(tuple(record))):
+        elif "price" not in (fields := _fields_of(record)):
             rejects.append(message.reject("missing field", "no price", place))
         else:
-            rows.append(tuple(as_text(record[keys[field]]) if field in keys else None for field in _FIELDS))
+            rows.append(tuple(as_text(fields.get(field)) for field in _FIELDS))
             places.append(place)
     return rows, places
-
-
-@lru_cache(maxsize=32)
-def _keys_of(keys: tuple[str, ...]) -> dict[str, str]:
-    try:
-        return {field: keys[place] for field, place in find_fields(keys, TICK_FIELDS, {}).items()}
-    except FairlineError as error:
-        raise UnreadableError("ambiguous", str(error).partition(". Rename")[0]) from None
 
 
 def _dialect_of(cells: Cells) -> str | None:
@@ -176,7 +168,7 @@ def _dialect_of(cells: Cells) -> str | None:
         else:
             with suppress(ValueError):
                 spellings.add(read_price(str(price))[1])
-    return bare_format(spellings) if Spelling.BARE in spellings else "decimal"
+    return bare_format(spellings)
 
 
 def _chained(messages: list[Cells]) -> Cells:

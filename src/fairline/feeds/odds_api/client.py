@@ -1,6 +1,5 @@
 """Requests to The Odds API: its credits, its errors, and keeping its key out of sight."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,16 +7,13 @@ import aiohttp
 import msgspec
 
 from fairline.feeds.live.adapter import FeedError, RefusedError
-from fairline.feeds.live.replies import read_body
+from fairline.feeds.live.http import NotFoundError, read_body, retry_rate_limited
 from fairline.feeds.live.secrets import HIDDEN, redact
+from fairline.feeds.parsing.json_text import JSON_ERRORS
 from fairline.feeds.rejects import quote
 
 QUOTA_RECHECK_SECONDS = 3600
-_GAP, _RATE_LIMIT_WAIT = 0.05, 2.0  # seconds; the service allows 30 calls a second
-
-
-class NotFoundError(FeedError):
-    pass
+_WAITS = (0.05, 2.0, 4.0)  # seconds before each try; the service allows 30 calls a second
 
 
 class _Error(msgspec.Struct):
@@ -34,11 +30,7 @@ class Client:
     used: float = 0
 
     async def get(self, path: str, **query: str) -> bytes:
-        for wait in (_GAP, _RATE_LIMIT_WAIT, 2 * _RATE_LIMIT_WAIT):
-            await asyncio.sleep(wait)
-            status, body = await self._request(path, query)
-            if status != 429:
-                break
+        status, body = await retry_rate_limited(lambda: self._request(path, query), _WAITS)
         if status != 200:
             raise _error(status, body, path)
         return body
@@ -58,7 +50,7 @@ class Client:
 
 def _error(status: int, body: bytes, path: str) -> FeedError:
     error = _Error()
-    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+    with suppress(*JSON_ERRORS):
         error = msgspec.json.decode(body, type=_Error)
     said = f"HTTP {status} {error.error_code[:50]} {quote(error.message or body)}"
     if error.error_code == "OUT_OF_USAGE_CREDITS":  # a 401, like a bad key

@@ -17,16 +17,18 @@ from yarl import URL
 from fairline.config.settings import Seconds
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed, FeedError, Link, Parser, RefusedError
-from fairline.feeds.live.decoder import NO_ROWS, combined
+from fairline.feeds.live.decoder import combined
+from fairline.feeds.live.http import NotFoundError
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.secrets import secret
 from fairline.feeds.odds_api import budget
-from fairline.feeds.odds_api.client import Client, NotFoundError, quota_spent
+from fairline.feeds.odds_api.client import Client, quota_spent
 from fairline.feeds.odds_api.parser import EVENT_FEED, SPORT_FEED, OddsApiParser
-from fairline.feeds.odds_api.reply import Reply, Time
+from fairline.feeds.odds_api.reply import Reply
+from fairline.feeds.odds_api.scores import scores_in_reply
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.json_text import Time
 from fairline.feeds.rejects import Reject, reject_frame
-from fairline.feeds.tables.results import scores_in_reply
 from fairline.ticks import NAME, Batch
 
 Key = Annotated[str, Meta(pattern=r"^[a-z0-9_]+$")]
@@ -67,7 +69,7 @@ class ReplyParser(Parser):
 def _scores(message: Message) -> Batch:
     rejects: list[Reject] = []
     results = scores_in_reply(message.body, 0, lambda line, why, detail: rejects.append(message.reject(why, detail)))
-    return replace(NO_ROWS, results=results, rejects=reject_frame(rejects))
+    return Batch(results=results, rejects=reject_frame(rejects))
 
 
 class OddsApi(Feed, frozen=True, kw_only=True):
@@ -85,9 +87,7 @@ class OddsApi(Feed, frozen=True, kw_only=True):
     url: str = "https://api.the-odds-api.com/v4"
     silence_seconds: Seconds | None = 600.0
 
-    @staticmethod
-    def parser(feed: str, options: ReadOptions) -> Parser:
-        return ReplyParser(feed, options)
+    parser = ReplyParser
 
     def check(self) -> None:
         secret(self.key_env)

@@ -17,10 +17,10 @@ from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import FILE
 from fairline.feeds.files.spool import Spool, Ticket
 from fairline.feeds.odds_api.parser import OddsApiParser
-from fairline.feeds.odds_api.reply import JSON_ERRORS, Reply, decode_reply, json_fault, newest_update
+from fairline.feeds.odds_api.reply import Reply, decode_reply, newest_update
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.dialect import Dialect
-from fairline.feeds.parsing.json_text import json_keys
+from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault, json_keys
 from fairline.feeds.parsing.limits import MAX_LINE_BYTES
 from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import quote

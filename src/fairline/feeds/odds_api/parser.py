@@ -8,18 +8,11 @@ from operator import attrgetter
 import polars as pl
 
 from fairline.feeds.normalise import normalise
-from fairline.feeds.odds_api.reply import (
-    JSON_ERRORS,
-    Event,
-    Reply,
-    decode_reply,
-    has_decimal_point,
-    json_fault,
-    shown_format,
-)
+from fairline.feeds.odds_api.reply import Event, Reply, decode_reply, has_decimal_point, shown_format
 from fairline.feeds.odds_api.rows import NO_OFFER, Offers, Rows, Stand, details_of, moment_of
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault
 from fairline.feeds.rejects import Reject, reject_frame
 from fairline.ticks import REJECTS, Action, Batch
 

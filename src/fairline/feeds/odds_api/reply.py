@@ -3,17 +3,15 @@
 import re
 from datetime import datetime
 from itertools import islice
-from typing import Annotated, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from fairline.feeds.parsing.json_text import Time
 from fairline.feeds.rejects import quote
 
-JSON_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-
-Time = Annotated[datetime, msgspec.Meta(tz=True)]  # ISO or unix, as the decoders are not strict
 _Body = TypeVar("_Body")
 
 
@@ -111,13 +109,6 @@ def shown_format(reply: bytes) -> str | None:
 def has_decimal_point(reply: bytes) -> bool:
     """The service writes 101.0 for a decimal price and 101 for an American one."""
     return bool(re.search(rb'"price"\s*:\s*[0-9]+\.', reply))
-
-
-def json_fault(error: Exception, reply: bytes) -> tuple[str, str]:
-    """The reason and detail of a reject for one of JSON_ERRORS."""
-    unclosed = re.match(rb"\s*[\[{]", reply) and not reply.rstrip().endswith((b"]", b"}"))
-    reason = "truncated file" if unclosed or "truncated" in str(error) else "bad JSON"
-    return reason, f"{error}: {quote(reply)}"
 
 
 def _is_array(text: bytes) -> bool:

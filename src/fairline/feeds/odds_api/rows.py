@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from msgspec import Raw, Struct
 
-from fairline.feeds.odds_api.reply import JSON_ERRORS, Reply, decode_outcomes
+from fairline.feeds.odds_api.reply import Reply, decode_outcomes
+from fairline.feeds.parsing.json_text import JSON_ERRORS
 from fairline.feeds.rejects import quote
 from fairline.jit.codes import anchor, as_names, as_times, code_of, microseconds
 from fairline.jit.records import NO_NAME

@@ -11,8 +11,8 @@ from fairline.feeds.parsing import names
 from fairline.feeds.parsing.cells import ParsedColumn, is_blank, translate
 from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, header_key
 from fairline.feeds.parsing.dialect import Dialect
+from fairline.feeds.parsing.json_text import Record, as_text, field_reader
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
-from fairline.feeds.parsing.tick_json import Record, as_text
 from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import quote
 
@@ -56,13 +56,10 @@ def find_packet_fields(headers: Sequence[str], chosen: Mapping[str, str]) -> dic
 
 def object_cells(records: Iterable[Record], chosen: Mapping[str, str]) -> pl.DataFrame:
     rows: list[Row] = []
-    known: dict[tuple[str, ...], dict[str, int]] = {}
+    fields_of = field_reader(lambda keys: find_packet_fields(keys, chosen))
     for number, (line, record) in enumerate(records, 1):
-        keys, values = tuple(record), list(record.values())
         try:
-            if keys not in known:
-                known[keys] = find_packet_fields(keys, chosen)
-            own = list(_by_outcome({field: values[place] for field, place in known[keys].items()}))
+            own = list(_by_outcome(fields_of(record)))
         except FairlineError as error:
             own = [{"fault": as_text(str(error))}]
         rows += [row | {"row": line, "whole": number if len(own) > 1 else None} for row in own]

@@ -7,11 +7,11 @@ import polars as pl
 
 from fairline.errors import FairlineError
 from fairline.feeds.files.input_file import InputFile
+from fairline.feeds.files.json_records import array_records, first_keys
 from fairline.feeds.files.table import Table, find_table, read_table
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.cells import FIELDS, find_packet_fields, object_cells
 from fairline.feeds.packets.parser import BAD_PACKET, packet_ticks, parse_packets
-from fairline.feeds.parsing import tick_json
 from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, says_utc, spellings
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.json_text import is_json
@@ -52,13 +52,13 @@ def _table(file: InputFile, options: ReadOptions) -> Table:
 
 
 def _headers(file: InputFile, options: ReadOptions) -> list[str]:
-    return tick_json.first_keys(file) if is_json(file.head) else _table(file, options).headers
+    return first_keys(file) if is_json(file.head) else _table(file, options).headers
 
 
 def _cells(file: InputFile, options: ReadOptions) -> pl.DataFrame:
     """Reading stops once past the limit."""
     if is_json(file.head):
-        return object_cells(islice(tick_json.array_records(file), MAX_ROWS + 1), options.columns)
+        return object_cells(islice(array_records(file), MAX_ROWS + 1), options.columns)
     table, cells = _table(file, options), object_cells([], {})
     places = with_dates(table.headers, find_packet_fields(table.headers, options.columns), options.columns)
     for frame in map(join_dates, read_table(file, table, places)):

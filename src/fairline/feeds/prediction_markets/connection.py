@@ -7,18 +7,14 @@ from typing import Protocol
 import aiohttp
 
 from fairline.feeds.live.adapter import Commit, FeedError, Link, RefusedError
+from fairline.feeds.live.http import NotFoundError, read_body, retry_rate_limited
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
-from fairline.feeds.live.replies import read_body
 from fairline.feeds.prediction_markets.parser import GAP, PRICES
 from fairline.feeds.rejects import quote
 
 _WAITS = (0.0, 0.5, 2.0, 8.0)  # seconds before each try. A 429 does not say how long to wait.
 _REFUSAL_SECONDS = 300
 _BRIEF = aiohttp.ClientWSTimeout(ws_close=1)
-
-
-class NotFoundError(FeedError):
-    pass
 
 
 class Prices(Protocol):
@@ -50,11 +46,7 @@ class Connection:
             await asyncio.gather(*(socket.close() for socket in self._sockets), self._session.close())
 
     async def get(self, path: str, query: Mapping[str, str] | None = None) -> bytes:
-        for wait in _WAITS:
-            await asyncio.sleep(wait)
-            status, body = await self._request(path, query)
-            if status != 429:
-                break
+        status, body = await retry_rate_limited(lambda: self._request(path, query), _WAITS)
         if status != 200:
             raise (NotFoundError if status == 404 else FeedError)(f"{path}: HTTP {status} {quote(body)}")
         return body

@@ -8,8 +8,8 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
-from fairline.feeds.odds_api.reply import JSON_ERRORS, Time
 from fairline.feeds.parsing import names
+from fairline.feeds.parsing.json_text import JSON_ERRORS, Time
 from fairline.feeds.parsing.limits import MAX_HANDICAP, MAX_NAME_LENGTH
 from fairline.feeds.rejects import quote
 

@@ -1,1 +1,1 @@
-"""Formats that come as tables: tick files, results and football-data seasons."""
+"""The user's own tables: files of ticks, and files of results."""

@@ -8,13 +8,14 @@ import polars as pl
 
 from fairline.errors import FairlineError
 from fairline.feeds.files.input_file import InputFile
+from fairline.feeds.files.json_records import first_keys
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.normalise import normalise
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing import tick_json
 from fairline.feeds.parsing.columns import find_tick_fields, says_utc
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.split_times import join_dates, with_dates
+from fairline.feeds.tables import tick_json
 from fairline.ticks import Batch
 
 PARQUET_MAGIC = b"PAR1"
@@ -30,7 +31,7 @@ def read_csv(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
 
 
 def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
-    keys = tick_json.first_keys(file)
+    keys = first_keys(file)
     if file.head.lstrip().startswith("["):
         return _normalised(lambda file: tick_json.read_array(file, options.columns), keys, file, options)
     return _normalised(lambda file: tick_json.read_lines(file, keys, options.columns), keys, file, options)

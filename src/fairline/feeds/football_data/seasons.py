@@ -9,16 +9,16 @@ import polars as pl
 
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import find_table, read_table
+from fairline.feeds.football_data.keys import BOOKS, SPORTS
 from fairline.feeds.normalise import normalise
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.cells import ParsedColumn
 from fairline.feeds.parsing.columns import find_fields, header_key
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
+from fairline.feeds.parsing.scores import final_scores
 from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import quote
-from fairline.feeds.tables.football_data_keys import BOOKS, SPORTS
-from fairline.feeds.tables.results import final_scores
 from fairline.ticks import NAME, TIME, Batch
 
 _ZONE = "Europe/London"  # also for matches abroad

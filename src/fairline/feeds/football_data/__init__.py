@@ -1,0 +1,1 @@
+"""football-data.co.uk: one file for each season of a soccer league."""

@@ -1,0 +1,57 @@
+"""Final scores from the replies of /scores."""
+
+from collections.abc import Iterator
+
+import msgspec
+import polars as pl
+
+from fairline.feeds.files.input_file import InputFile
+from fairline.feeds.odds_api.files import documents
+from fairline.feeds.odds_api.reply import raw_events
+from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault, json_keys
+from fairline.feeds.parsing.scores import OnReject, final_scores
+from fairline.feeds.rejects import quote
+from fairline.ticks import RESULTS, Batch
+
+
+class _Score(msgspec.Struct):
+    name: str
+    score: str | int
+
+
+class _Game(msgspec.Struct):
+    id: str
+    home_team: str | None = None
+    away_team: str | None = None
+    completed: bool = False
+    scores: list[_Score] | None = None
+
+
+def is_scores(file: InputFile, options: ReadOptions) -> bool:
+    return {"completed", "scores"} <= json_keys(file.head)
+
+
+def read_scores_replies(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    for line, reply in documents(file):
+        yield Batch(results=scores_in_reply(reply, line, file.reject))
+
+
+def scores_in_reply(reply: bytes, line: int, reject: OnReject) -> pl.DataFrame:
+    try:
+        games = raw_events(reply)
+    except JSON_ERRORS as error:
+        reject(line, *json_fault(error, reply))
+        games = []
+    rows = []
+    for raw in games:
+        try:
+            game = msgspec.json.decode(raw, type=_Game)
+        except JSON_ERRORS as error:
+            reject(line, "bad event", f"{error}: {quote(bytes(raw))}")
+            continue
+        if game.completed and game.scores:
+            scores: dict[str | None, str] = {entry.name: str(entry.score) for entry in game.scores}
+            rows.append((game.id, scores.get(game.home_team, "?"), scores.get(game.away_team, "?"), line))
+    schema = dict.fromkeys(RESULTS, pl.String) | {"row": pl.Int64}
+    return final_scores(pl.DataFrame(rows, schema, orient="row"), reject)
