@@ -156,4 +156,4 @@ def as_body(ticks):
 
 
 def starting_model():
-    return fairline.__path__[0] + "/models/starting.toml"
+    return fairline.__path__[0] + "/config/models/starting.toml"
