@@ -15,7 +15,6 @@ import duckdb
 import polars as pl
 
 import fairline
-from fairline.analysis.calibration.inputs import calibrate_inputs
 from fairline.analysis.report.intervals import ratio
 from fairline.config.model import load_model
 from fairline.config.settings import Settings
@@ -47,7 +46,7 @@ def replay(db, batch, model):
 
 
 def fitted(folder, inputs, until=None):
-    return calibrate_inputs(inputs, folder / "model.toml", Settings(model="starting"), fairline.ReadOptions(), until)
+    return fairline.calibrate(inputs, folder / "model.toml", model="starting", until=until)
 
 
 def read_recordings():

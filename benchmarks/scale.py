@@ -15,7 +15,7 @@ from ticks import Shape, generate, write_csv
 
 import fairline
 from fairline.config.settings import Settings
-from fairline.replaying.cluster import connect
+from fairline.replaying.runners import open_runner
 
 EDGES = (0.01, 0.02, 0.03)
 WORK_DONE = "SELECT (SELECT count(*) FROM ticks), count(*), bit_xor(hash(alert_id)) FROM alerts"
@@ -28,11 +28,11 @@ def cpu_seconds():
 
 def shares(folder, db, workers):
     """What a warm cluster spends on the input. The client's part is the one that more workers do not shorten."""
-    with connect(workers, None) as cluster:
-        arguments = Settings(db=str(db)), fairline.ReadOptions(), True
-        cluster.replay(sorted(folder.iterdir())[:workers], *arguments)
+    with open_runner(workers, None) as cluster:
+        arguments = Settings(db=str(db)), fairline.ReadOptions()
+        cluster.replay(sorted(folder.iterdir())[:workers], *arguments, replace=True)
         before = cpu_seconds()
-        cluster.replay([folder], *arguments)
+        cluster.replay([folder], *arguments, replace=True)
         return [after - earlier for after, earlier in zip(cpu_seconds(), before, strict=True)]
 
 

@@ -40,14 +40,11 @@ def replay(
     `workers` shares the work among local processes, and `cluster` is the address of a Dask scheduler.
     """
     from fairline.feeds.options import ReadOptions
-    from fairline.replaying.cluster import connect
-    from fairline.replaying.replay import replay_files, run_to_end
+    from fairline.replaying.runners import open_runner
 
     settings = _replay_settings(config, db, model, min_edge, sections)
-    with connect(workers, cluster) as connected:
-        if connected:
-            return connected.replay(_listed(paths), settings, reading or ReadOptions(), replace)
-    return run_to_end(replay_files(_listed(paths), settings, reading or ReadOptions(), afresh=replace))
+    with open_runner(workers, cluster) as runner:
+        return runner.replay(_as_list(paths), settings, reading or ReadOptions(), replace=replace)
 
 
 def replay_sweep(
@@ -71,12 +68,11 @@ def replay_sweep(
     from fairline.analysis.sweep.comparing import compare, replay_variants
     from fairline.analysis.sweep.variants import variants
     from fairline.feeds.options import ReadOptions
-    from fairline.replaying.cluster import connect
+    from fairline.replaying.runners import open_runner
 
     chosen = variants(_replay_settings(config, db, model, min_edge, sections), sweep)
-    with connect(workers, cluster) as connected:
-        parse = connected.parse if connected else None
-        replay_variants(_listed(paths), chosen, reading or ReadOptions(), replace, parse)
+    with open_runner(workers, cluster) as runner:
+        replay_variants(runner, _as_list(paths), chosen, reading or ReadOptions(), replace=replace)
     return compare(chosen)
 
 
@@ -95,11 +91,11 @@ def calibrate(
     from fairline.analysis.calibration.inputs import calibrate_inputs
     from fairline.config.settings import load_settings
     from fairline.feeds.options import ReadOptions
-    from fairline.replaying.cluster import connect
+    from fairline.replaying.runners import open_runner
 
     settings, options = load_settings(config, model=model), reading or ReadOptions()
-    with connect(workers, cluster) as connected:
-        return calibrate_inputs(_listed(paths), Path(out), settings, options, _zoned(until), cluster=connected)
+    with open_runner(workers, cluster) as runner:
+        return calibrate_inputs(runner, _as_list(paths), Path(out), settings, options, _require_zone(until))
 
 
 def sql(query: str, db: str | Path = DEFAULT_DB, *, timeout: float = QUERY_SECONDS) -> pl.DataFrame:
@@ -127,7 +123,7 @@ def explain(event: str, db: str | Path = DEFAULT_DB, *, at: datetime | None = No
     from fairline.analysis.explain import explain
 
     with reading(db) as connection:
-        return explain(connection, event, _zoned(at))
+        return explain(connection, event, _require_zone(at))
 
 
 def add_packet(
@@ -192,11 +188,11 @@ def _replay_settings(
     return load_settings(config, db=db, model=model, **sections | {"alerts": alerts})
 
 
-def _listed(paths: str | Path | Iterable[str | Path]) -> Iterable[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else paths
+def _as_list(paths: str | Path | Iterable[str | Path]) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
-def _zoned(moment: datetime | None) -> datetime | None:
+def _require_zone(moment: datetime | None) -> datetime | None:
     if moment and not moment.tzinfo:
         raise FairlineError(f"{moment.isoformat()} has no time zone; add one, such as Z or +01:00")
     return moment

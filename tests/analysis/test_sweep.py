@@ -2,17 +2,18 @@ import pytest
 from click.testing import CliRunner
 
 import fairline
-from fairline.analysis.sweep import kept
 from fairline.analysis.sweep.variants import read_sweeps
 from fairline.cli import main
+from fairline.replaying import one_process
 from mixed_archive import write_archive
 from scenes import MAX_LISTINGS_PER_NAME
 from whole_database import differences
 
 
+@pytest.mark.slow
 def test_each_variant_is_a_plain_replay_and_parsing_is_shared(tmp_path, monkeypatch):
-    opened, open_files = [], kept.open_files
-    monkeypatch.setattr(kept, "open_files", lambda *given: opened.append(given) or open_files(*given))
+    opened, open_files = [], one_process.open_files
+    monkeypatch.setattr(one_process, "open_files", lambda *given: opened.append(given) or open_files(*given))
     archive = write_archive(tmp_path / "archive")
     sweep = {"prices.expiry_seconds": [3600, 900], "model": ["default", "starting"]}
     table = fairline.replay_sweep(archive, sweep, tmp_path / "season.duckdb", min_edge=0.01)
@@ -35,6 +36,7 @@ def sweep(scene, *texts):
     return CliRunner().invoke(main, ["replay", str(scene.write()), "--db", str(scene.db), *options])
 
 
+@pytest.mark.slow
 def test_the_table_names_each_database(scene):
     _, *rows = (line.split() for line in sweep(scene, "alerts.min_edge=0.02,0.15").output.splitlines())
     assert [row[:2] for row in rows] == [["0.02", "1"], ["0.15", "0"]]

@@ -7,6 +7,7 @@ import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 
 import psutil
 import pytest
@@ -17,10 +18,12 @@ import fairline
 from fairline.cli import main
 from fairline.config.settings import Settings
 from fairline.matching.index import MAX_LISTINGS_PER_NAME
-from fairline.replaying.cluster import connect
+from fairline.replaying.cluster.inventory import File
 from fairline.replaying.cluster.local import local_cluster
-from fairline.replaying.cluster.parsed import File, Group, Parsed
+from fairline.replaying.cluster.parsing import parse_group
+from fairline.replaying.cluster.parts import Part
 from fairline.replaying.cluster.plan import plan_shards
+from fairline.replaying.runners import open_runner
 from fairline.store.store import Store
 from fairline.synthetic import FIRST_START, generate
 from file_reading import HEADER, NOON, at, event, market, recorded, write
@@ -43,6 +46,7 @@ def alone(tmp_path_factory):
     return archive, folder / "alone.duckdb", fairline.replay(archive, folder / "alone.duckdb")
 
 
+@pytest.mark.slow
 def test_the_archive_has_what_crosses_events(alone):
     _, db, summary = alone
     matches = dict(fairline.sql("SELECT source_id, status FROM matches", db).rows())
@@ -54,25 +58,71 @@ def test_the_archive_has_what_crosses_events(alone):
     )
 
 
-def test_losing_a_worker_changes_nothing(alone, address, tmp_path):
+def kill_fullest_worker(client):
+    """The one that holds the most results."""
+    worker = max(client.has_what().items(), key=lambda held: len(held[1]))[0]
+    os.kill(client.run(os.getpid)[worker], signal.SIGKILL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fatal_stage", ["planning", "replaying"])
+def test_losing_a_worker_changes_nothing(alone, address, tmp_path, fatal_stage):
     archive, expected, summary = alone
     stages = []
 
-    def kill_a_holder(stage, share):
-        if stage not in stages and stage == "planning":  # the files are parsed, and no shard has them yet
-            holder = max(client.has_what().items(), key=lambda held: len(held[1]))[0]
-            os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
+    def on_progress(stage, share):
+        if stage == fatal_stage and stage not in stages:
+            kill_fullest_worker(client)
         stages.append(stage)
 
-    with Client(address, set_as_default=False) as client, connect(None, address) as cluster:
+    with Client(address, set_as_default=False) as client, open_runner(None, address) as cluster:
+        client.wait_for_workers(2)
         before = set(client.nthreads())
         settings = Settings(db=str(tmp_path / "shared.duckdb"))
-        assert cluster.replay([archive], settings, fairline.ReadOptions(), False, kill_a_holder) == summary
+        assert cluster.replay([archive], settings, fairline.ReadOptions(), on_progress) == summary
         assert set(client.nthreads()) != before and stages.count("replaying") > 2
         assert differences(settings.db, expected) == []
         eventually(lambda: not any(client.has_what().values()))
 
 
+@pytest.mark.slow
+def test_a_file_that_grew_before_it_was_parsed_again_stops_the_replay(address, scene):
+    def on_progress(stage, share):
+        if stage == "planning":
+            scene.quote(1, "alpha", home=2.0).write()
+            kill_fullest_worker(client)
+
+    with (
+        Client(address, set_as_default=False) as client,
+        pytest.raises(fairline.FairlineError, match="files have changed"),
+        open_runner(None, address) as cluster,
+    ):
+        file = scene.quote(0, "alpha", home=1.9).write()
+        cluster.replay([file], Settings(db=str(scene.db)), fairline.ReadOptions(), on_progress)
+    assert not scene.db.exists()
+
+
+@pytest.mark.slow
+def test_parsed_input_beyond_the_memory_limit_goes_to_disk(address):
+    def part_of(megabytes):
+        return None, Part([[bytes(10**6) for _ in range(megabytes)]], [])
+
+    with Client(address, set_as_default=False) as client:
+        large = client.submit(part_of, 300)
+        assert client.submit(lambda parsed: len(parsed[1].streams[0]), large).result() == 300
+        assert large.key in chain(*client.run(lambda dask_worker: list(dask_worker.data.slow)).values())
+
+
+@pytest.mark.slow
+def test_a_script_needs_no_main_guard(scene):
+    file = scene.quote(0, "alpha", home=1.9, away=2.0).write()
+    script = scene.folder / "script.py"
+    script.write_text(f"import fairline\nprint(fairline.replay({str(file)!r}, {str(scene.db)!r}, workers=1).ticks)")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("2\n", "")
+
+
+@pytest.mark.slow
 def test_an_existing_database_is_carried_on_as_without_workers(address, tmp_path):
     alone, shared = tmp_path / "alone.duckdb", tmp_path / "shared.duckdb"
     # Made by workers, grown by one process, and grown by workers, who also meet all the earlier input again:
@@ -87,6 +137,7 @@ def test_an_existing_database_is_carried_on_as_without_workers(address, tmp_path
     assert fairline.sql("SELECT home FROM events", shared).rows() == [("Colton",)]
 
 
+@pytest.mark.slow
 def test_sports_that_share_a_file_share_a_parser(address, tmp_path):
     nba, nhl = (partial(event, market(Owls=1.9, Foxes=2.0), sport=sport) for sport in ("basketball_nba", "icehockey"))
     files = [
@@ -108,13 +159,14 @@ def test_a_crowd_that_hides_a_match_stays_in_one_shard(scene):
     for minute, (event_id, (home, away, start)) in enumerate(games.items()):
         scene.event |= dict(event_id=event_id, home=home, away=away, start_time=start)
         scene.quote(minute, "alpha", home=1.9)
-    parsed = Parsed(Group([File(0, str(scene.write()), 1)], fairline.ReadOptions(), None, "."))
+    inventory, _ = parse_group([File(0, str(scene.write()), 1)], fairline.ReadOptions(), None, scene.folder, False)
     with Store(scene.db) as store:
-        plan = plan_shards(parsed.survey.sightings, store, Settings().matching, least_shards=1000)
+        plan = plan_shards(inventory.events, store, Settings().matching, min_shards=1000)
     shard_of = dict(plan.select("event_id", "shard").rows())
     assert shard_of.pop("apart") not in shard_of.values() and len(set(shard_of.values())) == 1
 
 
+@pytest.mark.slow
 def test_relative_paths_and_urls_keep_their_names(alone, address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path, HEADER, f"{NOON},e1,alpha,h2h,,home,x", name="bad.csv")
@@ -130,6 +182,7 @@ def test_relative_paths_and_urls_keep_their_names(alone, address, tmp_path, monk
     assert sources.to_series().to_list() == ["./bad.csv", f"http://{host}/c-nhl.jsonl"] and summary.events == 1
 
 
+@pytest.mark.slow
 def test_a_failure_leaves_nothing(alone, address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path, "<html>", name="page.csv")
@@ -141,14 +194,15 @@ def test_a_failure_leaves_nothing(alone, address, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     fairline.replay(alone[0] / "f-season.csv", "old.duckdb")
-    with pytest.raises(KeyboardInterrupt), connect(None, address) as cluster:
-        cluster.replay([alone[0] / "d-market"], Settings(db="old.duckdb"), fairline.ReadOptions(), False, interrupt)
+    with pytest.raises(KeyboardInterrupt), open_runner(None, address) as cluster:
+        cluster.replay([alone[0] / "d-market"], Settings(db="old.duckdb"), fairline.ReadOptions(), interrupt)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["old.duckdb", "page.csv"]
     assert fairline.sql("SELECT home, (SELECT count(*) FROM run_log) FROM events", "old.duckdb").rows() == [
         ("Colton", 1)
     ]
 
 
+@pytest.mark.slow
 def test_calibrating_gives_the_same_model(address, tmp_path):
     generate(12, seed=2, polls=24, poll_minutes=50).ticks.write_parquet(tmp_path / "ticks.parquet")
     fit = partial(fairline.calibrate, tmp_path / "ticks.parquet", model="starting", until=FIRST_START.replace(day=4))
@@ -157,6 +211,7 @@ def test_calibrating_gives_the_same_model(address, tmp_path):
     assert (tmp_path / "shared.toml").read_text() == (tmp_path / "alone.toml").read_text()
 
 
+@pytest.mark.slow
 def test_a_sweep_replays_one_parse_under_each_setting(address, scene):
     scene.quote(0, ["alpha", "bravo"], home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72)
     table = fairline.replay_sweep(scene.write(), {"alerts.min_edge": [0.02, 0.15]}, scene.db, cluster=address)
@@ -164,6 +219,7 @@ def test_a_sweep_replays_one_parse_under_each_setting(address, scene):
     assert [len(fairline.sql("FROM ticks", db)) for db in table["db"]] == [6, 6]
 
 
+@pytest.mark.slow
 def test_local_workers_listen_on_loopback_and_go_with_ctrl_c(alone, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     command = [sys.executable, "-m", "fairline", "replay", alone[0], "--db", tmp_path / "new.duckdb", "--workers", "1"]

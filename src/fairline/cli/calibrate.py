@@ -35,10 +35,10 @@ def calibrate(
 ) -> None:
     """Learn a model from recordings and databases, or with no FILES from --db."""
     from fairline.analysis.calibration.inputs import calibrate_inputs
-    from fairline.replaying.cluster import connect
+    from fairline.replaying.runners import open_runner
 
-    with progress_bar() as on_progress, connect(workers, address) as cluster:
-        model = calibrate_inputs(files, out, settings, reading, until, on_progress, cluster)
+    with progress_bar() as on_progress, open_runner(workers, address) as runner:
+        model = calibrate_inputs(runner, files, out, settings, reading, until, on_progress)
     click.echo(f"Wrote {out}, from {model.fit['events']:,} events.")
     for note in model.fit["notes"]:
         click.echo(note)

@@ -44,23 +44,17 @@ def replay(
     address: str | None,
 ) -> None:
     """Run files or folders through the pipeline, merged in time order."""
-    from fairline.replaying.cluster import connect
+    from fairline.replaying.runners import open_runner
 
     if speed and (sweeps or workers or address):
         raise click.UsageError("--speed paces one process, so it cannot go with --sweep, --workers or --cluster")
     if sweeps:
         _sweep(files, settings, reading, replace, sweeps, workers, address)
         return
-    with progress_bar() as on_progress, connect(workers, address) as cluster:
-        from fairline.replaying.replay import replay_files, run_to_end
-
-        if cluster:
-            summary = cluster.replay(files, settings, reading, replace, on_progress)
-        else:
-            job = replay_files(files, settings, reading, speed=speed, afresh=replace, on_progress=on_progress)
-            summary = run_to_end(job)
+    with progress_bar() as on_progress, open_runner(workers, address, speed) as runner:
+        summary = runner.replay(files, settings, reading, on_progress, replace=replace)
     echo_summary(summary)
-    _check_read(summary, "")
+    _fail_if_all_rejected(summary, "")
 
 
 def _sweep(
@@ -74,12 +68,12 @@ def _sweep(
 ) -> None:
     from fairline.analysis.sweep.comparing import compare, replay_variants
     from fairline.analysis.sweep.variants import read_sweeps, variants
-    from fairline.replaying.cluster import connect
+    from fairline.replaying.runners import open_runner
 
     chosen = variants(settings, read_sweeps(sweeps))
-    with progress_bar() as on_progress, connect(workers, address) as cluster:
-        first, *_ = replay_variants(files, chosen, reading, replace, cluster.parse if cluster else None, on_progress)
-    _check_read(first, f" --db {shlex.quote(chosen[0].settings.db)}")
+    with progress_bar() as on_progress, open_runner(workers, address) as runner:
+        first, *_ = replay_variants(runner, files, chosen, reading, on_progress, replace=replace)
+    _fail_if_all_rejected(first, f" --db {shlex.quote(chosen[0].settings.db)}")
     rows = [
         (
             *(row[key] for key in chosen[0].labels),
@@ -97,7 +91,7 @@ def _sweep(
         click.echo(f"\nThe first replay rejected {first.rejected.total():,}; each database has its `rejects`.")
 
 
-def _check_read(summary: Summary, db_option: str) -> None:
+def _fail_if_all_rejected(summary: Summary, db_option: str) -> None:
     if summary.rejected and not (summary.ticks or summary.results):
         raise click.ClickException(f'no tick could be read; see why with: fairline sql "FROM rejects"{db_option}')
 

@@ -21,7 +21,7 @@ from fairline.feeds.live.recording import VERSION, Header
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject
 from fairline.pipeline import Pipeline
-from fairline.replaying.replay import reading_under
+from fairline.replaying.replay import with_price_settings
 from fairline.store import live
 from fairline.store.store import Store, settle
 from fairline.ticks import Action, Batch
@@ -49,7 +49,7 @@ class Writer:
         self._upkeep_cursor = store.connection.cursor()
 
         formats = {name: FeedFormat(feed.kind, feed.price_format, feed.timezone) for name, feed in feeds.items()}
-        self._decoder = Decoder(formats, reading_under(settings, ReadOptions()))
+        self._decoder = Decoder(formats, with_price_settings(ReadOptions(), settings))
         self.recordings = Path(settings.recording.folder or f"{store.path}.recordings")
         header = Header(VERSION, now, formats)
         self._recorder = Recorder(self.recordings, settings.recording, header) if settings.recording.enabled else None

@@ -1,123 +1,107 @@
-"""Runs files through the pipeline into a database."""
+"""What a replay is, wherever it runs, and the steps that one process and a cluster have in common."""
 
-import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import dataclasses
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import polars as pl
 
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
-from fairline.feeds.inputs import OpenedFiles, open_files
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.playback import play
-from fairline.pipeline import Pipeline, Summary
+from fairline.pipeline import Summary
 from fairline.store.database import open_for_writing
-from fairline.store.live import last_received
-from fairline.store.store import Store
 from fairline.ticks import Batch
 
+Value = TypeVar("Value")
+Result = TypeVar("Result")
 OnProgress = Callable[[str, float], None]  # a stage's name, and how much of it is done
 
 
-class Opened(Protocol):
-    """What a replay needs of `feeds.files.Replay`."""
-
-    fingerprints: dict[str, str]
-
-    @property
-    def feed_kinds(self) -> dict[str, str]: ...
-
-    @property
-    def progress(self) -> float: ...
-
-    def batches(self) -> Iterator[Batch]: ...
+def ignore_progress(stage: str, share: float) -> None:
+    pass
 
 
-class Replayable(Protocol):
-    """Input that has been parsed once, and can go into the databases of any number of settings."""
-
-    def replay(self, settings: Settings, model: Model, afresh: bool, on_progress: OnProgress) -> Summary: ...
-
-
-Parse = Callable[[Iterable[str | Path], ReadOptions, OnProgress], AbstractContextManager[Replayable]]
+class ParsedInput(Protocol):
+    def replay(self, settings: Settings, model: Model, on_progress: OnProgress, *, replace: bool = False) -> Summary:
+        """Run the input into `settings.db`. With `replace`, what that database held is dropped."""
 
 
-def reading_under(settings: Settings, options: ReadOptions) -> ReadOptions:
-    return replace(options, expiry=settings.prices.expiry_seconds, frozen_after=settings.prices.frozen_seconds)
+class Runner(ABC):
+    """Where the work runs: in one process or on a cluster."""
+
+    @abstractmethod
+    def parse(
+        self,
+        paths: Iterable[str | Path],
+        options: ReadOptions,
+        on_progress: OnProgress,
+        *,
+        until: datetime | None = None,
+        reusable: bool = False,
+    ) -> AbstractContextManager[ParsedInput]:
+        """Ticks from `until` on are left out. Only `reusable` input can be replayed more than once."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Value], Result], values: Iterable[Value]) -> Iterator[Result]:
+        """Like the built-in `map`, but in parallel. `function` may use the engine."""
+
+    def replay(
+        self,
+        paths: Iterable[str | Path],
+        settings: Settings,
+        options: ReadOptions,
+        on_progress: OnProgress = ignore_progress,
+        *,
+        replace: bool = False,
+    ) -> Summary:
+        """Every file is opened and checked before the database is touched."""
+        model = load_model(settings.model)
+        with self.parse(paths, with_price_settings(options, settings), on_progress) as parsed:
+            return parsed.replay(settings, model, on_progress, replace=replace)
 
 
-def run_to_end(job: Coroutine[None, None, Summary]) -> Summary:
-    if asyncio._get_running_loop() is None:
-        return asyncio.run(job)
-    with ThreadPoolExecutor(1) as thread:  # a notebook's own loop is running
-        return thread.submit(asyncio.run, job).result()
+def with_price_settings(options: ReadOptions, settings: Settings) -> ReadOptions:
+    """The parsers need two of the price settings."""
+    prices = settings.prices
+    return dataclasses.replace(options, expiry=prices.expiry_seconds, frozen_after=prices.frozen_seconds)
 
 
-def open_inputs(
-    paths: Iterable[str | Path], settings: Settings, options: ReadOptions, on_progress: OnProgress
-) -> OpenedFiles:
-    return open_files(paths, reading_under(settings, options), lambda share: on_progress("reading", share))
-
-
-def watched(files: Opened, on_progress: OnProgress) -> Iterator[Batch]:
-    for batch in files.batches():
-        yield batch
-        on_progress("replaying", files.progress)
-
-
-def without_old_sweeps(batch: Batch, held_until: datetime | None) -> Batch:
-    """A recorded loss of a feed, met again, would expire the prices that came after it."""
-    if not held_until:
+def skip_replayed_outages(batch: Batch, last_received: datetime | None) -> Batch:
+    """Drop feed-wide rows that the database has already seen: a repeated outage would expire newer prices."""
+    if not last_received:
         return batch
-    return replace(batch, ticks=batch.ticks.remove(pl.col("event_id").is_null(), pl.col("ts") <= held_until))
+    ticks = batch.ticks.remove(pl.col("event_id").is_null(), pl.col("ts") <= last_received)
+    return dataclasses.replace(batch, ticks=ticks)
 
 
 def cut_off(batch: Batch, until: datetime | None) -> Batch:
-    return replace(batch, ticks=batch.ticks.filter(pl.col("ts") < until.astimezone(UTC))) if until else batch
+    if not until:
+        return batch
+    return dataclasses.replace(batch, ticks=batch.ticks.filter(pl.col("ts") < until.astimezone(UTC)))
 
 
-async def replay_files(
-    paths: Iterable[str | Path],
-    settings: Settings,
-    options: ReadOptions,
-    *,
-    speed: float | None = None,
-    afresh: bool = False,
-    on_progress: OnProgress = lambda stage, share: None,
-) -> Summary:
-    """Every file is understood before the database is touched."""
-    model = load_model(settings.model)
-    with await asyncio.to_thread(open_inputs, paths, settings, options, on_progress) as files:
-        return await replay_opened(files, settings, model, speed=speed, afresh=afresh, on_progress=on_progress)
-
-
-async def replay_opened(
-    files: Opened,
-    settings: Settings,
-    model: Model,
-    *,
-    speed: float | None = None,
-    afresh: bool,
-    on_progress: OnProgress,
-) -> Summary:
-    with destination(Path(settings.db), afresh) as path, Store(path) as store:
-        store.begin_run(settings, model, files.fingerprints)
-        held_until = last_received(store.connection)
-        batches = (without_old_sweeps(batch, held_until) for batch in watched(files, on_progress))
-        return await Pipeline(store, settings, model, files.feed_kinds).run(play(batches, speed))
+def results_in_order(futures: Iterator[Future[Result]], at_once: int) -> Iterator[Result]:
+    """Only `at_once` futures are started ahead of the caller, so that results cannot pile up in memory."""
+    started = deque(islice(futures, at_once))
+    while started:
+        result = started.popleft().result()
+        started.extend(islice(futures, 1))
+        yield result
 
 
 @contextmanager
-def destination(path: Path, afresh: bool) -> Iterator[Path]:
-    """A replacement is built beside the old database, which stays whole and locked until it is complete."""
-    if not (afresh and path.exists()):
+def destination(path: Path, replace: bool) -> Iterator[Path]:
+    """The file to write. A replacement is built beside the old database, which stays whole and locked meanwhile."""
+    if not (replace and path.exists()):
         yield path
         return
     path = path.resolve()

@@ -1,31 +1,29 @@
 """Runs stored events through the engine again under any model, seeing nothing past a given time."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.config.model import ANY, MARKETS, Model
 from fairline.config.settings import Settings
-from fairline.engine.engine import Changes, Engine, load_kernel
+from fairline.engine.engine import Changes, Engine
+from fairline.replaying.packing import pack, unpack
+from fairline.replaying.replay import Runner
 from fairline.store.database import as_table, fetch
 from fairline.store.store import history
-from fairline.ticks import NAME, Action
+from fairline.ticks import NAME, Action, Batch
 
-Digest = TypeVar("Digest")
+Extract = TypeVar("Extract")
 Chunk = tuple[bytes, pl.DataFrame]  # some events' ticks, compressed, and their selections
-Spread = Callable[[Callable[[Chunk], Any], Iterable[Chunk]], Iterable[Any]]  # `map`, on a cluster
 
-PRICES_AT_A_TIME = 200_000  # in each thread
-MOST_THREADS = 4
-PRICES_IN_MEMORY = 25_000_000  # kept compressed between runs; the rest are queried again
+PRICES_PER_CHUNK = 200_000
+PRICES_IN_MEMORY = 25_000_000  # kept compressed between reruns; the rest are queried again
 YEAR = timedelta(days=365)
 LATEST_SHARE = 0.25  # of each sport's events, held out to compare the models
 
@@ -44,7 +42,7 @@ _SELECTIONS = "FROM selections WHERE event_id IN (SELECT event_id FROM wanted)"
 
 
 @dataclass(frozen=True)
-class Run:
+class Rerun:
     """What the engine made of some events before their starts."""
 
     selections: pl.DataFrame  # with their events' columns, and `kind`: the market's name in a model
@@ -54,9 +52,9 @@ class Run:
 
 class Archive:
     def __init__(
-        self, connections: Sequence[Connection], settings: Settings, until: datetime | None, spread: Spread | None
+        self, connections: Sequence[Connection], settings: Settings, until: datetime | None, runner: Runner
     ) -> None:
-        self._connections, self._settings, self._spread = connections, settings, spread
+        self._connections, self._settings, self._runner = connections, settings, runner
         self._until = (until or datetime.max.replace(tzinfo=UTC)).astimezone(UTC)
         events = [
             fetch(connection, _EVENTS, self._until.isoformat()).with_columns(database=index)
@@ -72,29 +70,25 @@ class Archive:
             .with_columns(is_latest=pl.col("event").rank().over("sport") > (1 - LATEST_SHARE) * pl.len().over("sport"))
         )
         self.prices = int(self.events["prices"].sum())
-        chunk = pl.col("prices").cum_sum() // PRICES_AT_A_TIME
+        chunk = pl.col("prices").cum_sum() // PRICES_PER_CHUNK
         self._chunks = [events for _, events in self.events.group_by("database", chunk, maintain_order=True)]
-        self._kept: dict[int, Chunk] = {}
+        self._cache: dict[int, Chunk] = {}
 
-    def digests(self, digest: Callable[[Run], Digest], model: Model, trace_every: float) -> list[Digest]:
-        """A run is large, so each is digested in the thread or on the worker that made it."""
-        run, chunks = partial(_digested, digest, self._settings, model, trace_every), range(len(self._chunks))
-        if self._spread:
-            return list(chain.from_iterable(self._spread(run, map(self._recalled, chunks))))
-        load_kernel()  # once, before the threads race to
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
-            return list(chain.from_iterable(threads.map(lambda chunk: run(self._recalled(chunk)), chunks)))
+    def rerun(self, extract: Callable[[Rerun], Extract], model: Model, trace_every: float) -> list[Extract]:
+        """Rerun each chunk of events. A rerun is large, so `extract` reduces it where it was made."""
+        rerun_chunk = partial(_rerun_chunk, extract, self._settings, model, trace_every)
+        return list(chain.from_iterable(self._runner.map(rerun_chunk, map(self._chunk, range(len(self._chunks))))))
 
-    def _recalled(self, chunk: int) -> Chunk:
-        if chunk in self._kept:
-            return self._kept[chunk]
-        ticks, selections = self._queried(self._chunks[chunk])
-        packed = ticks.write_ipc(None, compression="lz4").getvalue(), selections
-        if chunk * PRICES_AT_A_TIME < PRICES_IN_MEMORY:
-            self._kept[chunk] = packed
-        return packed
+    def _chunk(self, number: int) -> Chunk:
+        if number in self._cache:
+            return self._cache[number]
+        ticks, selections = self._query(self._chunks[number])
+        chunk = pack(Batch(ticks)), selections
+        if number * PRICES_PER_CHUNK < PRICES_IN_MEMORY:
+            self._cache[number] = chunk
+        return chunk
 
-    def _queried(self, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _query(self, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         with self._connections[events["database"][0]].cursor() as cursor:
             with as_table(cursor, "wanted", events.select("event_id")):
                 selections = fetch(cursor, _SELECTIONS).join(events, on="event_id")
@@ -106,19 +100,19 @@ class Archive:
         return ticks.drop("watched_until"), selections
 
 
-def _digested(
-    digest: Callable[[Run], Digest], settings: Settings, model: Model, trace_every: float, chunk: Chunk
-) -> list[Digest]:
+def _rerun_chunk(
+    extract: Callable[[Rerun], Extract], settings: Settings, model: Model, trace_every: float, chunk: Chunk
+) -> list[Extract]:
     packed, selections = chunk
     engine = Engine(settings, model, last_selection=2**62, trace_every=trace_every)
-    changes = engine.rebuild(pl.read_ipc(packed), keep=("fair", "packets"))
-    return [digest(_run(selections, changes))] if "fair" in changes else []
+    changes = engine.rebuild(unpack(packed).ticks, keep=("fair", "packets"))
+    return [extract(_before_the_start(selections, changes))] if "fair" in changes else []
 
 
-def _run(selections: pl.DataFrame, changes: Changes) -> Run:
+def _before_the_start(selections: pl.DataFrame, changes: Changes) -> Rerun:
     family = pl.col("market").str.strip_prefix("alternate_")
     kind = pl.when(family.is_in(MARKETS), pl.col("subject").is_null()).then(family).otherwise(pl.lit(ANY))
     packets = changes["packets"].filter(~pl.col("in_play")) if "packets" in changes else None
-    return Run(
+    return Rerun(
         selections.with_columns(kind=kind), changes["fair"].filter(~pl.col("in_play")).sort("ts", "step"), packets
     )

@@ -41,7 +41,7 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
 
     on_progress("fitting", 0.3)
     yardstick = _as_yardstick(model, relations.steadiness(_earlier(under_base), model))
-    scopes = by_scope(archive.digests(partial(samples_of, archive.prices, yardstick), yardstick, TRACE_EVERY))
+    scopes = by_scope(archive.rerun(partial(samples_of, archive.prices, yardstick), yardstick, TRACE_EVERY))
     comparison = _compare(regression.fit(_earlier(scopes), model), scopes, under_base)
     on_progress("fitting", 0.6)
     model = with_fit(model, regression.fit(scopes, model), scopes)
@@ -49,7 +49,7 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
     model = distributions.with_distributions(model, closes)
 
     on_progress("sizing the interval", 0.8)
-    forecasts = shared_error.with_own_variance(model, archive.digests(shared_error.forecasts, model, NO_PACKETS))
+    forecasts = shared_error.with_own_variance(model, archive.rerun(shared_error.forecasts, model, NO_PACKETS))
     earlier = shared_error.with_shared_error(model, forecasts.filter(~pl.col("is_latest")))
     covered = shared_error.coverage(earlier, forecasts.filter("is_latest"))
     comparison["coverage"] = {f"{knot:g}h": round(inside, 3) for knot, inside, _ in covered.iter_rows()}
@@ -65,7 +65,7 @@ def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float],
 
 def _samples_and_closes(archive: Archive, model: Model) -> tuple[list[Samples], list[pl.DataFrame]]:
     sampled = partial(samples_of, archive.prices, model)
-    both = archive.digests(lambda run: (sampled(run), distributions.closing_lines(run)), model, TRACE_EVERY)
+    both = archive.rerun(lambda run: (sampled(run), distributions.closing_lines(run)), model, TRACE_EVERY)
     return by_scope(samples for samples, _ in both), [closes for _, closes in both]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from fairline.analysis.calibration.archive import Run
+from fairline.analysis.calibration.archive import Rerun
 from fairline.config.model import Model, Scope, Scores, sport_scopes
 
 LEAST_RESULTS = 100
@@ -14,7 +14,7 @@ PRIOR_RESULTS = 1000  # the current deviation counts as this many games
 PRIOR_COUNT = 50  # and each current weight as this many occurrences
 
 
-def closing_lines(run: Run) -> pl.DataFrame:
+def closing_lines(run: Rerun) -> pl.DataFrame:
     """For each result, its most even closing spread and total: the cut, the chance above it, and the score."""
     is_spread = pl.col("kind") == "spreads"
     return (

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairline.analysis.calibration.archive import Run
+from fairline.analysis.calibration.archive import Rerun
 from fairline.config.model import Model
 from fairline.jit.records import Floats
 from fairline.maths.pooling import FEATURES, HANDICAP
@@ -72,7 +72,7 @@ def by_scope(parts_of_runs: Iterable[list[Samples]]) -> list[Samples]:
     return [_joined(scopes.pop(scope)) for scope in sorted(scopes)]
 
 
-def samples_of(prices: int, model: Model, run: Run) -> list[Samples]:
+def samples_of(prices: int, model: Model, run: Rerun) -> list[Samples]:
     """`prices` counts those of the whole archive."""
     share = min(1.0, MOST_PRICES / max(prices, 1))
     if run.packets is None:
@@ -82,7 +82,7 @@ def samples_of(prices: int, model: Model, run: Run) -> list[Samples]:
     return [_as_arrays(outcomes, packets, model, *map(str, scope)) for scope, outcomes in scopes.items()]
 
 
-def _with_targets(run: Run, packets: pl.DataFrame, share: float) -> pl.DataFrame:
+def _with_targets(run: Rerun, packets: pl.DataFrame, share: float) -> pl.DataFrame:
     """A row for each outcome of each posterior that makes a sample."""
     later = run.fair.select("selection_id", due="ts", target="fair_prob")
     last = later.group_by("selection_id").agg(last=pl.col("target").last())

@@ -8,7 +8,7 @@ import polars as pl
 from msgspec.structs import replace
 from scipy.optimize import minimize
 
-from fairline.analysis.calibration.archive import Run
+from fairline.analysis.calibration.archive import Rerun
 from fairline.config.model import Model, Scope, sport_scopes
 from fairline.jit.records import Floats
 from fairline.maths.pooling import SHARED_HOURS
@@ -19,7 +19,7 @@ PINBALL_INFORMATION = 3.7  # makes the loss a log likelihood: a normal miss's de
 LEAST_EVENTS = 30  # for values of its own
 
 
-def forecasts(run: Run) -> pl.DataFrame:
+def forecasts(run: Rerun) -> pl.DataFrame:
     """The posterior that stood at each of SHARED_HOURS before a start, and how far off the close then was."""
     return pl.concat(_forecasts(run, knot) for knot in SHARED_HOURS)
 
@@ -33,7 +33,7 @@ def with_own_variance(model: Model, frames: Sequence[pl.DataFrame]) -> pl.DataFr
     return pl.concat(parts) if parts else frames[0].with_columns(own_variance=0.0)
 
 
-def _forecasts(run: Run, knot: float) -> pl.DataFrame:
+def _forecasts(run: Rerun, knot: float) -> pl.DataFrame:
     close = run.fair.group_by("selection_id").agg(close=pl.col("fair_prob").last())
     moment, hours = (
         pl.col("start_time") - timedelta(hours=knot),

@@ -1,6 +1,6 @@
 """Replays each variant, and measures it as `report` does."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -11,13 +11,12 @@ import polars as pl
 from fairline.access import reading
 from fairline.analysis.report.bets import load_bets
 from fairline.analysis.report.performance import overall
-from fairline.analysis.sweep.kept import parse_here
 from fairline.analysis.sweep.variants import Variant
 from fairline.config.model import load_model
 from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
 from fairline.pipeline import Summary
-from fairline.replaying.replay import OnProgress, Parse, reading_under
+from fairline.replaying.replay import OnProgress, Runner, ignore_progress, with_price_settings
 
 MEASURES: Mapping[str, Any] = {
     **dict.fromkeys(("alerts", "with_clv"), pl.Int64),
@@ -26,33 +25,35 @@ MEASURES: Mapping[str, Any] = {
 
 
 def replay_variants(
-    paths: Iterable[str | Path],
+    runner: Runner,
+    paths: Sequence[str | Path],
     variants: Sequence[Variant],
     options: ReadOptions,
-    afresh: bool,
-    parse: Parse | None = None,
-    on_progress: OnProgress = lambda stage, share: None,
+    on_progress: OnProgress = ignore_progress,
+    *,
+    replace: bool = False,
 ) -> list[Summary]:
-    """Two of the price settings steer the parsers, so the input is parsed once for each pair of those."""
-    paths, summaries = list(paths), dict[int, Summary]()
+    """Two of the price settings steer the parsers, so the input is parsed once for each pair of their values."""
+    summaries: dict[int, Summary] = {}
     models = [load_model(variant.settings.model) for variant in variants]
-    readings = [reading_under(variant.settings, options) for variant in variants]
+    readings = [with_price_settings(options, variant.settings) for variant in variants]
 
     def on_replaying(stage: str, share: float) -> None:
         on_progress("replaying", (len(summaries) + share) / len(variants))
 
     with _folder(Path(variants[0].settings.db).parent):
-        while waiting := [number for number in range(len(variants)) if number not in summaries]:
-            with (parse or parse_here)(paths, readings[waiting[0]], on_progress) as parsed:
-                for number in waiting:
-                    if readings[number] == readings[waiting[0]]:
-                        settings = variants[number].settings
-                        summaries[number] = parsed.replay(settings, models[number], afresh, on_replaying)
+        for first, shared in enumerate(readings):
+            if first in summaries:
+                continue
+            with runner.parse(paths, shared, on_progress, reusable=True) as parsed:
+                for number, (_, settings) in enumerate(variants):
+                    if readings[number] == shared:
+                        summaries[number] = parsed.replay(settings, models[number], on_replaying, replace=replace)
     return [summaries[number] for number in range(len(variants))]
 
 
 def compare(variants: Sequence[Variant]) -> pl.DataFrame:
-    """A row for each: its values, its MEASURES over all that its database holds, and that database."""
+    """A row for each variant: its values, the MEASURES of all the alerts in its database, and that database's path."""
     rows = []
     for labels, settings in variants:
         with reading(settings.db) as connection:

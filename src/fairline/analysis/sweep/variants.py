@@ -1,4 +1,4 @@
-"""From the values to try to the settings and the database of each combination."""
+"""Turns the values to try into settings, and a database, for each combination."""
 
 import hashlib
 import json
@@ -17,8 +17,8 @@ from fairline.config.settings import DECISIVE_SECTIONS, Settings
 from fairline.config.toml_file import convert
 from fairline.errors import FairlineError
 
-MOST_VARIANTS = 64
-_LONGEST_NAME = 150
+MAX_VARIANTS = 64
+_MAX_NAME_LENGTH = 150
 
 
 class Variant(NamedTuple):
@@ -27,7 +27,7 @@ class Variant(NamedTuple):
 
 
 def read_sweeps(texts: Iterable[str]) -> dict[str, list[Any]]:
-    """From `alerts.min_edge=0.01,0.02`. A value is TOML, or else plain text."""
+    """Parse texts such as `alerts.min_edge=0.01,0.02`. A value is TOML, or else plain text."""
     sweeps: dict[str, list[Any]] = {}
     for text in texts:
         key, _, values = map(str.strip, text.partition("="))
@@ -52,21 +52,21 @@ def variants(settings: Settings, sweeps: Mapping[str, Iterable[Any]]) -> list[Va
     choices = {key: _choices(key, values) for key, values in sweeps.items()}
     if not choices:
         raise FairlineError("a sweep needs a setting to vary, such as alerts.min_edge")
-    if (count := math.prod(map(len, choices.values()))) > MOST_VARIANTS:
-        raise FairlineError(f"the sweep has {count:,} combinations, and the limit is {MOST_VARIANTS}")
+    if (count := math.prod(map(len, choices.values()))) > MAX_VARIANTS:
+        raise FairlineError(f"the sweep has {count:,} combinations, and the limit is {MAX_VARIANTS}")
     found = []
     for chosen in product(*(each.items() for each in choices.values())):
         labels = {key: label for key, (label, _) in zip(choices, chosen, strict=True)}
         values = msgspec.to_builtins(settings)
         values["db"] = str(Path(f"{settings.db}.sweep") / _file_name(labels))
         for key, (_, value) in zip(choices, chosen, strict=True):
-            _put(values, key, value)
-        found.append(Variant(labels, convert(values, Settings, f"sweeping {_spelt(labels)}")))
+            _set_nested(values, key, value)
+        found.append(Variant(labels, convert(values, Settings, f"sweeping {_as_text(labels)}")))
     return found
 
 
 def _choices(key: str, values: Iterable[Any]) -> dict[str, Any]:
-    """Each value once, by its label."""
+    """The distinct values, by their labels."""
     section, _, name = key.partition(".")
     if key != "model" and not (section in DECISIVE_SECTIONS and name):
         raise FairlineError(
@@ -75,16 +75,16 @@ def _choices(key: str, values: Iterable[Any]) -> dict[str, Any]:
         )
     if isinstance(values, str) or not isinstance(values, Iterable) or not (listed := list(values)):
         raise FairlineError(f"the sweep of {key} needs a list of values")
-    plain = msgspec.to_builtins(listed, enc_hook=_plain)
+    plain = msgspec.to_builtins(listed, enc_hook=_to_builtin)
     return {value if isinstance(value, str) else json.dumps(value): value for value in plain}
 
 
-def _plain(value: Any) -> Any:
-    """Paths, and numpy's numbers."""
+def _to_builtin(value: Any) -> Any:
+    """Converts paths and numpy numbers."""
     return value.item() if hasattr(value, "item") else str(value)
 
 
-def _put(values: dict[str, Any], key: str, value: Any) -> None:
+def _set_nested(values: dict[str, Any], key: str, value: Any) -> None:
     *tables, name = key.split(".")
     for table in tables:
         if not isinstance(values := values.setdefault(table, {}), dict):
@@ -92,14 +92,14 @@ def _put(values: dict[str, Any], key: str, value: Any) -> None:
     values[name] = value
 
 
-def _spelt(labels: Mapping[str, str]) -> str:
+def _as_text(labels: Mapping[str, str]) -> str:
     return ",".join(f"{key}={label}" for key, label in sorted(labels.items()))
 
 
 def _file_name(labels: Mapping[str, str]) -> str:
-    """It follows from the values, so a sweep that is repeated or widened finds its databases again."""
-    spelt = _spelt(labels)
-    name = re.sub(r"[^a-z0-9_.,=-]+", "_", spelt.lower())[:_LONGEST_NAME]
-    if name != spelt:
-        name += "-" + hashlib.sha256(ascii(spelt).encode()).hexdigest()[:8]
+    """The name depends only on the values, so a sweep that is repeated or widened finds its databases again."""
+    text = _as_text(labels)
+    name = re.sub(r"[^a-z0-9_.,=-]+", "_", text.lower())[:_MAX_NAME_LENGTH]
+    if name != text:
+        name += "-" + hashlib.sha256(ascii(text).encode()).hexdigest()[:8]
     return f"{name}.duckdb"

@@ -36,9 +36,5 @@ class Spool:
     def put_frame(self, frame: pl.DataFrame) -> Ticket:
         return self.put(frame.write_ipc(None).getbuffer())
 
-    def put_packed(self, frame: pl.DataFrame) -> Ticket:
-        """Slower than `put_frame`, and about a tenth of the size."""
-        return self.put(frame.write_ipc(None, compression="lz4").getbuffer())
-
     def get_frame(self, ticket: Ticket) -> pl.DataFrame:
         return pl.read_ipc(self.get(ticket))

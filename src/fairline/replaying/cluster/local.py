@@ -1,7 +1,7 @@
-"""A Dask cluster on loopback, under a process of its own.
+"""Dask's LocalCluster on loopback, hosted by a child process.
 
-That keeps Ctrl-C from the workers, and spares the user's script a `__main__` guard. It stops and cleans up when
-its standard input closes, so it also ends with a client that was killed.
+Hosted here, it would need a `__main__` guard in the user's script, and its workers would get the user's Ctrl-C.
+The child cleans up and exits when its standard input closes, so it also ends when the client is killed.
 """
 
 import os
@@ -14,9 +14,13 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from fairline.errors import FairlineError
 
 _LOOPBACK = "127.0.0.1"
+_SPILL_ABOVE = "256MB"  # of task results, on each worker
 _SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    # The memory limit only decides when results go to disk. A worker that Dask paused would never resume.
+    "distributed.worker.memory.target": 1.0,
+    **{f"distributed.worker.memory.{action}": False for action in ("spill", "pause", "terminate")},
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.work-stealing-interval": "100ms",
 }
@@ -55,7 +59,7 @@ def serve(workers: int) -> None:
         with LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
-            memory_limit=0,  # the tasks bound their own, and a worker that Dask paused would never resume
+            memory_limit=_SPILL_ABOVE,
             host=_LOOPBACK,
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},

@@ -1,10 +1,10 @@
-"""On the client: shards into the one database."""
+"""On the client: merges the shards into the database."""
 
 import polars as pl
 
 from fairline.pipeline import Summary
-from fairline.replaying.cluster.shard import Replayed
-from fairline.replaying.cluster.tables import Tables, drop_closings, load, past_of
+from fairline.replaying.cluster.shard import ShardOutput
+from fairline.replaying.cluster.tables import Tables, drop_closings, load, stored_rows_of
 from fairline.store.database import as_table, scalar
 from fairline.store.store import Store
 
@@ -18,26 +18,26 @@ class Merger:
         self._events = plan.partition_by("shard", as_dict=True)
         self._is_resumed = bool(store.event_ids and self._events)
         self._steps = self._selections = 0
-        store.confine(pl.thread_pool_size())  # every core, as the merge is what the workers wait for
+        store.confine(pl.thread_pool_size())  # use every core, since the workers wait for the merge
 
-    def past(self, shard: int) -> Tables:
-        """What the database held of the shard's events."""
+    def stored_rows(self, shard: int) -> Tables:
+        """What the database held about the shard's events before this replay."""
         if not self._is_resumed:
             return {}
-        with self._connection.cursor() as committed:  # which need not look through the shards merged so far
-            return past_of(committed, self._events[shard,])
+        with self._connection.cursor() as committed:  # a new cursor does not see the shards merged so far
+            return stored_rows_of(committed, self._events[shard,])
 
-    def add(self, shard: int, replayed: Replayed) -> None:
+    def add(self, shard: int, output: ShardOutput) -> None:
         if self._is_resumed:
             drop_closings(self._connection, self._events[shard,])
-        if replayed.tables:
-            self._load(replayed.tables, self._events[shard,])
-        self._steps += replayed.steps
-        self._selections += replayed.selections
-        others = {"rejects": replayed.rejects, "results": replayed.results}
+        if output.tables:
+            self._load(output.tables, self._events[shard,])
+        self._steps += output.new_steps
+        self._selections += output.new_selections
+        others = {"rejects": output.rejects, "results": output.results}
         self.summary.rejected += self._store.write({kind: rows for kind, rows in others.items() if len(rows)})
         for count in ("ticks", "changes", "events", "alerts", "results"):
-            setattr(self.summary, count, getattr(self.summary, count) + getattr(replayed.summary, count))
+            setattr(self.summary, count, getattr(self.summary, count) + getattr(output.summary, count))
 
     def _load(self, tables: Tables, events: pl.DataFrame) -> None:
         last_entry = scalar(self._connection, "SELECT coalesce(max(entry), 0) FROM listing_log")
@@ -45,7 +45,7 @@ class Merger:
             "step": f"step + {self._steps}",
             "selection_id": f"selection_id + if(selection_id > {self._store.last_selection}, {self._selections}, 0)",
             "entry": f"entry + {last_entry}",
-            # It settles which id two listings keep if a later run merges them, so it must hold across shards.
+            # If a later run merges two listings, the senior keeps its id. So seniority must hold across shards.
             "seniority": "coalesce((SELECT any_value(rank) FROM ranks WHERE id = source_id), seniority)",
         }
         with as_table(self._connection, "ranks", events.select(id="event_id", rank="seniority")):

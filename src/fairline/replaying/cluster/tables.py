@@ -1,7 +1,6 @@
 """The rows that travel between the client's database and a shard's, as Parquet."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -14,22 +13,22 @@ Tables = dict[str, bytes]
 
 _OF_EVENTS = "event_id IN (SELECT event_id FROM wanted)"
 _OF_SELECTIONS = f"selection_id IN (SELECT selection_id FROM selections WHERE {_OF_EVENTS})"
-# What a pipeline reads back of its events:
-_PAST = dict.fromkeys(("event_log", "selections", "knowledge_log"), _OF_EVENTS)
-_PAST |= dict.fromkeys(("price_log", "renewal_log", "alert_log", "closing_log"), _OF_SELECTIONS)
-_PAST |= {"listing_log": "source_id IN (SELECT event_id FROM wanted)"}
-_PAST |= {  # the detail starts with the event's id
+# The rows that a pipeline reads to carry on with its events:
+_STORED = dict.fromkeys(("event_log", "selections", "knowledge_log"), _OF_EVENTS)
+_STORED |= dict.fromkeys(("price_log", "renewal_log", "alert_log", "closing_log"), _OF_SELECTIONS)
+_STORED |= {"listing_log": "source_id IN (SELECT event_id FROM wanted)"}
+_STORED |= {  # the detail starts with the event's id
     "reject_log": "reason = 'suspect price' "
     "AND split_part(detail, ' ', 1) IN (SELECT split_part(event_id, ' ', 1) FROM wanted)"
 }
-# Where it only adds rows. It also deletes from `closing_log`, which therefore comes back whole.
-APPENDED = [*(table for table in _PAST if table != "closing_log"), "fair_log", "settlement_log"]
-STEPPED = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log"]
+# A shard returns only its new rows of these. It also deletes from `closing_log`, so it returns all of that.
+APPEND_ONLY = [*(table for table in _STORED if table != "closing_log"), "fair_log", "settlement_log"]
+WITH_STEPS = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log"]
 
 
-def past_of(connection: Connection, events: pl.DataFrame) -> Tables:
+def stored_rows_of(connection: Connection, events: pl.DataFrame) -> Tables:
     with as_table(connection, "wanted", events.select("event_id")):
-        return dump(connection, _PAST)
+        return dump(connection, _STORED)
 
 
 def drop_closings(connection: Connection, events: pl.DataFrame) -> None:
@@ -41,7 +40,7 @@ def dump(connection: Connection, conditions: Mapping[str, str]) -> Tables:
     """The rows of each table that meet its condition, in their order."""
     tables = {}
     for table, condition in conditions.items():
-        order = "ORDER BY rowid" if "wanted" in condition else ""  # only a join can lose it
+        order = "ORDER BY rowid" if "wanted" in condition else ""  # a join may reorder the rows
         with NamedTemporaryFile() as file:
             options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, USE_TMP_FILE false"
             if scalar(connection, f"COPY (FROM {table} WHERE {condition} {order}) TO ? ({options})", file.name):
@@ -50,17 +49,10 @@ def dump(connection: Connection, conditions: Mapping[str, str]) -> Tables:
 
 
 def load(connection: Connection, tables: Tables, changes: Mapping[str, str] | None = None) -> None:
-    """`changes` gives an expression for a column, in whichever table has it."""
+    """`changes` maps a column to the SQL for its new value, in every table that has that column."""
     for table, rows in tables.items():
         columns = connection.table(table).columns
         values = ", ".join((changes or {}).get(column, f'"{column}"') for column in columns)
-        with _as_file(rows) as name:
-            connection.execute(f"INSERT INTO {table} SELECT {values} FROM read_parquet(?)", [name])
-
-
-@contextmanager
-def _as_file(data: bytes) -> Iterator[str]:
-    with NamedTemporaryFile() as file:
-        file.write(data)
-        file.flush()
-        yield file.name
+        with NamedTemporaryFile() as file:
+            Path(file.name).write_bytes(rows)
+            connection.execute(f"INSERT INTO {table} SELECT {values} FROM read_parquet(?)", [file.name])
