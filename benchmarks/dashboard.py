@@ -17,11 +17,11 @@ from pathlib import Path
 import live  # it also puts tests/ on the path
 import numpy as np
 import polars as pl
+from fairline.dashboard.digest.cache import cache_path
 
 import fairline
 from browsing import READY, Served, address, chromium
 from fairline import synthetic
-from fairline.dashboard.digest.cache import cache_path
 from rig import Daemon
 
 SEASON_EVENTS, HOURS_BETWEEN_STARTS, SEASON_TICKS = 500, 0.25, 600_000  # a season stores more ticks than this

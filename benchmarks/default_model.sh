@@ -4,4 +4,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 data=../shared/data
 [ -d "$data" ] || { echo "skipped: the real recordings in ../shared are absent"; exit; }
-bin/fairline calibrate "$data/odds-api" "$data/football-data/fit" --model starting --out src/fairline/models/default.toml
+bin/fairline calibrate "$data/odds-api" "$data/football-data/fit" --model starting --out src/fairline/config/models/default.toml

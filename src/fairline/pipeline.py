@@ -2,15 +2,15 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Changes, Engine
 from fairline.matching.matcher import Matcher
+from fairline.store.history import history
 from fairline.store.live import Receipt
 from fairline.store.store import Store
 from fairline.ticks import Action, Batch, Cause
@@ -50,11 +50,14 @@ class Pipeline:
     def recall(self, event_ids: list[str]) -> None:
         """An event that the store knows carries on from where it stopped. No commit may be under way."""
         if event_ids:
-            self._engine.rebuild(self._store.reopen(event_ids))
+            self._store.reopen(event_ids)
+            self._engine.rebuild(history(self._store.connection, event_ids))
 
-    def process(self, batch: Batch) -> Changes:
+    def process(self, batch: Batch, wait_for_commits: Callable[[], object] = lambda: None) -> Changes:
         batch, matches = self._matcher.apply(batch)
-        self.recall(self._stored_events_not_loaded(batch))
+        if stored := self._stored_events_not_loaded(batch):
+            wait_for_commits()
+            self.recall(stored)
         return self._apply(batch) | matches
 
     def commit(self, changes: Changes, receipt: Receipt | None = None) -> None:
@@ -67,45 +70,40 @@ class Pipeline:
     async def run(self, *feeds: Feed) -> Summary:
         """Returns when the feeds have ended and all that they sent is committed."""
         batches: asyncio.Queue[Batch | None] = asyncio.Queue(QUEUED_BATCHES)
-        changes: asyncio.Queue[Changes | None] = asyncio.Queue(QUEUED_BATCHES)
-        with ThreadPoolExecutor(2, "pipeline") as threads:  # leaving it waits for a commit that is under way
-            in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
+        # One thread commits a batch while the other processes the next. Leaving waits for both.
+        with ThreadPoolExecutor(1, "writer") as writer, ThreadPoolExecutor(1, "engine") as engine:
+            in_thread = asyncio.get_running_loop().run_in_executor
+            last_commit = writer.submit(lambda: None)
+
+            def process_and_commit(batch: Batch) -> None:
+                nonlocal last_commit
+                changes = self.process(batch, last_commit.result)
+                last_commit.result()  # if it failed, nothing later may be stored
+                last_commit = writer.submit(self.commit, changes)
 
             async def pump(feed: Feed) -> None:
                 async for batch in feed:
                     await batches.put(batch)
 
             async def consume() -> None:
-                while arrived := await batches.get():
-                    batch, matches = await in_thread(self._matcher.apply, arrived)
-                    if known := self._stored_events_not_loaded(batch):
-                        await changes.join()
-                        await in_thread(self.recall, known)
-                    await changes.put(await in_thread(self._apply, batch) | matches)
-                await changes.join()
-                await changes.put(await in_thread(self._finish))
-                await changes.put(None)
-
-            async def write() -> None:
-                while (rows := await changes.get()) is not None:
-                    await in_thread(self.commit, rows)
-                    changes.task_done()
+                while batch := await batches.get():
+                    await in_thread(engine, process_and_commit, batch)
+                await asyncio.wrap_future(last_commit)
 
             try:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(consume(), name="engine")
-                    tasks.create_task(write(), name="writer")
                     await asyncio.gather(*(tasks.create_task(pump(feed), name="feed") for feed in feeds))
                     await batches.put(None)
             except ExceptionGroup as group:
                 raise group.exceptions[0] from None
-            await in_thread(self._store.settle)
+            await in_thread(writer, self._finish)
         return self.summary
 
-    def _finish(self) -> Changes:
-        """Time has also passed for the alerts that earlier runs left open. No commit may be under way."""
-        self.recall(self._engine.events_not_loaded(self._store.events_with_open_alerts()))
-        return self._engine.finish(self._store.last_seen)
+    def _finish(self) -> None:
+        self.recall(self._engine.events_not_loaded(self._store.events_with_unended_alerts()))
+        self.commit(self._engine.retire_all())
+        self._store.finish_events()
 
     def _stored_events_not_loaded(self, batch: Batch) -> list[str]:
         """The batch's events that are in the store but not in memory. The rest are noted as new."""

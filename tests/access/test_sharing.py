@@ -16,6 +16,7 @@ from fairline.access.server import serving
 from fairline.store import database
 from fairline.store.database import open_for_writing, scalar, transaction
 from fairline.store.holder import daemon_folder, marked_as_daemon
+from whole_database import new_database
 
 COUNTS = "SELECT (SELECT count(*) FROM price_log), (SELECT count(*) FROM fair_log)"
 
@@ -23,7 +24,7 @@ COUNTS = "SELECT (SELECT count(*) FROM price_log), (SELECT count(*) FROM fair_lo
 @pytest.fixture
 def db(tmp_path, monkeypatch):
     monkeypatch.setattr(database, "_LOCK_PATIENCE", 0)
-    open_for_writing(tmp_path / "odds.duckdb").close()
+    new_database(tmp_path / "odds.duckdb").close()
     return tmp_path / "odds.duckdb"
 
 

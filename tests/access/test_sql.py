@@ -15,8 +15,8 @@ from click.testing import CliRunner
 import fairline
 from fairline import FairlineError
 from fairline.cli import main
-from fairline.store.database import open_for_writing
 from fairline.store.holder import marked_as_daemon
+from whole_database import new_database
 
 NAME = '=HYPERLINK("x"), Ünion'
 
@@ -24,7 +24,7 @@ NAME = '=HYPERLINK("x"), Ünion'
 @pytest.fixture(scope="module", params=["stopped", "live"])
 def db(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("sql") / "odds.duckdb"
-    with open_for_writing(path) as writer:
+    with new_database(path) as writer:
         writer.execute("INSERT INTO event_log VALUES (1, now(), 'g1', 'nba', ?, 'Foxes', '2027-01-09 19:00Z')", [NAME])
         if request.param == "stopped":
             writer.close()

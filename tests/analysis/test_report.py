@@ -16,8 +16,8 @@ from fairline import synthetic
 from fairline.analysis.report import performance, staking
 from fairline.analysis.report.intervals import ratios
 from fairline.cli import main
-from fairline.store.database import open_for_writing
 from scenes import MAX_LISTINGS_PER_NAME, at
+from whole_database import new_database
 
 EVEN = dict(home=1.95, away=1.95)
 FAIR_BOOKS = (*MAX_LISTINGS_PER_NAME, "pinnacle")
@@ -160,7 +160,7 @@ def test_a_bad_delay_is_refused(season, delay):
 
 def test_empty_and_unsettled_databases_say_what_they_need(scene):
     page = scene.folder / "page.html"
-    open_for_writing(scene.db).close()
+    new_database(scene.db).close()
     assert "no alerts yet" in run(scene.db, "--html", page, "--delay", "30s").stdout
     scene.quote(70, FAIR_BOOKS, **EVEN).quote(70, "soft", home=2.12, away=1.75).replay()
     text = run(scene.db, "--html", page).stdout

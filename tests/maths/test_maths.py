@@ -8,7 +8,7 @@ import fairline
 from fairline.maths import betting, scores
 from fairline.maths.devig import METHODS
 from fairline.maths.margins import devig_uncompiled
-from fairline.store.database import open_for_writing
+from whole_database import new_database
 
 CLOSE, UNEVEN = [2.7, 2.3, 4.4], [1.15, 5, 10, 25]
 
@@ -100,7 +100,7 @@ def test_goal_distributions_agree_with_scipy():
 
 @pytest.mark.parametrize("nu", [30, 130, 3000])
 def test_the_views_interval_is_the_betas(tmp_path, nu):
-    with open_for_writing(tmp_path / "empty.duckdb") as connection:
+    with new_database(tmp_path / "empty.duckdb") as connection:
         for p in (1e-5, 0.001, 0.01, 0.1, 0.5, 0.97):
             found = connection.execute("SELECT beta_low($1, $2), beta_high($1, $2)", [p, float(nu)]).fetchone()
             assert found == pytest.approx(

@@ -1,13 +1,9 @@
 """The movement views, on scenes whose answers can be read off, and on generated books with a planted leader."""
 
-import random
-
 import pytest
 
 import fairline
 from fairline import synthetic
-from fairline.access import reading
-from fairline.analysis.report.closing import CLOSING_PRICES, closing_prices
 from scenes import MAX_LISTINGS_PER_NAME, START, at
 
 MOVE = "from_line, line, from_price, price, direction"
@@ -36,20 +32,6 @@ def test_a_price_pulled_just_before_the_start_is_the_close_and_one_pulled_long_b
 def test_there_is_no_close_before_the_start(scene):
     opened(scene, "alpha").replay()
     assert scene.sql("SELECT DISTINCT current_price, close_price FROM book_lines") == [(1.91, None)]
-
-
-def test_the_report_s_short_cut_finds_the_view_s_closes(scene):
-    """Each of many books changes, holds together and pulls its lines at random, around the close."""
-    dice = random.Random(1)
-    for book in map("book{}".format, range(300)):
-        for minute in sorted(dice.sample([0, 30, 60, 100, 103, 104, 105, 110, 119, 125], dice.randint(1, 5))):
-            for line in dice.sample([-3, -3.5, -4], dice.choice([1, 1, 1, 2])):
-                scene.quote(minute, book, "spreads", line, home=dice.choice([None, 1.87, 1.91, 1.95]))
-    scene.replay(scene.results(100, 90))
-    with reading(scene.db) as connection:
-        closes = closing_prices(connection).rows()
-        assert sorted(closes) == sorted(connection.execute(CLOSING_PRICES).fetchall())
-    assert len(closes) > len({book for _, _, book, _ in closes}) > 100
 
 
 def test_the_line_decides_the_direction_whatever_the_price_does(scene):

@@ -8,7 +8,8 @@ from fairline.config.model import load_model
 from fairline.config.settings import Settings
 from fairline.feeds.playback import play
 from fairline.pipeline import Pipeline
-from fairline.store.database import fetch
+from fairline.store.database import fetch, open_for_writing
+from fairline.store.schema import bring_up_to_date
 from fairline.store.store import Store
 
 # Numbers that only order the rows, or join them:
@@ -21,9 +22,14 @@ QUERIES = {
     "order of posteriors": _RANKED.format("fair_prices"),
     "grades": _JOINED.format("grades"),
     "renewals": _JOINED.format("renewal_log"),
-    "meta": "SELECT horizon FROM meta",
     "runs": "SELECT digest, inputs FROM run_log",
 }
+
+
+def new_database(path):
+    connection = open_for_writing(path)
+    bring_up_to_date(connection)
+    return connection
 
 
 def every_view(db):

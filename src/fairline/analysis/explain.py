@@ -11,7 +11,9 @@ from fairline.engine.engine import Engine
 from fairline.errors import FairlineError
 from fairline.maths.pooling import HANDICAP
 from fairline.store.database import as_table, fetch, scalar
-from fairline.store.store import history, run_at
+from fairline.store.history import history
+from fairline.store.runs import run_at
+from fairline.ticks import Cause
 
 _SHOWN_MATCHES = 8
 _PACKETS = """
@@ -47,7 +49,7 @@ class Explainer:
         idle, self._idle = self._idle, None  # an engine that fails is not used again
         engine = idle[1] if idle and idle[0] == run else Engine(*run, trace_every=0)
         packets = engine.rebuild(ticks, keep=("packets",)).get("packets")
-        engine.finish()
+        engine.retire_all()
         self._idle = run, engine
         return packets
 
@@ -62,7 +64,7 @@ def _last_step(connection: Connection, event_id: str, at: datetime | None) -> in
         connection,
         f"""SELECT coalesce(max(step) FILTER (NOT in_play AND {not at}), max(step))
             FROM (SELECT step, clock, in_play, event_id FROM price_log JOIN selections USING (selection_id)
-                  WHERE cause < 2
+                  WHERE cause <> {Cause.EXPIRED}
                   UNION ALL SELECT step, clock, clock >= start_time IS TRUE, event_id
                   FROM knowledge_log JOIN events USING (event_id))
             WHERE event_id = ? AND {when}""",

@@ -4,7 +4,6 @@ import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
 
-import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.access import reading
@@ -19,8 +18,9 @@ from fairline.matching.names import NameResolver
 from fairline.pipeline import Pipeline
 from fairline.store.database import fetch
 from fairline.store.holder import daemon_pid
-from fairline.store.store import Store, run_at
-from fairline.ticks import TICKS, Action, Batch
+from fairline.store.runs import latest_run
+from fairline.store.store import Store
+from fairline.ticks import Batch
 
 _ITS_EVENT = """
     FROM listings WHERE event_id = (SELECT event_id FROM listings WHERE source_id = $1)
@@ -83,9 +83,5 @@ def _apply(db: Path, decision: Decision) -> None:
         deliver(db, decision)
         return
     with Store(db) as store:
-        # Alerts that had lapsed by the end of the last run lapse again.
-        ending = fetch(store.connection, "SELECT horizon AS ts FROM meta WHERE horizon IS NOT NULL")
-        ending = ending.with_columns(step=1, action=Action.CLOCK.value)
-        ending = ending.cast({name: TICKS[name] for name in ending.columns})
-        ticks = pl.concat([decision.as_row(datetime.now(UTC)), ending], how="diagonal")
-        asyncio.run(Pipeline(store, *run_at(store.connection, store.last_step + 1)).run(play(iter([Batch(ticks)]))))
+        ticks = decision.as_row(datetime.now(UTC))
+        asyncio.run(Pipeline(store, *latest_run(store.connection)).run(play(iter([Batch(ticks)]))))

@@ -30,6 +30,5 @@ async def serve_stored(settings: Settings) -> None:
     dashboard = Dashboard(source)
     async with listening(http, token, dashboard) as address:
         log.info("ready", address=address, db=settings.db, **({"token_file": str(token_file)} if needs_file else {}))
-        dashboard.hub.digests.want()
         Thread(target=load_kernel, name="kernel", daemon=True).start()  # or the first event page would wait for it
         await stop.wait()

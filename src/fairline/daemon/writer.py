@@ -23,7 +23,8 @@ from fairline.feeds.rejects import Reject
 from fairline.pipeline import Pipeline
 from fairline.replaying.replay import with_price_settings
 from fairline.store import live
-from fairline.store.store import Store, settle
+from fairline.store.finishing import finish_events
+from fairline.store.store import Store
 from fairline.ticks import Action, Batch
 
 _DUCKDB_MEGABYTES = 128
@@ -42,7 +43,7 @@ class Writer:
     def __init__(self, store: Store, settings: Settings, model: Model, feeds: Mapping[str, Feed], now: datetime):
         self.store, self._settings = store, settings
         # Handing a small insert to other threads takes longer than doing it.
-        store.confine(threads=1, megabytes_each=_DUCKDB_MEGABYTES)
+        store.limit_resources(threads=1, megabytes_each=_DUCKDB_MEGABYTES)
         store.begin_run(settings, model, {})
         self.last_receipt = live.last_receipt(store.connection)
         self.pipeline = Pipeline(store, settings, model)
@@ -59,7 +60,7 @@ class Writer:
     def resume(self, now: datetime) -> None:
         """Bring back the events that have yet to expire, whether or not another tick comes."""
         stopped = self.last_receipt.received if self.last_receipt else now
-        events = live.unfinished_events(self.store.connection, stopped, self._settings.prices.expiry_seconds)
+        events = live.events_to_resume(self.store.connection, stopped, self._settings.prices.expiry_seconds)
         for first in range(0, len(events), _RECALLED_AT_ONCE):
             self.pipeline.recall(events[first : first + _RECALLED_AT_ONCE])
 
@@ -85,7 +86,7 @@ class Writer:
 
     def upkeep(self, now: datetime) -> None:
         """Unlike the other methods, this may run on another thread, beside `write`."""
-        settle(self._upkeep_cursor, now)
+        finish_events(self._upkeep_cursor, now, input_has_ended=False)
         live.forget_old_receipts(self._upkeep_cursor)
         prune(self.recordings, self._settings.recording)
 

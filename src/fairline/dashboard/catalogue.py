@@ -8,9 +8,8 @@ from typing import Literal
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.explain import Explainer
-from fairline.dashboard.digest.keeper import Digests
 from fairline.dashboard.sources import Source
-from fairline.dashboard.views import alerts, board, event, feeds
+from fairline.dashboard.views import alerts, board, books, event, feeds, performance
 from fairline.dashboard.views.choice import Choice, span_of
 from fairline.dashboard.views.recipes import recipes
 from fairline.dashboard.views.rows import Row
@@ -25,23 +24,15 @@ class View:
     compute: Callable[[Choice], object]
     lane: Lane = "usual"
     least_rest: float = 1.0  # seconds between computations
-    uses_digest: bool = False
 
 
-def catalogue(source: Source, digests: Digests) -> dict[str, View]:
+def catalogue(source: Source) -> dict[str, View]:
     def connected(view: Callable[[Connection, Choice], object]) -> Callable[[Choice], object]:
         def compute(choice: Choice) -> object:
             with source.connect() as connection:
                 return view(connection, choice)
 
         return compute
-
-    def graded(view: Callable[[Connection, Choice], Row]) -> Callable[[Choice], object]:
-        def compute(connection: Connection, choice: Choice) -> Row:
-            shown = view(connection, choice)
-            return shown | {"alerts": digests.with_verdicts(shown["alerts"])}
-
-        return connected(compute)
 
     def board_now(connection: Connection, choice: Choice) -> Row:
         expiry = timedelta(seconds=latest_run(connection)[0].prices.expiry_seconds)
@@ -57,13 +48,13 @@ def catalogue(source: Source, digests: Digests) -> dict[str, View]:
 
     return {
         "span": View(connected(lambda connection, choice: span_of(connection, source.is_live))),
-        "alerts": View(graded(alerts.alerts), "urgent", least_rest=0.25, uses_digest=True),
+        "alerts": View(connected(alerts.alerts), "urgent", least_rest=0.25),
         "filters": View(connected(alerts.filters), "slow", least_rest=5),
         "board": View(connected(board_now)),
-        "event": View(graded(event.event), least_rest=2, uses_digest=True),
+        "event": View(connected(event.event), least_rest=2),
         "evidence": View(evidence, "slow", least_rest=5),
         "feeds": View(connected(feeds.feeds), least_rest=2),
-        "books": View(lambda choice: digests.page("books"), least_rest=0.25, uses_digest=True),
-        "performance": View(lambda choice: digests.page("performance"), least_rest=0.25, uses_digest=True),
+        "books": View(connected(books.books), "slow", least_rest=5),
+        "performance": View(connected(performance.performance), "slow", least_rest=5),
         "recipes": View(lambda choice: recipes(), least_rest=60),
     }

@@ -17,7 +17,6 @@ import msgspec
 import structlog
 
 from fairline.dashboard.catalogue import Lane, View, catalogue
-from fairline.dashboard.digest.keeper import Digests
 from fairline.dashboard.encoding import encode
 from fairline.dashboard.sources import Source
 from fairline.dashboard.views.choice import Choice
@@ -51,9 +50,8 @@ class _Topic:
 
 class Hub:
     def __init__(self, source: Source) -> None:
-        self.digests = Digests(source, self._announce)
         self._source, self._version = source, source.version()
-        self._views = catalogue(source, self.digests)
+        self._views = catalogue(source)
         self._lanes = {lane: ThreadPoolExecutor(1, f"dashboard {lane}") for lane in get_args(Lane)}
         self._topics: dict[str, _Topic] = {}
         self._crowds: Counter[Lane] = Counter()
@@ -62,7 +60,8 @@ class Hub:
     def look_for_commits(self) -> None:
         if (version := self._source.version()) != self._version:
             self._version = version
-            self._announce()
+            self._news.set()
+            self._news = asyncio.Event()
 
     def watch(self, viewer: Viewer, wanted: Iterable[str]) -> None:
         """From now on, `viewer` gets these topics and no others."""
@@ -89,10 +88,6 @@ class Hub:
         for lane in self._lanes.values():
             await asyncio.to_thread(lane.shutdown, cancel_futures=True)
 
-    def _announce(self) -> None:
-        self._news.set()
-        self._news = asyncio.Event()
-
     async def _keep_fresh(self, name: str, topic: _Topic) -> None:
         view_name, _, query = name.partition("?")
         try:
@@ -110,8 +105,6 @@ class Hub:
     async def _refresh(self, name: str, topic: _Topic, view: View, choice: Choice) -> None:
         """Publishes, then returns when it is time to do so again."""
         news, loop = self._news, asyncio.get_running_loop()
-        if view.uses_digest:
-            self.digests.want()
         message, cost, has_failed = await loop.run_in_executor(self._lanes[view.lane], _compute, name, view, choice)
         _publish(name, topic, message)
         rest = cost * self._crowds[view.lane] / CORE_SHARE[view.lane] if self._source.is_live else 0

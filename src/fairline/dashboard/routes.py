@@ -49,11 +49,10 @@ class Dashboard:
         app.cleanup_ctx.append(self._running)
 
     async def _running(self, app: web.Application) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(work, name="dashboard") for work in (self._beat(), self.hub.digests.run())]
+        beating = asyncio.create_task(self._beat(), name="dashboard")
         yield
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+        beating.cancel()
+        await asyncio.wait([beating])
         await self.hub.close()
 
     async def _beat(self) -> None:

@@ -126,7 +126,9 @@ def share_event_cap(policy: Policy, journal: Journal, event: Event, first_row: i
 def remember_alert(board: Board, price: Price, value: float, ts: int, is_open: bool) -> None:
     line = board.lines[board.quotes[price.quote].line]
     line.is_watched = True
-    board.markets[line.market].open_alerts += int(is_open) - int(price.alert_open)
+    opened = int(is_open) - int(price.alert_open)
+    board.markets[line.market].open_alerts += opened
+    board.events[line.event].open_alerts += opened
     price.alerted_value, price.alerted_at, price.alert_open = value, ts, is_open
 
 

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -19,7 +18,7 @@ from fairline.engine.state.journal import Journal, Status, Tick, empty_journal
 from fairline.engine.state.names import Names
 from fairline.engine.state.rules import book_list, build_rules
 from fairline.engine.steps import run_steps
-from fairline.jit.codes import as_names, microseconds
+from fairline.jit.codes import as_names
 from fairline.jit.compiler import compiled, needs_compiling
 from fairline.jit.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
 from fairline.ticks import TICKS, Action
@@ -74,12 +73,10 @@ class Engine:
         if self._now - self._last_retired < RETIRE_EVERY:
             return self._run(records)
         self._last_retired = self._now
-        return joined(self._run(records), self._retire(self._finished()))
+        return joined(self._run(records), self._retire(self._silent_events()))
 
-    def finish(self, horizon: datetime | None = None) -> Changes:
-        """The input has ended: close the alerts that it or an earlier run has overtaken, and empty the memory."""
-        if horizon:
-            self._now = max(self._now, microseconds(horizon))
+    def retire_all(self) -> Changes:
+        """The input has ended: empty the memory, and say when each open alert lapses if no more comes."""
         return self._retire(np.flatnonzero(columns(self._board.events)["slot"]))
 
     def rebuild(self, history: pl.DataFrame, keep: tuple[str, ...] = ()) -> Changes:
@@ -94,7 +91,7 @@ class Engine:
         self._names.learn(given := tick_columns(ticks))
         return as_records(given)
 
-    def _finished(self) -> NDArray[np.intp]:
+    def _silent_events(self) -> NDArray[np.intp]:
         events = columns(self._board.events)
         silence = self._now - events["lag"] - events["clock"]
         has_started = (events["start"] != NO_TIME) & (events["start"] < events["clock"] + silence)
@@ -106,7 +103,7 @@ class Engine:
             return {}
         events = columns(self._board.events)[slots]
         records = columns(table_of(Tick, len(slots)))
-        records["action"], records["event_id"], records["ts"] = Action.RETIRE, events["name"], self._now
+        records["action"], records["event_id"] = Action.RETIRE, events["name"]
         records["sport"] = records["home"] = records["away"] = NO_NAME
         records["book"] = records["market"] = records["outcome"] = records["feed"] = NO_NAME
         changes = self._run(records)

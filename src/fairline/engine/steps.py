@@ -227,8 +227,10 @@ def _sweep(
 ) -> None:
     """Time passes for silent events, or a lost feed's prices go."""
     if tick.action == Action.RETIRE:
+        event = board.events[names[tick.event_id].event]
         journal.status[0].retiring = True
-        _pass_time(board, rules, work, journal, board.events[names[tick.event_id].event], tick.ts)
+        while event.open_alerts and event.oldest:
+            _pass_time(board, rules, work, journal, event, _next_expiry(board, rules, journal, event) + 1)
         journal.status[0].retiring = False
         return
     slot, left = 0, board.events[0].rows_in_use

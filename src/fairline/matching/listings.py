@@ -8,6 +8,7 @@ from fairline.matching.listing import Listing, as_frame, from_frame
 from fairline.matching.names import NameResolver
 from fairline.store.database import as_table, fetch, scalar
 from fairline.store.store import Store
+from fairline.ticks import Cause
 
 KEPT_FOR = 3 * DAY  # after an event's start, or after it was last described or fetched
 
@@ -17,9 +18,9 @@ _WHOLE_EVENTS = f"""
     WITH chosen AS (SELECT event_id FROM listing_log WHERE source_id IN ({{}}) {_LATEST})
     FROM listing_log WHERE source_id IN (SELECT source_id FROM listing_log SEMI JOIN chosen USING (event_id))
     {_LATEST} AND event_id IN (FROM chosen) ORDER BY seniority"""
-_LAST_TICK = """
+_LAST_TICK = f"""
     SELECT epoch_us(max(ts)), epoch_us(max(received)) FROM (
-        SELECT ts, received, event_id FROM price_log JOIN selections USING (selection_id) WHERE cause < 2
+        SELECT ts, received, event_id FROM price_log JOIN selections USING (selection_id) WHERE cause <> {Cause.EXPIRED}
         UNION ALL SELECT ts, received, event_id FROM renewal_log JOIN selections USING (selection_id)
         UNION ALL SELECT ts, NULL, event_id FROM event_log
     ) WHERE event_id = ?"""

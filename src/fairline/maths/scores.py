@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from fairline.jit.compiler import kernel
-from fairline.jit.records import Count, Floats
+from fairline.jit.compiler import compiled, kernel
+from fairline.jit.records import Count, Floats, table_of
 
 Shape = Literal["normal", "poisson", "skellam"]
 LOCATIONS_PER_DEVIATION = 32
@@ -71,7 +71,7 @@ class Distribution:
         self.locations, self.scores = grid(shape, deviation, typical)
         self.masses = masses(shape, deviation, weights, self.locations, self.scores)
         self.table = np.maximum(1 - np.cumsum(self.masses, axis=1), 0).T.ravel()
-        self.curve = curve = Curve()
+        self.curve = curve = table_of(Curve, 1)[0]
         curve.offset, curve.deviation = 0, deviation
         curve.lowest_score, curve.scores = int(self.scores[0]), len(self.scores)
         curve.lowest_location, curve.locations = self.locations[0], len(self.locations)
@@ -84,6 +84,12 @@ class Distribution:
     def implied_locations(self, cuts: Floats, chances: Floats) -> Floats:
         return self._interpolate(cuts, chances, inverse=True)
 
+    def carry(self, known_cuts: Floats, known_chances: Floats, cuts: Floats) -> tuple[Floats, Floats]:
+        """`price_line` at each of `cuts`, given the chance at another line. NaN where the curve does not reach it."""
+        priced = np.full((2, len(cuts)), math.nan)
+        compiled(_carry)(self.table, self.curve, np.array([known_cuts, known_chances, cuts], float), priced)
+        return priced[0], priced[1]
+
     def _interpolate(self, cuts: Floats, given: Floats, inverse: bool) -> Floats:
         found = np.empty_like(given)
         for cut in np.unique(cuts):
@@ -91,6 +97,13 @@ class Distribution:
             axes = (chances, self.locations) if inverse else (self.locations, chances)
             found[cuts == cut] = np.interp(given[cuts == cut], *axes)
         return found
+
+
+def _carry(table: Floats, curve: Curve, given: Floats, priced: Floats) -> None:
+    for i in range(given.shape[1]):
+        location = implied_location(table, curve, given[0, i], given[1, i])
+        if not math.isnan(location):
+            priced[0, i], priced[1, i] = price_line(table, curve, given[2, i], location)
 
 
 @kernel

@@ -15,14 +15,11 @@ from fairline.store.holder import held_error, refuse_if_daemon_holds
 if TYPE_CHECKING:
     import polars as pl
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SQL_FOLDER = Path(__file__).parent / "sql"
 OLDEST_READER = "v1.4.0"
 _LOCK_PATIENCE = 2.0  # seconds, so that a passing query does not keep a daemon from starting
 _in_transaction: set[int] = set()
-
-
-def script(name: str) -> str:
-    return (Path(__file__).parent / f"{name}.sql").read_text(encoding="utf-8")
 
 
 def open_for_reading(path: Path) -> Connection:
@@ -30,27 +27,24 @@ def open_for_reading(path: Path) -> Connection:
         raise FairlineError(f"there is no database at {path}; make one with `fairline replay`, or name one with --db")
     connection = _connect(path, read_only=True)
     try:
-        _check_version(connection, path)
+        found = _checked_format(connection, path)
     except FairlineError:
         connection.close()
         raise
+    if found == 1:
+        for name in ("margins.sql", "read_format_1.sql"):
+            connection.execute((SQL_FOLDER / name).read_text(encoding="utf-8").replace("OR REPLACE", "TEMP"))
     return connection
 
 
 def open_for_writing(path: Path) -> Connection:
+    """Takes the lock, and changes nothing. `Store` goes on to create or migrate the tables."""
     refuse_if_daemon_holds(path)
     if path.exists():
         with _connect(path, read_only=True) as reader:  # so that a file which is refused stays untouched
-            _check_version(reader, path, may_be_empty=True)
-    connection = _connect(path, read_only=False)
-    with transaction(connection):
-        if not _tables(connection):
-            connection.execute(script("tables"))
-            connection.execute(f"INSERT INTO meta VALUES ({FORMAT_VERSION}, 0, NULL)")
-        connection.execute(script("views"))
-        connection.execute(script("movement"))
-        connection.execute(script("packets"))
-    return connection
+            if _has_tables(reader):
+                _checked_format(reader, path)
+    return _connect(path, read_only=False)
 
 
 def _connect(path: Path, read_only: bool) -> Connection:
@@ -75,21 +69,27 @@ def _connect(path: Path, read_only: bool) -> Connection:
     return connection
 
 
-def _tables(connection: Connection) -> list[str]:
-    return [name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()]
+def _has_tables(connection: Connection) -> bool:
+    return bool(scalar(connection, "SELECT count(*) FROM duckdb_tables()"))
 
 
-def _check_version(connection: Connection, path: Path, may_be_empty: bool = False) -> None:
-    if may_be_empty and not _tables(connection):
-        return
+def format_of(connection: Connection) -> int | None:
+    """None for a new file."""
+    return _stored_format(connection) if _has_tables(connection) else None
+
+
+def _stored_format(connection: Connection) -> int:
+    return int(scalar(connection, "SELECT max(format_version) FROM meta"))
+
+
+def _checked_format(connection: Connection, path: Path) -> int:
     try:
-        version = scalar(connection, "SELECT max(format_version) FROM meta")
+        found = _stored_format(connection)
     except (duckdb.CatalogException, duckdb.BinderException):
         raise FairlineError(f"{path} is not a fairline database") from None
-    if version != FORMAT_VERSION:
-        raise FairlineError(
-            f"{path} has format {version}, from a newer fairline. This one reads format {FORMAT_VERSION}"
-        )
+    if found > FORMAT_VERSION:
+        raise FairlineError(f"{path} has format {found}, from a newer fairline. This one reads up to {FORMAT_VERSION}")
+    return found
 
 
 @contextmanager
@@ -131,8 +131,8 @@ def as_table(connection: Connection, name: str, frame: "pl.DataFrame") -> Iterat
     connection.unregister(name)
 
 
-def fetch(connection: Connection, query: str, *parameters: object) -> "pl.DataFrame":
-    return frame_of(connection.sql(query, params=parameters or None))
+def fetch(connection: Connection, query: str, *parameters: object, **named: object) -> "pl.DataFrame":
+    return frame_of(connection.sql(query, params=parameters or named or None))
 
 
 def frame_of(rows: duckdb.DuckDBPyRelation) -> "pl.DataFrame":

@@ -10,11 +10,11 @@ from fairline.store.database import fetch, transaction
 
 REMEMBERED_COMMITS = 5000
 
-_UNFINISHED = """
+_TO_RESUME = """
     SELECT DISTINCT event_id FROM selections WHERE selection_id IN (
         SELECT selection_id FROM price_log WHERE received >= $1::TIMESTAMPTZ
         UNION SELECT selection_id FROM renewal_log WHERE received >= $1::TIMESTAMPTZ
-        UNION SELECT selection_id FROM alert_log ANTI JOIN closing_log USING (ts, selection_id, book, lay, price))
+        UNION SELECT selection_id FROM fired_alerts WHERE closed_ts IS NULL)
     ORDER BY event_id"""
 
 
@@ -49,10 +49,10 @@ def forget_old_receipts(connection: Connection) -> None:
             SELECT rowid FROM receipt_log WHERE keys IS NOT NULL ORDER BY rowid DESC LIMIT {REMEMBERED_COMMITS}))""")
 
 
-def unfinished_events(connection: Connection, stopped: datetime, expiry: float) -> list[str]:
+def events_to_resume(connection: Connection, stopped: datetime, expiry: float) -> list[str]:
     """Those with an open alert, or with prices that may still have stood when the daemon stopped."""
     since = stopped - timedelta(seconds=expiry, minutes=10)  # a tick may be dated a little ahead
-    return [event_id for (event_id,) in connection.execute(_UNFINISHED, [since.isoformat()]).fetchall()]
+    return [event_id for (event_id,) in connection.execute(_TO_RESUME, [since.isoformat()]).fetchall()]
 
 
 def read_notes(connection: Connection) -> dict[str, dict[str, Any]]:

@@ -8,8 +8,13 @@ from fairline.config.settings import Settings
 
 
 def latest_run(connection: Connection) -> tuple[Settings, Model]:
-    runs = connection.execute("SELECT settings, model FROM run_log ORDER BY rowid DESC LIMIT 1").fetchall()
-    if not runs:
+    return run_at(connection, 2**63 - 1)
+
+
+def run_at(connection: Connection, step: int) -> tuple[Settings, Model]:
+    """What the step was worked out under."""
+    query = "SELECT settings, model FROM run_log WHERE first_step <= ? ORDER BY rowid DESC LIMIT 1"
+    if not (runs := connection.execute(query, [step]).fetchall()):
         return Settings(), load_model()
     [(settings, model)] = runs
     return msgspec.json.decode(settings, type=Settings), msgspec.json.decode(model, type=Model)

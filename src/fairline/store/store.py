@@ -3,30 +3,23 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 import msgspec
 import numpy as np
 import polars as pl
 from duckdb import Appender
-from duckdb import DuckDBPyConnection as Connection
 
 from fairline.config.model import Model
 from fairline.config.settings import DECISIVE_SECTIONS, Settings
 from fairline.errors import FairlineError
-from fairline.store.database import as_table, fetch, open_for_writing, scalar, script, transaction
+from fairline.store.database import as_table, fetch, open_for_writing, scalar, transaction
+from fairline.store.finishing import finish_events
 from fairline.store.live import Receipt
-from fairline.ticks import NAME, TICKS
-
-_OFFER = "ts, selection_id, book, lay, price"
-_BET = "concat_ws(' ', event_id, market, subject, line, outcome, if(lay, 'lay', NULL)) || ' at ' || book"
-_REJECT = """
-    INSERT INTO reject_log SELECT * FROM ({}) AS new (ts, source, line, reason, detail) ANTI JOIN reject_log old
-    ON (new.ts, parse_filename(new.source), new.line, new.reason, new.detail)
-       IS NOT DISTINCT FROM (old.ts, parse_filename(old.source), old.line, old.reason, old.detail)
-    RETURNING reason"""
+from fairline.store.rejects import NEW_REJECTS, REJECTIONS
+from fairline.store.schema import bring_up_to_date
+from fairline.ticks import NAME
 
 _MOST_THREADS, _MEGABYTES_A_THREAD = 2, 96
 _APPENDED_ROWS = 250  # up to here, a prepared appender beats planning a statement
@@ -41,44 +34,11 @@ TABLES = {
     "knowledge": ("knowledge_log", ()),
     "fair": ("fair_log", ()),
     "alerts": ("alert_log", ("feed",)),
-    "alert_ends": ("closing_log", ("feed",)),
+    "alert_ends": ("alert_end_log", ("feed",)),
     "settlements": ("settlement_log", ()),
 }
 _RESULTS = """
     MERGE INTO results USING incoming USING (event_id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT"""
-REJECTIONS = {
-    "rejects": "FROM incoming",
-    # A rebuilt event does not know which of its prices have been reported.
-    "suspects": f"""
-        SELECT ts, feed, NULL::BIGINT, 'suspect price',
-               format('{{}} would be an edge of {{:.1f}}%, too far from the other books', offer, 100 * edge)
-        FROM (SELECT *, format('{{}}: {{:.4g}}', {_BET}, price) AS offer
-              FROM incoming JOIN selections USING (selection_id))
-        ANTI JOIN (SELECT ts AS reported, detail FROM reject_log WHERE reason = 'suspect price')
-        ON offer = split_part(detail, ' would be an edge of ', 1) AND reported >= since""",
-    "refusals": """
-        SELECT DISTINCT ts, feed, NULL::BIGINT,
-               ['market too large', 'packet does not fit', 'too many markets'][cause + 1],
-               concat_ws(' ', event_id, market, [
-                   'has too many books, lines, outcomes or packets',
-                   'is left without it: it omits an outcome, or subtracts more than the posterior holds',
-                   'cannot open until others have finished'][cause + 1])
-        FROM incoming""",
-    # A late tick that matches the price stored for its time is a repeat or a redelivery, and no fault.
-    "late": f"""
-        SELECT ts, feed, NULL::BIGINT, 'out of order',
-               format('{{}}: {{}} is older than the price held', {_BET}, if(price > 0, price::VARCHAR, 'a withdrawal'))
-        FROM (FROM incoming ANTI JOIN (
-            SELECT * REPLACE (coalesce(price, 0) AS price) FROM price_log
-            WHERE selection_id IN (SELECT selection_id FROM incoming)
-        ) USING ({_OFFER}))
-        ASOF LEFT JOIN (
-            SELECT ts, selection_id, book, lay, arg_max_null(price, step) AS held FROM price_log
-            WHERE selection_id IN (SELECT selection_id FROM incoming) GROUP BY ALL
-        ) USING (selection_id, book, lay, ts)
-        JOIN selections USING (selection_id)
-        WHERE price <> coalesce(held, 0)""",
-}
 
 
 class Store:
@@ -87,7 +47,8 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.connection = open_for_writing(path)
-        self.confine(min(scalar(self.connection, "SELECT current_setting('threads')"), _MOST_THREADS))
+        self.limit_resources(min(scalar(self.connection, "SELECT current_setting('threads')"), _MOST_THREADS))
+        bring_up_to_date(self.connection)
         self._appenders: dict[str, Appender] = {}
         self.event_ids = set(fetch(self.connection, "SELECT DISTINCT event_id FROM event_log")["event_id"])
         self.last_step: int = max(
@@ -103,7 +64,7 @@ class Store:
         self._appenders.clear()
         self.connection.close()
 
-    def confine(self, threads: int, megabytes_each: int = _MEGABYTES_A_THREAD) -> None:
+    def limit_resources(self, threads: int, megabytes_each: int = _MEGABYTES_A_THREAD) -> None:
         """Unbounded, DuckDB would keep all that it writes in memory. Past the limit, a large query works on disk."""
         self.connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * megabytes_each}MB'")
 
@@ -138,7 +99,7 @@ class Store:
             for kind, query in REJECTIONS.items():
                 if kind in changes:
                     with as_table(self.connection, "incoming", changes[kind]):
-                        reasons = self.connection.execute(_REJECT.format(query)).fetchall()
+                        reasons = self.connection.execute(NEW_REJECTS.format(query)).fetchall()
                     rejected.update(reason for (reason,) in reasons)
             if receipt:
                 self._append("receipt_log", receipt._fields, [receipt])
@@ -161,28 +122,23 @@ class Store:
         finally:
             appender.clear()  # nothing may be left to reach the table outside this transaction
 
-    def reopen(self, event_ids: Iterable[str]) -> pl.DataFrame:
-        """The history of events that go on after all, so that their alerts have not lapsed."""
-        with as_table(self.connection, "wanted", pl.DataFrame({"event_id": list(event_ids)})):
+    def reopen(self, event_ids: Iterable[str]) -> None:
+        """These events go on after all, so their alerts have not lapsed."""
+        with as_table(self.connection, "wanted", pl.DataFrame({"event_id": list(event_ids)}, {"event_id": pl.String})):
             self.connection.execute("""
-                DELETE FROM closing_log WHERE lapsed
+                DELETE FROM alert_end_log WHERE lapsed
                 AND selection_id IN (SELECT selection_id FROM selections SEMI JOIN wanted USING (event_id))""")
-        return history(self.connection, event_ids)
 
-    @property
-    def last_seen(self) -> datetime | None:
-        """The time of the latest price of any finished run."""
-        return cast(datetime | None, fetch(self.connection, "SELECT max(last_seen) FROM event_progress").item())
-
-    def events_with_open_alerts(self) -> pl.DataFrame:
-        query = "SELECT DISTINCT event_id FROM fired_alerts WHERE closed_ts IS NULL"
+    def events_with_unended_alerts(self) -> pl.DataFrame:
+        """A run that was stopped leaves such alerts, with no word of when they lapse."""
+        query = """
+            SELECT DISTINCT event_id FROM alert_log JOIN selections USING (selection_id)
+            ANTI JOIN alert_end_log USING (ts, selection_id, book, lay, price)"""
         return fetch(self.connection, query).cast({"event_id": NAME})
 
-    def settle(self) -> None:
-        """For the end of an input: prices that stop minutes before a start are taken as its close."""
-        settle(self.connection)
-        reached = "SELECT max(last_seen) + INTERVAL 10 MINUTE FROM event_progress"
-        self.connection.execute(f"UPDATE meta SET horizon = greatest(horizon, ({reached}))")
+    def finish_events(self) -> None:
+        """For the end of an input."""
+        finish_events(self.connection, None, input_has_ended=True)
 
 
 def _with_nulls(prices: pl.DataFrame) -> pl.DataFrame:
@@ -195,24 +151,3 @@ def _with_nulls(prices: pl.DataFrame) -> pl.DataFrame:
         column = pl.Series(name, np.where(is_there, values, np.nan), nan_to_null=True)
         prices.replace_column(prices.get_column_index(name), column)
     return prices
-
-
-def settle(connection: Connection, now: datetime | None = None) -> None:
-    """Update the closes. Events count as started by the latest tick's time, or by `now`."""
-    with transaction(connection):
-        connection.execute(script("settle"))
-        if now:
-            connection.execute("UPDATE meta SET horizon = greatest(horizon, ?::TIMESTAMPTZ)", [now.isoformat()])
-
-
-def history(connection: Connection, event_ids: Iterable[str]) -> pl.DataFrame:
-    with as_table(connection, "wanted", pl.DataFrame({"event_id": list(event_ids)}, {"event_id": pl.String})):
-        ticks = fetch(connection, script("history"))
-    return ticks.cast({name: kind for name, kind in TICKS.items() if kind == NAME})
-
-
-def run_at(connection: Connection, step: int) -> tuple[Settings, Model]:
-    """What the step was worked out under."""
-    query = "SELECT settings, model FROM run_log WHERE first_step <= ? ORDER BY rowid DESC LIMIT 1"
-    [(settings, model)] = connection.execute(query, [step]).fetchall()
-    return msgspec.json.decode(settings, type=Settings), msgspec.json.decode(model, type=Model)

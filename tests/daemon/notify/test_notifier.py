@@ -16,7 +16,7 @@ from fairline.cli import main
 from fairline.config.settings import Notify
 from fairline.daemon.notify.notifier import notifying
 from fairline.daemon.notify.targets import configured_targets
-from fairline.store.database import open_for_writing
+from whole_database import new_database
 
 SECRET = "s3cret-token"
 
@@ -61,7 +61,7 @@ async def inbox(monkeypatch):
 
 @pytest.fixture
 def store(tmp_path):
-    with open_for_writing(tmp_path / "odds.duckdb") as connection:
+    with new_database(tmp_path / "odds.duckdb") as connection:
         connection.execute("INSERT INTO selections VALUES (1, 'g1', 'h2h', NULL, NULL, 'home')")
         yield connection
 
@@ -77,10 +77,8 @@ def fire(store, book, age=0, edge=0.05, starts_in=3600):
 
 
 def close(store, book):
-    query = (
-        "INSERT INTO closing_log SELECT ts, selection_id, book, lay, price, now(), false FROM alert_log WHERE book = ?"
-    )
-    store.execute(query, [book])
+    row = "ts, selection_id, book, lay, price, now() AS closed_ts, false AS lapsed"
+    store.execute(f"INSERT INTO alert_end_log BY NAME SELECT {row} FROM alert_log WHERE book = ?", [book])
 
 
 async def until(condition):

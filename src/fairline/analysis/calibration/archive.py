@@ -16,7 +16,7 @@ from fairline.engine.engine import Changes, Engine
 from fairline.replaying.packing import pack, unpack
 from fairline.replaying.replay import Runner
 from fairline.store.database import as_table, fetch
-from fairline.store.store import history
+from fairline.store.history import history
 from fairline.ticks import NAME, Action, Batch
 
 Extract = TypeVar("Extract")
@@ -32,10 +32,10 @@ _EVENTS = """
            least(p.last_prematch, $1::TIMESTAMPTZ) AS watched_until,
            coalesce(has_close AND greatest(p.last_prematch, e.start_time) < $1::TIMESTAMPTZ, false) AS has_close,
            if(e.start_time + INTERVAL 6 HOUR < $1::TIMESTAMPTZ, home_score - away_score, NULL) AS margin,
-           home_score + away_score AS total, prices
+           home_score + away_score AS total, counted.prices
     FROM events e JOIN event_progress p USING (event_id) LEFT JOIN started_events USING (event_id)
     JOIN (SELECT event_id, count(*) AS prices FROM price_history WHERE ts < $1::TIMESTAMPTZ AND NOT in_play GROUP BY 1)
-    USING (event_id)
+    AS counted USING (event_id)
     WHERE coalesce(e.start_time < $1::TIMESTAMPTZ, true)  -- so that a model is new to every game after that time
     ORDER BY watched_until, event_id"""
 _SELECTIONS = "FROM selections WHERE event_id IN (SELECT event_id FROM wanted)"

@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.errors import FairlineError
 from fairline.store.database import fetch
+from fairline.ticks import Cause
 
 _LONGEST_DELAY = timedelta(days=365)
 _ALERTS = """
@@ -16,9 +17,10 @@ _ALERTS = """
     FROM alerts a JOIN events e USING (event_id) ORDER BY ts, alert_id"""
 
 # A repeated price leaves no row, so an event is only known to have been looked at when one of its prices changed.
-_AFTER_DELAY = """
+_AFTER_DELAY = f"""
     WITH looks AS (
-        SELECT DISTINCT event_id, clock AS look_ts FROM price_log JOIN selections USING (selection_id) WHERE cause < 2
+        SELECT DISTINCT event_id, clock AS look_ts FROM price_log JOIN selections USING (selection_id)
+        WHERE cause <> {Cause.EXPIRED}
         UNION SELECT event_id, unnest([last_prematch, last_seen]) FROM event_progress
     ), due AS (
         SELECT *, ts + to_microseconds(?) AS due_ts FROM alert_lifetimes

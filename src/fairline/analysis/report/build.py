@@ -1,6 +1,6 @@
 """Computes the report from a database. docs/judge-alerts.md explains the figures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -12,7 +12,6 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.analysis.report import performance, scoring, staking
 from fairline.analysis.report.authors import author_forecasts, grade_authors
 from fairline.analysis.report.bets import by_status, load_bets
-from fairline.analysis.report.closing import NO_PRICES, closing_prices
 from fairline.analysis.report.forecasts import closing_forecasts
 from fairline.store.runs import latest_run
 
@@ -42,19 +41,11 @@ class Report:
 
 
 def build_report(connection: Connection, delay: timedelta = timedelta()) -> Report:
-    return with_scores(report_on_alerts(connection, delay), connection, closing_prices(connection))
-
-
-def with_scores(report: Report, connection: Connection, prices: pl.DataFrame) -> Report:
-    return replace(report, **_scores(connection, prices))
-
-
-def report_on_alerts(connection: Connection, delay: timedelta = timedelta()) -> Report:
-    """The quick part: it has no scores or calibration."""
-    settings, _ = latest_run(connection)
+    settings, model = latest_run(connection)
     alerts = load_bets(connection, delay)
     taken = alerts.filter(pl.col("status") != "gone")
     bankroll = staking.bankrolls(taken, settings.staking.bankroll)
+    forecasts, sharp_books = closing_forecasts(connection, model)
     return Report(
         delay=delay,
         notes=(*_whats_missing(alerts, taken), *_polling_warning(taken, delay)),
@@ -66,13 +57,10 @@ def report_on_alerts(connection: Connection, delay: timedelta = timedelta()) -> 
         staking=staking.compare(bankroll),
         bankroll=bankroll,
         authors=grade_authors(author_forecasts(connection)),
-        **_scores(connection, NO_PRICES),
+        scores=scoring.scores(forecasts),
+        calibration=scoring.calibration(forecasts),
+        sharp_books=sharp_books,
     )
-
-
-def _scores(connection: Connection, prices: pl.DataFrame) -> dict[str, Any]:
-    forecasts, sharp = closing_forecasts(connection, latest_run(connection)[1], prices)
-    return {"scores": scoring.scores(forecasts), "calibration": scoring.calibration(forecasts), "sharp_books": sharp}
 
 
 def _whats_missing(alerts: pl.DataFrame, taken: pl.DataFrame) -> list[str]:

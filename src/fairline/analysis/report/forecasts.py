@@ -5,35 +5,36 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.config.model import Model
-from fairline.maths.margins import devig
 from fairline.store.database import fetch
 
 POSTERIOR, INSIDE_LINE = "posterior", "inside line"
 SHARP_SHARE = 0.5  # of the highest nu
 _USABLE_TOTAL = (0.9, 1.5)  # of implied chances; anything else is a mistake in the feed
-_LINE = ["event_id", "market", "cut"]
-_QUOTE = ["source", *_LINE]
+_QUOTE = ["source", "line_id"]
+_NEWTON_STEPS = 8
 
 # `cut` pairs the two sides of a line. A half win counts half, which is how fair_prob counts it.
+# Hashes stand for events, markets and lines, since grouping by text would be most of the report's time.
 _OUTCOMES = """
-    SELECT selection_id, event_id, coalesce(sport, '') AS sport, market,
-           coalesce(if(outcome = 'away', -line, line), 0) + 0.0 AS cut,
+    SELECT selection_id, hash(event_id) AS event_id, hash(event_id, market) AS market_id, market,
+           coalesce(if(outcome = 'away', -line, line), 0) + 0.0 AS cut, hash(market_id, cut) AS line_id,
+           coalesce(sport, '') AS sport,
            fair_prob AS posterior_prob, (won > 0)::DOUBLE AS happened, abs(won) AS weight,
            count(*) OVER one_line AS outcomes
     FROM closes JOIN grades USING (selection_id) JOIN events USING (event_id)
     WHERE market IN ('h2h', 'spreads', 'totals')
-    WINDOW one_line AS (PARTITION BY event_id, market, cut)
+    WINDOW one_line AS (PARTITION BY line_id)
     QUALIFY outcomes > 1 AND (won = 0 OR sum(happened) OVER one_line = 1)
         AND abs(sum(fair_prob) OVER one_line - 1) < 0.01"""
+_PRICES = """
+    SELECT selection_id, book AS source, price FROM book_closes
+    WHERE side = 'back' AND market IN ('h2h', 'spreads', 'totals') AND subject IS NULL"""
 
 
-def closing_forecasts(connection: Connection, model: Model, prices: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A row for each source, game, market and outcome; and the sharp books that make the inside line.
-
-    `prices` are from `closing_prices`.
-    """
-    outcomes = fetch(connection, _OUTCOMES + ("" if len(prices) else " LIMIT 0"))
-    quotes = _whole_quotes(prices.join(outcomes, ["event_id", "selection_id"]))
+def closing_forecasts(connection: Connection, model: Model) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row for each source, game, market and outcome; and the sharp books that make the inside line."""
+    outcomes = fetch(connection, _OUTCOMES)
+    quotes = _whole_quotes(fetch(connection, _PRICES).join(outcomes, "selection_id"))
     sharp = _sharp_books(quotes, model)
     best = (
         quotes.join(sharp.rename({"book": "source"}), ["sport", "market", "source"], how="semi")
@@ -61,15 +62,16 @@ def _sharp_books(quotes: pl.DataFrame, model: Model) -> pl.DataFrame:
 
 
 def _without_margin(quotes: pl.DataFrame) -> pl.DataFrame:
-    quotes = quotes.sort("outcomes", *_QUOTE, "selection_id")
-    fair = [
-        devig(part["price"].to_numpy().reshape(-1, outcomes)).ravel()
-        for (outcomes,), part in quotes.group_by("outcomes", maintain_order=True)
-    ]
-    return quotes.with_columns(prob=np.concatenate([np.empty(0), *fair])).drop("price")
+    """By the power method. `devig` gives the same, but loading the compiler would take half of the report's time."""
+    quote = quotes.select(pl.int_range(pl.len()).first().over(_QUOTE)).to_series().to_numpy()
+    log_implied, power = -np.log(quotes["price"].to_numpy()), np.ones(len(quotes))
+    for _ in range(_NEWTON_STEPS):
+        fair = np.exp(power * log_implied)
+        power -= (np.bincount(quote, fair)[quote] - 1) / np.bincount(quote, fair * log_implied)[quote]
+    return quotes.with_columns(prob=np.exp(power * log_implied)).drop("price")
 
 
 def _most_even_lines(forecasts: pl.DataFrame) -> pl.DataFrame:
     """One line for each source and market, so that a game counts once."""
-    lines = forecasts.group_by(_QUOTE).agg(pl.max("prob")).sort("prob", "cut")
-    return forecasts.join(lines.unique(["source", "event_id", "market"], keep="first"), _QUOTE, how="semi")
+    lines = forecasts.group_by(_QUOTE).agg(pl.max("prob"), pl.first("cut", "market_id")).sort("prob", "cut")
+    return forecasts.join(lines.unique(["source", "market_id"], keep="first"), _QUOTE, how="semi")

@@ -94,7 +94,7 @@ def _apply(db: Path, packet: Packet, is_live: bool) -> list[str]:
     with Store(db) as store:
         pipeline = Pipeline(store, *latest_run(store.connection))
         pipeline.commit(changes := pipeline.process(Batch(ticks)))
-        store.settle()
+        store.finish_events()
         result = packet_result(store.connection, ticks, changes, [])
     if result.rejects:
         raise FairlineError(f"{result.rejects[0].reason}: {result.rejects[0].detail}")

@@ -9,10 +9,11 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.analysis.explain import find_event
 from fairline.store.database import fetch
 from fairline.store.runs import latest_run
+from fairline.ticks import Cause
 
-_TIMES = """
+_TIMES = f"""
     WITH own AS (SELECT selection_id FROM selections WHERE event_id = $1), seen AS (
-        SELECT clock AS ts, received FROM price_log SEMI JOIN own USING (selection_id) WHERE cause < 2
+        SELECT clock AS ts, received FROM price_log SEMI JOIN own USING (selection_id) WHERE cause <> {Cause.EXPIRED}
         UNION ALL SELECT ts, received FROM renewal_log SEMI JOIN own USING (selection_id)
     )
     SELECT max(ts), max(received), (SELECT max(clock) FROM knowledge_log WHERE event_id = $1) FROM seen"""

@@ -83,16 +83,3 @@ export const bar = (share) => html`<span class="bar"><i .style=${`width:${100 * 
 export const signed = (share) =>
   html`<span class=${share > 0 ? "good" : share < 0 ? "bad" : "quiet"}>${format.gain(share)}</span>`;
 
-/** Draws a page that rests on the digest, which is computed in the background. */
-export function digested({ as_of, is_whole, is_outdated, failure, digest }, draw, pending) {
-  if (!digest) {
-    return html`<div aria-busy="true">${empty("Reading the whole database", "This page appears when that is done.")}</div>`;
-  }
-  const dated = html`<strong>These figures are from ${format.when(as_of)}.</strong>`;
-  let notice = nothing;
-  if (failure) notice = html`<p class="banner warn">${dated} They could not be brought up to date: ${failure}</p>`;
-  else if (is_outdated) notice = html`<p class="banner warn" data-digest="outdated">${dated} The database has changed since, and is being read.</p>`;
-  else if (!is_whole) notice = html`<p class="banner" data-digest="partial">${pending} are still being worked out.</p>`;
-  return html`${notice} ${draw(digest, is_whole)}
-    <p class="footnote">Computed ${format.when(as_of)}. It is refreshed in the background as data arrives.</p>`;
-}

@@ -5,7 +5,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.bet_slip import limit_price, market_name, pick_name
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import MATCHES_SEARCH, Row, among, frame
+from fairline.dashboard.views.rows import MATCHES_SEARCH, Row, among
+from fairline.store.database import fetch
 
 OPEN_ROWS, GONE_ROWS = 200, 50
 
@@ -24,18 +25,19 @@ _MATCHING = f"""
     ) ON true ORDER BY {{order}}"""
 SLIPS = """
     SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
-           fair_prob, fair_lo, fair_hi, edge, prob_edge, min_price, stake, amount, closed_ts, step, selection_id, lay
-    FROM fired_alerts"""
+           fair_prob, fair_lo, fair_hi, edge, prob_edge, min_price, stake, amount, closed_ts, step, selection_id,
+           side = 'lay' AS lay, clv, result
+    FROM alerts"""
 
 
 def alerts(connection: Connection, choice: Choice) -> Row:
     filters = {name: getattr(choice, name) for name in ("until", "edge", "q", "sport", "book", "market")}
     query = _MATCHING.format(sort=choice.sort, order=f"rank {choice.order}, step DESC, selection_id, book, lay")
-    chosen = frame(connection, query, skipped=choice.page * GONE_ROWS, **filters)
+    chosen = fetch(connection, query, skipped=choice.page * GONE_ROWS, **filters)
     counts, chosen = chosen.select("open_count", "gone_count").row(0, named=True), chosen.drop_nulls("step")
-    # Only these few rows pay for an id and an interval.
+    # Only these few rows pay for an id, an interval and a grade.
     wanted = f"{SLIPS} WHERE {among('step', chosen['step'])} AND ts BETWEEN $first AND $last"
-    details = frame(connection, wanted, first=chosen["ts"].min(), last=chosen["ts"].max())
+    details = fetch(connection, wanted, first=chosen["ts"].min(), last=chosen["ts"].max())
     key = ["step", "selection_id", "book", "lay"]
     rows = chosen.select(*key, "is_open").join(details, key, maintain_order="left")
     return counts | {"alerts": worded(rows), "page_size": GONE_ROWS}

@@ -7,11 +7,12 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.report.staking import GAME_LENGTH
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import MATCHES_SEARCH, Row, among, frame
+from fairline.dashboard.views.rows import MATCHES_SEARCH, Row, among
+from fairline.store.database import fetch
 
 EVENTS = 20
 RECENT = timedelta(hours=1)
-_UNSETTLED = timedelta(minutes=2)  # how far a daemon's `event_progress` may be behind
+_PROGRESS_LAG = timedelta(minutes=2)  # how far a daemon's `event_progress` may be behind
 
 # A search also finds the events that are over, latest first, so that their pages can be reached.
 _EVENTS = f"""
@@ -42,8 +43,8 @@ _BET = ["event_id", "subject", "outcome"]
 
 
 def board(connection: Connection, choice: Choice, now: datetime, expiry: timedelta) -> Row:
-    market, lapsed = choice.market or "h2h", now - expiry - _UNSETTLED
-    events = frame(
+    market, lapsed = choice.market or "h2h", now - expiry - _PROGRESS_LAG
+    events = fetch(
         connection,
         _EVENTS,
         **{name: getattr(choice, name) for name in ("until", "sport", "q")},
@@ -51,11 +52,11 @@ def board(connection: Connection, choice: Choice, now: datetime, expiry: timedel
         forgotten=lapsed - timedelta(days=1),
         skipped=choice.page * EVENTS,
     )
-    selections = frame(connection, _SELECTIONS, market=market, events=events["event_id"].to_list())
+    selections = fetch(connection, _SELECTIONS, market=market, events=events["event_id"].to_list())
     wanted = among("selection_id", selections["selection_id"])
-    prices = frame(connection, _PRICES.format(wanted=wanted), until=choice.until, before=now - RECENT)
-    fair = frame(connection, _FAIR.format(wanted=wanted), until=choice.until)
-    alerted = frame(connection, _ALERTED.format(wanted=wanted), until=choice.until)
+    prices = fetch(connection, _PRICES.format(wanted=wanted), until=choice.until, before=now - RECENT)
+    fair = fetch(connection, _FAIR.format(wanted=wanted), until=choice.until)
+    alerted = fetch(connection, _ALERTED.format(wanted=wanted), until=choice.until)
 
     quotes = prices.join(selections, "selection_id").join(events.select("event_id", "last_seen"), "event_id")
     # An event that falls silent leaves no rows to say that its prices expired.

@@ -8,8 +8,9 @@ from fairline.analysis.explain import Explainer
 from fairline.dashboard.views.alerts import SLIPS, worded
 from fairline.dashboard.views.board import outcome_order
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import Row, among, frame
+from fairline.dashboard.views.rows import Row, among
 from fairline.errors import FairlineError
+from fairline.store.database import fetch
 
 POINTS = 1000  # a busier history keeps the last change in each of this many equal periods
 MARKS = 200
@@ -43,8 +44,8 @@ _STEAM = f"""
 
 
 def event(connection: Connection, choice: Choice) -> Row:
-    found = frame(connection, _EVENT, event=choice.event).to_dicts()
-    selections = frame(connection, _SELECTIONS, event=choice.event)
+    found = fetch(connection, _EVENT, event=choice.event).to_dicts()
+    selections = fetch(connection, _SELECTIONS, event=choice.event)
     if not found or selections.is_empty():
         raise FairlineError("This database has no prices for that event. Pick one on the odds board")
     [game] = found
@@ -57,7 +58,7 @@ def event(connection: Connection, choice: Choice) -> Row:
     lines = selections.filter(outcome=outcome).select("selection_id", "line")
     wanted = among("selection_id", lines["selection_id"])
     prices, fair = (
-        frame(connection, query.format(wanted=wanted)).join(lines, "selection_id", maintain_order="left")
+        fetch(connection, query.format(wanted=wanted)).join(lines, "selection_id", maintain_order="left")
         for query in (_PRICES, _FAIR)
     )
     in_market = among("selection_id", selections["selection_id"])
@@ -68,8 +69,8 @@ def event(connection: Connection, choice: Choice) -> Row:
         "chosen": {"market": market, "subject": subject, "outcome": outcome},
         "prices": prices.drop("selection_id"),
         "fair": fair.drop("selection_id"),
-        "alerts": worded(frame(connection, f"{SLIPS} WHERE {in_market} ORDER BY step DESC, alert_id LIMIT {MARKS}")),
-        "steam": frame(connection, _STEAM, event=choice.event, market=market, subject=subject),
+        "alerts": worded(fetch(connection, f"{SLIPS} WHERE {in_market} ORDER BY step DESC, alert_id LIMIT {MARKS}")),
+        "steam": fetch(connection, _STEAM, event=choice.event, market=market, subject=subject),
     }
 
 

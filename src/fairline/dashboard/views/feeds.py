@@ -3,13 +3,15 @@
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import Row, frame
+from fairline.dashboard.views.rows import Row
+from fairline.store.database import fetch
+from fairline.ticks import Cause
 
 RECENT_STEPS = 2000
 
 _DELAYS = f"""
     SELECT feed, max(ts) AS latest, median(epoch(received - ts)) AS delay_seconds FROM price_log
-    WHERE step > (SELECT max(step) FROM price_log) - {RECENT_STEPS} AND cause < 2
+    WHERE step > (SELECT max(step) FROM price_log) - {RECENT_STEPS} AND cause <> {Cause.EXPIRED}
     GROUP BY feed ORDER BY feed LIMIT 100"""
 _REASONS = "SELECT reason, count(*) AS count, max(ts) AS latest FROM rejects GROUP BY ALL ORDER BY count DESC, reason"
 _LATEST = "SELECT ts, source, reason, left(detail, 300) AS detail FROM rejects ORDER BY ts DESC, detail LIMIT 50"
@@ -17,4 +19,4 @@ _LATEST = "SELECT ts, source, reason, left(detail, 300) AS detail FROM rejects O
 
 def feeds(connection: Connection, choice: Choice) -> Row:
     queries = {"delays": _DELAYS, "reasons": _REASONS, "rejects": _LATEST}
-    return {name: frame(connection, query) for name, query in queries.items()}
+    return {name: fetch(connection, query) for name, query in queries.items()}

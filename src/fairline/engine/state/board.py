@@ -48,6 +48,7 @@ class Event(Owned):
     oldest: Slot  # its standing prices are chained in the order that they will expire
     newest: Slot
     staked: float
+    open_alerts: Count
     price_count: Count
     knowledge: Slot
     # Within one step:

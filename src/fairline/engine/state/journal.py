@@ -127,7 +127,7 @@ class AlertRow(OfferRow):
 
 class AlertEndRow(OfferRow):
     closed_ts: Time
-    lapsed: bool  # the input ended; more of it may yet show that the alert stayed open
+    lapsed: bool  # its event fell silent; more input may yet show that the alert stayed open
 
 
 class SuspectRow(OfferRow):

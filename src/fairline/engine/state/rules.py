@@ -132,7 +132,7 @@ def _tabulate(specs: tuple[Scores, ...]) -> tuple[Table[scores.Curve], Floats]:
     for spec in specs:
         distribution = spec.tabulated()
         tables.append(distribution.table)
-        curves.append(vars(distribution.curve) | {"offset": offset})
+        curves.append({name: getattr(distribution.curve, name) for name in curves[0]} | {"offset": offset})
         offset += len(tables[-1])
     return _filled(scores.Curve, curves), np.concatenate(tables)
 

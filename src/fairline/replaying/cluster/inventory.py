@@ -1,6 +1,5 @@
 """What the client needs to know about a parsed group. Its size follows the number of events, not of ticks."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
@@ -52,11 +51,3 @@ class Inventory:
 
     def _combine(self, events: pl.DataFrame) -> None:
         self.events = events.sort(ARRIVAL).group_by(_KEYS).agg(pl.first(*ARRIVAL), pl.max("latest"), pl.sum("rows"))
-
-
-def horizon(events: pl.DataFrame, last_received: datetime | None) -> datetime | None:
-    """The time that one engine would have reached at the end of the input."""
-    if last_received:
-        events = events.remove(pl.col("event_id").is_null(), pl.col("latest") <= last_received)
-    latest: datetime | None = events.select(pl.max("latest")).item()
-    return latest

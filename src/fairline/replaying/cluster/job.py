@@ -15,7 +15,6 @@ from fairline.config.settings import Settings
 from fairline.errors import FairlineError
 from fairline.pipeline import Summary
 from fairline.replaying.cluster.groups import Group
-from fairline.replaying.cluster.inventory import horizon
 from fairline.replaying.cluster.merging import Merger
 from fairline.replaying.cluster.parts import split
 from fairline.replaying.cluster.plan import plan_shards
@@ -44,8 +43,7 @@ class ClusterInput:
             store.begin_run(settings, model, {file.name: fingerprint for file, fingerprint in fingerprints})
             on_progress("planning", 0)
             received = last_received(store.connection)
-            latest = max(filter(None, [horizon(events, received), store.last_seen]), default=None)
-            setup = ShardSetup(settings, model, feed_kinds, store.last_step, store.last_selection, received, latest)
+            setup = ShardSetup(settings, model, feed_kinds, store.last_step, store.last_selection, received)
             plan = plan_shards(events, store, settings.matching, at_once)
             merger, parts = Merger(store, plan), self._split_by_shard(plan)
             shards = range(plan["shard"].n_unique() or 1)
@@ -56,7 +54,7 @@ class ClusterInput:
             for shard, output in enumerate(results_in_order(futures, at_once)):
                 merger.add(shard, output)
                 on_progress("replaying", (shard + 1) / len(shards))
-            store.settle()
+            store.finish_events()
         return merger.summary
 
     def _split_by_shard(self, plan: pl.DataFrame) -> dict[int, list[Future]]:

@@ -4,7 +4,7 @@ import polars as pl
 
 from fairline.pipeline import Summary
 from fairline.replaying.cluster.shard import ShardOutput
-from fairline.replaying.cluster.tables import Tables, drop_closings, load, stored_rows_of
+from fairline.replaying.cluster.tables import Tables, drop_alert_ends, load, stored_rows_of
 from fairline.store.database import as_table, scalar
 from fairline.store.store import Store
 
@@ -18,7 +18,7 @@ class Merger:
         self._events = plan.partition_by("shard", as_dict=True)
         self._is_resumed = bool(store.event_ids and self._events)
         self._steps = self._selections = 0
-        store.confine(pl.thread_pool_size())  # use every core, since the workers wait for the merge
+        store.limit_resources(pl.thread_pool_size())  # use every core, since the workers wait for the merge
 
     def stored_rows(self, shard: int) -> Tables:
         """What the database held about the shard's events before this replay."""
@@ -29,7 +29,7 @@ class Merger:
 
     def add(self, shard: int, output: ShardOutput) -> None:
         if self._is_resumed:
-            drop_closings(self._connection, self._events[shard,])
+            drop_alert_ends(self._connection, self._events[shard,])
         if output.tables:
             self._load(output.tables, self._events[shard,])
         self._steps += output.new_steps

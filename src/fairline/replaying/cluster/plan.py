@@ -24,7 +24,7 @@ _LISTINGS = "SELECT source_id AS event_id, event_id AS same_as, sport, home, awa
 def plan_shards(described: pl.DataFrame, store: Store, matching: Matching, min_shards: int) -> pl.DataFrame:
     """Each `event_id` that the replay may touch, its `shard`, and the `seniority` of its listing if that is new."""
     seen, stored = described.drop_nulls("event_id"), fetch(store.connection, _LISTINGS)
-    open_alerts = store.events_with_open_alerts().cast(pl.String)  # the input's end may close them
+    open_alerts = store.events_with_unended_alerts().cast(pl.String)  # the input's end may close them
     events = pl.concat([seen, open_alerts], how="diagonal")
 
     links = pl.concat(rows.select("event_id", "same_as") for rows in (seen, stored))

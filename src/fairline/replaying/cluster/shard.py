@@ -31,7 +31,6 @@ class ShardSetup:
     last_step: int
     last_selection: int
     last_received: datetime | None
-    horizon: datetime | None  # of the whole input and the earlier runs
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,9 @@ class _ShardStore(Store):
         super().__init__(path)
         load(self.connection, stored_rows)
         self.event_ids = set(fetch(self.connection, "SELECT DISTINCT event_id FROM event_log")["event_id"])
-        self.last_step, self.last_selection, self._horizon = setup.last_step, setup.last_selection, setup.horizon
+        self.last_step, self.last_selection = setup.last_step, setup.last_selection
 
-    @property
-    def last_seen(self) -> datetime | None:
-        return self._horizon
-
-    def settle(self) -> None:
+    def finish_events(self) -> None:
         """The client does this, once it has merged all the shards."""
 
 
@@ -73,7 +68,7 @@ def replay_shard(setup: ShardSetup, stored_rows: Tables, parts: Sequence[Part]) 
         rejects = fetch(connection, f"FROM reject_log WHERE {is_new.pop('reject_log')}")
         return ShardOutput(
             summary,
-            dump(connection, is_new | {"closing_log": "true"}),
+            dump(connection, is_new | {"alert_end_log": "true"}),
             max(last_step - setup.last_step, 0),
             max(last_selection - setup.last_selection, 0),
             rejects,

@@ -15,14 +15,14 @@ _OF_EVENTS = "event_id IN (SELECT event_id FROM wanted)"
 _OF_SELECTIONS = f"selection_id IN (SELECT selection_id FROM selections WHERE {_OF_EVENTS})"
 # The rows that a pipeline reads to carry on with its events:
 _STORED = dict.fromkeys(("event_log", "selections", "knowledge_log"), _OF_EVENTS)
-_STORED |= dict.fromkeys(("price_log", "renewal_log", "alert_log", "closing_log"), _OF_SELECTIONS)
+_STORED |= dict.fromkeys(("price_log", "renewal_log", "alert_log", "alert_end_log"), _OF_SELECTIONS)
 _STORED |= {"listing_log": "source_id IN (SELECT event_id FROM wanted)"}
 _STORED |= {  # the detail starts with the event's id
     "reject_log": "reason = 'suspect price' "
     "AND split_part(detail, ' ', 1) IN (SELECT split_part(event_id, ' ', 1) FROM wanted)"
 }
-# A shard returns only its new rows of these. It also deletes from `closing_log`, so it returns all of that.
-APPEND_ONLY = [*(table for table in _STORED if table != "closing_log"), "fair_log", "settlement_log"]
+# A shard returns only its new rows of these. It also deletes from `alert_end_log`, so it returns all of that.
+APPEND_ONLY = [*(table for table in _STORED if table != "alert_end_log"), "fair_log", "settlement_log"]
 WITH_STEPS = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log"]
 
 
@@ -31,9 +31,9 @@ def stored_rows_of(connection: Connection, events: pl.DataFrame) -> Tables:
         return dump(connection, _STORED)
 
 
-def drop_closings(connection: Connection, events: pl.DataFrame) -> None:
+def drop_alert_ends(connection: Connection, events: pl.DataFrame) -> None:
     with as_table(connection, "wanted", events.select("event_id")):
-        connection.execute(f"DELETE FROM closing_log WHERE {_OF_SELECTIONS}")
+        connection.execute(f"DELETE FROM alert_end_log WHERE {_OF_SELECTIONS}")
 
 
 def dump(connection: Connection, conditions: Mapping[str, str]) -> Tables:

@@ -1,6 +1,6 @@
 import * as format from "../format.js";
 import { html, nothing } from "../html.js";
-import { bar, digested, empty, filter, noPrices, panel, signed, table } from "../parts.js";
+import { bar, empty, filter, noPrices, panel, signed, table } from "../parts.js";
 
 export const topics = () => ({ books: "books", filters: "filters" });
 
@@ -30,16 +30,16 @@ function sorted(rows, { sort, order }) {
   return rows.toSorted((a, b) => isMissing(a) - isMissing(b) || sign * ((a[sort] > b[sort]) - (a[sort] < b[sort])));
 }
 
-function page(digest, isWhole, params, marketNames) {
-  if (!digest.books.length) return noPrices() ?? empty("No book had a pre-match price when this was computed");
-  const sports = distinct(digest.books.map((row) => row.sport));
+function page(data, params, marketNames) {
+  if (!data.books.length) return noPrices() ?? empty("No book has had a pre-match price yet");
+  const sports = distinct(data.books.map((row) => row.sport));
   const sport = params.sport ?? sports[0];
-  const markets = distinct(digest.books.filter((row) => row.sport === sport).map((row) => row.market));
+  const markets = distinct(data.books.filter((row) => row.sport === sport).map((row) => row.market));
   const market = params.market ?? (markets.includes("h2h") ? "h2h" : markets[0]);
-  const leads = byBook(digest.leads.map((row) => ({ ...row, follows: row.followed / row.moves })));
-  const alerts = byBook(digest.alerts);
-  const copiesOf = (book) => digest.copies.find((group) => group.includes(book))?.filter((other) => other !== book);
-  const rows = digest.books
+  const leads = byBook(data.leads.map((row) => ({ ...row, follows: row.followed / row.moves })));
+  const alerts = byBook(data.alerts);
+  const copiesOf = (book) => data.copies.find((group) => group.includes(book))?.filter((other) => other !== book);
+  const rows = data.books
     .filter((row) => row.sport === sport && row.market === market)
     .map((row) => ({ ...row, ...leads.get(row.book), ...alerts.get(row.book), copies: copiesOf(row.book) ?? [] }));
   const order = { sort: params.sort ?? "nu", order: params.order ?? "desc" };
@@ -53,10 +53,9 @@ function page(digest, isWhole, params, marketNames) {
       <dt>ν</dt><dd>What the model takes a book's line to be worth, in observations. <code>fairline calibrate</code> learns it.</dd>
       <dt>Leads, lag</dt><dd>Its share of first moves in the steams that it joined, and its mean time behind the
         first mover. These, alerts and CLV cover all sports and markets. Lags are no finer than the feed's polling.
-        ${digest.leads.length || !isWhole ? nothing : "There has been no steam yet."}</dd>
+        ${data.leads.length ? nothing : "There has been no steam yet."}</dd>
       <dt>Copies</dt><dd>The books that the model counts as one voice with it.</dd>
     </dl>`;
 }
 
-export const draw = ({ books, filters }, params) =>
-  digested(books, (digest, isWhole) => page(digest, isWhole, params, new Map(filters?.markets)), "Steams, leads and lags");
+export const draw = ({ books, filters }, params) => page(books, params, new Map(filters?.markets));

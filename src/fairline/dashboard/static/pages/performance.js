@@ -3,7 +3,7 @@
 import { axis, bottomAxis, chart, colour, curve, key } from "../chart.js";
 import * as format from "../format.js";
 import { html, nothing } from "../html.js";
-import { digested, empty, panel, table } from "../parts.js";
+import { empty, panel, table } from "../parts.js";
 
 export const hasCharts = true;
 export const topics = () => ({ performance: "performance" });
@@ -36,8 +36,7 @@ function bankrollChart({ kelly, level }) {
   return pair("Bankroll", "By bets settled", kelly, columns, ["Level stakes", "Kelly"], format.count);
 }
 
-function calibrationChart(bins, isWhole) {
-  if (!isWhole) return panel("Calibration", empty("Reading the closing prices…"));
+function calibrationChart(bins) {
   if (!bins.length) return panel("Calibration", empty("No finished game has a closing price yet"));
   const intervals = (plot) => {
     const place = (x, y) => [plot.valToPos(x, "x", true), plot.valToPos(y, "y", true)];
@@ -77,13 +76,13 @@ function textTable({ title, header, rows, caption }) {
   return panel(title, table(columns, rows), caption);
 }
 
-function page({ notes, tables, totals, bankroll, calibration }, isWhole) {
+function page({ notes, tables, totals, bankroll, calibration }) {
   const summary = tables.find((table) => table.title === SUMMARY);
   const remarks = notes.map((note) => note.replaceAll("`", ""));
   if (!tables.length) return empty("Nothing to measure yet", remarks.join(" "));
   return html`${remarks.map((note) => html`<p class="banner">${note}</p>`)} ${summary ? tiles(summary) : nothing}
-    <div class="thirds">${totalsChart(totals)} ${bankrollChart(bankroll)} ${calibrationChart(calibration, isWhole)}</div>
+    <div class="thirds">${totalsChart(totals)} ${bankrollChart(bankroll)} ${calibrationChart(calibration)}</div>
     <div class="columns">${tables.filter((table) => table !== summary).map(textTable)}</div>`;
 }
 
-export const draw = ({ performance }) => digested(performance, page, "Scores and calibration");
+export const draw = ({ performance }) => page(performance);

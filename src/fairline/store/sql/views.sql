@@ -1,5 +1,8 @@
 -- Rewritten whenever a writer opens the file. They must work in a plain DuckDB 1.4 client.
 
+-- DuckDB 2 stores `if` in a view as a call, and 1.4 has no such function. Every view in the file relies on this.
+CREATE OR REPLACE MACRO "if"(test, yes, otherwise) AS CASE WHEN test THEN yes ELSE otherwise END;
+
 -- A Beta's 5% quantile in closed form: the cube roots of its two gammas are nearly normal (Paulson's method).
 -- An outcome worth under a quarter of an observation counts as a quarter, which widens its interval a little.
 CREATE OR REPLACE MACRO cube_root_ratio(a, b, z) AS
@@ -18,7 +21,7 @@ QUALIFY row_number() OVER (PARTITION BY event_id ORDER BY step DESC) = 1;
 CREATE OR REPLACE VIEW price_history AS
 SELECT ts, event_id, book, market, subject, line, outcome, if(lay, 'lay', 'back') AS side, price,
        stake_limit, in_play, feed, received, step, selection_id,
-       CASE cause WHEN 0 THEN 'quoted' WHEN 1 THEN 'withdrawn' ELSE 'expired' END AS cause
+       CASE cause WHEN {Cause.QUOTED} THEN 'quoted' WHEN {Cause.WITHDRAWN} THEN 'withdrawn' ELSE 'expired' END AS cause
 FROM price_log JOIN selections USING (selection_id);
 
 CREATE OR REPLACE VIEW ticks AS
@@ -34,16 +37,11 @@ CREATE OR REPLACE VIEW rejects AS
 SELECT ts, source, reason, concat('line ' || line || ': ', detail) AS detail, line FROM reject_log;
 
 CREATE OR REPLACE VIEW started_events AS
-SELECT event_id, start_time, last_prematch,
-       coalesce(start_time - last_prematch <= INTERVAL 3 HOUR, true) AS has_close
-FROM events JOIN event_progress USING (event_id), meta
-WHERE start_time <= horizon OR home_score IS NOT NULL;
+SELECT event_id, start_time, last_prematch, has_close FROM finished_events WHERE has_started;
 
 CREATE OR REPLACE VIEW closes AS
-SELECT last_prematch AS ts, event_id, market, subject, line, outcome, fair_prob, nu, at_risk, selection_id,
-       step = max(step) OVER (PARTITION BY event_id, market, subject) AS in_last_step
-FROM latest_fair JOIN selections USING (selection_id) JOIN started_events USING (event_id)
-WHERE has_close;
+SELECT last_prematch AS ts, event_id, market, subject, line, outcome, fair_prob, nu, at_risk, selection_id, in_last_step
+FROM finished_closes JOIN selections USING (selection_id) JOIN finished_events USING (event_id);
 
 CREATE OR REPLACE VIEW settlements AS
 SELECT selection_id, s.event_id, s.market, s.subject, s.line, s.outcome, arg_max(result, v.rowid) AS result
@@ -83,7 +81,7 @@ SELECT left(md5(to_json([event_id, market, subject, line::VARCHAR, outcome, book
        beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi, c.closed_ts
 FROM alert_log a
 JOIN selections s USING (selection_id)
-LEFT JOIN closing_log c USING (ts, selection_id, book, lay, price);
+LEFT JOIN (FROM alert_end_log WHERE is_confirmed OR NOT lapsed) c USING (ts, selection_id, book, lay, price);
 
 CREATE OR REPLACE VIEW alerts AS
 WITH joined AS (
@@ -96,12 +94,12 @@ WITH joined AS (
                 WHEN e.event_id IS NULL THEN 'not started'
                 WHEN is_void THEN 'non-runner'
                 WHEN NOT e.has_close THEN 'no prices in the last three hours'
-                WHEN a.ts >= e.last_prematch THEN 'fired at the close'
-                WHEN k.in_last_step IS NOT TRUE THEN 'line not priced at the close'
+                WHEN a.ts >= e.last_prematch OR a.step > k.closing_step THEN 'fired at the close'
+                WHEN k.selection_id IS NULL THEN 'line not priced at the close'
            END AS no_clv_reason
     FROM fired_alerts a
     LEFT JOIN started_events e ON e.event_id = a.event_id
-    LEFT JOIN closes k ON k.selection_id = a.selection_id
+    LEFT JOIN finished_closes k ON k.selection_id = a.selection_id
     LEFT JOIN non_runners n ON n.selection_id = a.selection_id
     LEFT JOIN grades g ON g.selection_id = a.selection_id
 )

@@ -1,15 +1,12 @@
--- The stored past of the events in `wanted`, as the ticks that rebuild them. `action` is a ticks.Action.
+-- The stored past of the events in `wanted`, as the ticks that rebuild them.
 WITH chosen AS (
     FROM selections WHERE event_id IN (SELECT event_id FROM wanted)
-), alerted AS (
-    SELECT a.*, c.closed_ts IS NULL AS is_open
-    FROM alert_log a LEFT JOIN (FROM closing_log WHERE NOT lapsed) c USING (ts, selection_id, book, lay, price)
 ), steps AS (
-    SELECT step, 0 AS turn, ts, ts AS clock, 3 AS action, event_id, sport, home, away, start_time
+    SELECT step, 0 AS turn, ts, ts AS clock, {Action.DETAILS} AS action, event_id, sport, home, away, start_time
     FROM event_log WHERE event_id IN (SELECT event_id FROM wanted)
     UNION ALL BY NAME
-    SELECT step, 1 AS turn, price_log.rowid AS place, ts, clock, received, if(cause = 2, 9, 0) AS action, feed, book, lay,
-           price, stake_limit AS "limit", chosen.*
+    SELECT step, 1 AS turn, price_log.rowid AS place, ts, clock, received, feed, book, lay, price,
+           if(cause = {Cause.EXPIRED}, {Action.EXPIRE}, {Action.PRICE}) AS action, stake_limit AS "limit", chosen.*
            REPLACE (if(sent_as_h2h AND outcome = 'draw', replace(market, 'h2h_3_way', 'h2h'), market) AS market)
     FROM price_log JOIN chosen USING (selection_id)
     UNION ALL BY NAME
@@ -17,10 +14,12 @@ WITH chosen AS (
            observations AS price, chosen.* EXCLUDE (event_id)
     FROM knowledge_log k LEFT JOIN chosen USING (selection_id) WHERE k.event_id IN (SELECT event_id FROM wanted)
     UNION ALL BY NAME
-    SELECT step, 3 AS turn, ts, ts AS clock, if(is_open, 7, 8) AS action, book, lay, price, stake AS "limit", chosen.*
-    FROM alerted JOIN chosen USING (selection_id)
+    SELECT step, 3 AS turn, ts, ts AS clock, book, lay, price, stake AS "limit",
+           if(closed_ts IS NULL, {Action.OPEN_ALERT}, {Action.CLOSED_ALERT}) AS action, chosen.*
+    FROM fired_alerts JOIN chosen USING (selection_id)
     UNION ALL BY NAME
-    SELECT 9223372036854775807 AS step, 4 AS turn, ts, ts AS clock, received, 6 AS action, book, lay, chosen.*
+    SELECT 9223372036854775807 AS step, 4 AS turn, ts, ts AS clock, received, book, lay,
+           {Action.SEEN} AS action, chosen.*
     FROM renewal_log JOIN chosen USING (selection_id)
 )
 SELECT * EXCLUDE (turn, place) REPLACE (max(received) OVER (PARTITION BY step, event_id) AS received)

@@ -11,10 +11,11 @@ WITH versions AS (
     FROM versions WINDOW same_name AS (PARTITION BY event_id, name ORDER BY ts)
 )
 SELECT p.ts, p.event_id, p.name, p.author,
-       CASE WHEN p.action = 10 THEN 'prior' WHEN p.action = 11 THEN 'forecast' WHEN p.nu > 0 THEN 'add'
-            ELSE 'subtract' END AS kind,
+       CASE WHEN p.action = {Action.PRIOR} THEN 'prior' WHEN p.action = {Action.FORECAST} THEN 'forecast'
+            WHEN p.nu > 0 THEN 'add' ELSE 'subtract' END AS kind,
        market, subject, line, outcome, observations AS count, observations / p.nu + 0.0 AS prob, p.nu,
-       CASE WHEN next_action IS NULL THEN 'standing' WHEN next_action = 13 THEN 'withdrawn' ELSE 'replaced' END AS status,
+       CASE WHEN next_action IS NULL THEN 'standing' WHEN next_action = {Action.FORGET} THEN 'withdrawn'
+            ELSE 'replaced' END AS status,
        NOT EXISTS (
            FROM reject_log r WHERE r.reason = 'packet does not fit' AND r.source = p.name
            AND starts_with(r.detail, p.event_id || ' ') AND r.ts >= p.clock AND coalesce(r.ts < p.ended_ts, true)

@@ -1,13 +1,12 @@
--- Format 1. These tables are storage; users query the views. Changing one needs a migration.
+-- Format 2. These tables are storage; users query the views. Changing one needs a migration.
 -- No table has a key, since an index would slow bulk inserts several times over.
 
-CREATE TABLE meta (
+CREATE TABLE IF NOT EXISTS meta (
     format_version INTEGER NOT NULL,
-    settled_step BIGINT NOT NULL,  -- `latest_fair` and `event_progress` cover the steps up to this one
-    horizon TIMESTAMPTZ            -- the latest time that any run has reached
+    progress_step BIGINT NOT NULL  -- `event_progress` covers the steps up to this one
 );
 
-CREATE TABLE run_log (
+CREATE TABLE IF NOT EXISTS run_log (
     first_step BIGINT NOT NULL,
     settings VARCHAR NOT NULL,  -- JSON
     model VARCHAR NOT NULL,     -- JSON
@@ -15,84 +14,107 @@ CREATE TABLE run_log (
     inputs VARCHAR[] NOT NULL   -- a digest of each file's first tick
 );
 
-CREATE TABLE event_log (
+CREATE TABLE IF NOT EXISTS event_log (
     step BIGINT, ts TIMESTAMPTZ, event_id VARCHAR, sport VARCHAR, home VARCHAR, away VARCHAR,
     start_time TIMESTAMPTZ
 );
 
-CREATE TABLE selections (
+CREATE TABLE IF NOT EXISTS selections (
     selection_id BIGINT, event_id VARCHAR, market VARCHAR, subject VARCHAR, line DOUBLE, outcome VARCHAR
 );
 
 -- With `event_log` and `renewal_log`, this is enough to rebuild an event exactly.
-CREATE TABLE price_log (
+CREATE TABLE IF NOT EXISTS price_log (
     step BIGINT, ts TIMESTAMPTZ,
     clock TIMESTAMPTZ,  -- the event's, which is later than ts for a tick that came late
     received TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE, stake_limit DOUBLE,
     feed VARCHAR,
-    cause TINYINT,  -- 0 quoted, 1 withdrawn, 2 expired
+    cause TINYINT,  -- a ticks.Cause
     in_play BOOLEAN, sent_as_h2h BOOLEAN
 );
 
-CREATE TABLE renewal_log (
+CREATE TABLE IF NOT EXISTS renewal_log (
     selection_id BIGINT, book VARCHAR, lay BOOLEAN, ts TIMESTAMPTZ, received TIMESTAMPTZ,
-    last_prematch TIMESTAMPTZ, settled BOOLEAN DEFAULT false
+    last_prematch TIMESTAMPTZ, is_counted BOOLEAN DEFAULT false  -- in `event_progress`
 );
 
 -- The user's own packets: a row for each outcome, or one with selection 0 for a withdrawal.
-CREATE TABLE knowledge_log (
+CREATE TABLE IF NOT EXISTS knowledge_log (
     step BIGINT, ts TIMESTAMPTZ, clock TIMESTAMPTZ, received TIMESTAMPTZ, event_id VARCHAR, name VARCHAR,
     author VARCHAR,
-    action TINYINT,  -- 10 prior, 11 forecast, 12 news, 13 withdrawn
+    action TINYINT,  -- a ticks.Action
     selection_id BIGINT, observations DOUBLE
 );
 
-CREATE TABLE fair_log (
+CREATE TABLE IF NOT EXISTS fair_log (
     step BIGINT, ts TIMESTAMPTZ, selection_id BIGINT, fair_prob DOUBLE, nu DOUBLE, at_risk DOUBLE,
     sources SMALLINT, in_play BOOLEAN,
     own_nu DOUBLE, own_shift DOUBLE  -- what the user's packets add to the books'; the shift is null with no books
 );
 
-CREATE TABLE alert_log (
+CREATE TABLE IF NOT EXISTS alert_log (
     step BIGINT, ts TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE,
     sport VARCHAR, home VARCHAR, away VARCHAR, start_time TIMESTAMPTZ, in_play BOOLEAN,
     fair_prob DOUBLE, nu DOUBLE, at_risk DOUBLE, commission DOUBLE, edge DOUBLE, prob_edge DOUBLE,
     min_price DOUBLE, stake DOUBLE, amount DOUBLE, sources SMALLINT
 );
 
-CREATE TABLE closing_log (
+CREATE TABLE IF NOT EXISTS alert_end_log (
     ts TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE, closed_ts TIMESTAMPTZ,
-    lapsed BOOLEAN  -- closed only because its event fell silent; undone if the event goes on
+    lapsed BOOLEAN,  -- it ends only because its event fell silent; undone if the event goes on
+    is_confirmed BOOLEAN DEFAULT false  -- for a lapse: some input has reached `closed_ts`
 );
 
-CREATE TABLE reject_log (ts TIMESTAMPTZ, source VARCHAR, line BIGINT, reason VARCHAR, detail VARCHAR);
+CREATE TABLE IF NOT EXISTS reject_log (ts TIMESTAMPTZ, source VARCHAR, line BIGINT, reason VARCHAR, detail VARCHAR);
 
-CREATE TABLE results (event_id VARCHAR, home_score INTEGER, away_score INTEGER);
+CREATE TABLE IF NOT EXISTS results (event_id VARCHAR, home_score INTEGER, away_score INTEGER);
 
 -- Venues' verdicts on single bets. A bet's last row stands.
-CREATE TABLE settlement_log (
+CREATE TABLE IF NOT EXISTS settlement_log (
     event_id VARCHAR, market VARCHAR, subject VARCHAR, line DOUBLE, outcome VARCHAR, result VARCHAR
 );
 
--- Each selection's last pre-match posterior from the books alone: its close, once the event has started.
-CREATE TABLE latest_fair (
-    selection_id BIGINT, step BIGINT, ts TIMESTAMPTZ, fair_prob DOUBLE, nu DOUBLE, at_risk DOUBLE
+CREATE TABLE IF NOT EXISTS event_progress (
+    event_id VARCHAR, last_prematch TIMESTAMPTZ, last_seen TIMESTAMPTZ, prices BIGINT, last_step BIGINT,
+    last_prematch_step BIGINT
 );
 
-CREATE TABLE event_progress (event_id VARCHAR, last_prematch TIMESTAMPTZ, last_seen TIMESTAMPTZ);
+-- Each event that has started or retired, as it stood when the next five tables were written for it.
+CREATE TABLE IF NOT EXISTS finished_events (
+    event_id VARCHAR, start_time TIMESTAMPTZ, last_prematch TIMESTAMPTZ, last_step BIGINT, has_started BOOLEAN,
+    has_close BOOLEAN
+);
+
+CREATE TABLE IF NOT EXISTS finished_closes (
+    selection_id BIGINT, fair_prob DOUBLE, nu DOUBLE, at_risk DOUBLE, in_last_step BOOLEAN,
+    closing_step BIGINT  -- the last one of its market that the close takes in
+);
+
+CREATE TABLE IF NOT EXISTS finished_book_lines (
+    selection_id BIGINT, book VARCHAR, lay BOOLEAN, open_ts TIMESTAMPTZ, open_line DOUBLE, open_price DOUBLE,
+    current_ts TIMESTAMPTZ, current_line DOUBLE, current_price DOUBLE,
+    close_ts TIMESTAMPTZ, close_line DOUBLE, close_price DOUBLE, close_selection_id BIGINT
+);
+
+CREATE TABLE IF NOT EXISTS finished_steam_moves (
+    selection_id BIGINT, steam_ts TIMESTAMPTZ, ts TIMESTAMPTZ, book VARCHAR, voice VARCHAR, from_line DOUBLE,
+    from_price DOUBLE, price DOUBLE, lead_credit DOUBLE, is_independent BOOLEAN
+);
+
+CREATE TABLE IF NOT EXISTS finished_margins (selection_id BIGINT, book VARCHAR, margin DOUBLE);
 
 -- Runners that every book withdrew before the start while the rest stayed.
-CREATE TABLE non_runners (selection_id BIGINT);
+CREATE TABLE IF NOT EXISTS non_runners (selection_id BIGINT);
 
 -- Notifications that were delivered. `target` is a one-way digest, since a target's URL is a secret.
-CREATE TABLE notice_log (
+CREATE TABLE IF NOT EXISTS notice_log (
     ts TIMESTAMPTZ, target VARCHAR,
     notice_id VARCHAR,  -- an alert's id, or a feed's name
     kind VARCHAR        -- alert, feed_down or feed_up
 );
 
 -- Each source's id for a game, and the event that it belongs to. `matching.listing.Listing` explains the columns.
-CREATE TABLE listing_log (
+CREATE TABLE IF NOT EXISTS listing_log (
     source_id VARCHAR, event_id VARCHAR, seniority BIGINT, authority VARCHAR, feeds VARCHAR, origin VARCHAR,
     sport VARCHAR, home VARCHAR, away VARCHAR, start_time TIMESTAMPTZ, described_ts TIMESTAMPTZ,
     is_reversed BOOLEAN, is_overruled BOOLEAN, has_begun BOOLEAN,
@@ -100,7 +122,7 @@ CREATE TABLE listing_log (
 );
 
 -- The daemon's commits, by which it cuts its recording after a crash and knows a redelivery.
-CREATE TABLE receipt_log (received TIMESTAMPTZ, recording VARCHAR, length BIGINT, keys BLOB);
+CREATE TABLE IF NOT EXISTS receipt_log (received TIMESTAMPTZ, recording VARCHAR, length BIGINT, keys BLOB);
 
 -- What each live feed wants back after a restart, as JSON.
-CREATE TABLE feed_notes (feed VARCHAR, notes VARCHAR);
+CREATE TABLE IF NOT EXISTS feed_notes (feed VARCHAR, notes VARCHAR);

@@ -1,0 +1,11 @@
+"""The store's SQL files. They write the numbers that the tables hold by name, as in `{Cause.EXPIRED}`."""
+
+from functools import cache
+
+from fairline.store.database import SQL_FOLDER
+from fairline.ticks import Action, Cause
+
+
+@cache
+def script(name: str) -> str:
+    return (SQL_FOLDER / f"{name}.sql").read_text(encoding="utf-8").format(Action=Action, Cause=Cause)

@@ -1,0 +1,15 @@
+-- From format 1 to format 2, after tables.sql has added the new tables. Finishing the events then fills them.
+
+INSERT INTO alert_end_log SELECT *, lapsed FROM closing_log;
+DROP TABLE closing_log;
+DROP TABLE latest_fair;
+DELETE FROM non_runners;
+
+ALTER TABLE renewal_log RENAME COLUMN settled TO is_counted;
+ALTER TABLE event_progress ADD COLUMN prices BIGINT;
+ALTER TABLE event_progress ADD COLUMN last_step BIGINT;
+ALTER TABLE event_progress ADD COLUMN last_prematch_step BIGINT;
+
+DROP TABLE meta;
+CREATE TABLE meta (format_version INTEGER NOT NULL, progress_step BIGINT NOT NULL);
+INSERT INTO meta VALUES (2, 0);

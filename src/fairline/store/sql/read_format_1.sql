@@ -1,0 +1,9 @@
+-- The views that a format 1 file lacks, for one read-only connection.
+
+CREATE TEMP VIEW book_closes AS
+SELECT event_id, market, subject, outcome, book, side, close_ts AS ts, close_line AS line, close_price AS price,
+       close_selection_id AS selection_id
+FROM book_lines WHERE close_price IS NOT NULL;
+
+CREATE TEMP VIEW book_margins AS
+SELECT event_id, market, subject, book, margin FROM margins_of('price_log') JOIN selections USING (selection_id);
