@@ -17,7 +17,6 @@ from pathlib import Path
 import live  # it also puts tests/ on the path
 import numpy as np
 import polars as pl
-from fairline.dashboard.digest.cache import cache_path
 
 import fairline
 from browsing import READY, Served, address, chromium
@@ -125,7 +124,6 @@ def pages(db):
 
 def first_run(db):
     """Not a default part: a daemon gives its digest only idle time on one core."""
-    cache_path(db).unlink(missing_ok=True)
     with chromium() as browser, Daemon(db.parent).start() as daemon, browser.new_context() as context:
         after_start(context, daemon, "run, first start ever")
         daemon.stop()

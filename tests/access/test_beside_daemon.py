@@ -14,7 +14,7 @@ from aiohttp.test_utils import TestServer as LoopbackServer
 
 import fairline
 from fairline.store.holder import daemon_folder
-from scenes import MAX_LISTINGS_PER_NAME
+from scenes import CROWD
 
 TOKEN = "a-token-that-is-long-enough-for-tests"
 
@@ -71,13 +71,13 @@ async def test_reading_refusals_and_a_retry_across_a_kill(scene):
     app.router.add_post("/", hook)
     async with LoopbackServer(app) as server:
         async with daemon(db, server.make_url("/")) as (process, post):
-            await post(market((*MAX_LISTINGS_PER_NAME, "slow"), 2.05, 1.85))
-            await post(market(MAX_LISTINGS_PER_NAME, 1.80, 2.12))
+            await post(market((*CROWD, "slow"), 2.05, 1.85))
+            await post(market(CROWD, 1.80, 2.12))
             [alert] = fairline.alerts(db).to_dicts()
             assert (alert["book"], alert["outcome"], alert["price"]) == ("slow", "home", 2.05)
             assert (await asyncio.wait_for(posts.get(), 30))[1]["id"] == alert["alert_id"]
 
-            ticks = scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.9, away=1.9).write()
+            ticks = scene.quote(0, CROWD, home=1.9, away=1.9).write()
             asked = [("sql", "SELECT count(*) AS n FROM ticks", "--format", "json"), ("explain", "Owls"), ("report",)]
             asked += [("snapshot", copy), ("run", "--port", 0), ("replay", ticks), ("replay", ticks, "--replace")]
             sql, explain, report, snapshot, *writers = await asyncio.gather(*(command(*a, "--db", db) for a in asked))

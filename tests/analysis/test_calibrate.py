@@ -14,7 +14,7 @@ from fairline.analysis.calibration import distributions
 from fairline.cli import main
 from fairline.config.model import load_model
 from fairline.synthetic import BOOKS, FIRST_START, Bookmaker, generate
-from scenes import MAX_LISTINGS_PER_NAME
+from scenes import CROWD
 
 SPORT = "americanfootball_nfl"
 
@@ -95,7 +95,7 @@ def test_a_model_that_has_seen_later_data_is_not_the_base(fitted, tmp_path):
 
 
 def test_too_little_data_stays_at_the_defaults_and_says_so(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.9, away=1.9).quote(119, MAX_LISTINGS_PER_NAME, home=1.8, away=2.0)
+    scene.quote(0, CROWD, home=1.9, away=1.9).quote(119, CROWD, home=1.8, away=2.0)
     out = scene.folder / "model.toml"
     result = CliRunner().invoke(main, ["calibrate", str(scene.write()), "--out", str(out)])
     assert "Too little data" in result.stdout
@@ -103,7 +103,7 @@ def test_too_little_data_stays_at_the_defaults_and_says_so(scene):
 
 
 def test_a_file_that_is_no_model_is_never_overwritten(scene):
-    ticks = scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.9, away=1.9).write()
+    ticks = scene.quote(0, CROWD, home=1.9, away=1.9).write()
     with pytest.raises(fairline.FairlineError, match="is not a model"):
         fairline.calibrate(ticks, ticks)
 

@@ -16,11 +16,11 @@ from fairline import synthetic
 from fairline.analysis.report import performance, staking
 from fairline.analysis.report.intervals import ratios
 from fairline.cli import main
-from scenes import MAX_LISTINGS_PER_NAME, at
+from scenes import CROWD, at
 from whole_database import new_database
 
 EVEN = dict(home=1.95, away=1.95)
-FAIR_BOOKS = (*MAX_LISTINGS_PER_NAME, "pinnacle")
+FAIR_BOOKS = (*CROWD, "pinnacle")
 
 
 def run(db, *options):
@@ -120,19 +120,17 @@ def test_scores_of_each_book_and_of_the_inside_line(scene):
 
 
 def test_a_book_is_compared_with_the_posterior_on_its_own_games(scene):
-    scene.quote(119, MAX_LISTINGS_PER_NAME, home=1.25, away=4.0)
+    scene.quote(119, CROWD, home=1.25, away=4.0)
     first = scene.results(100, 90).rename(scene.folder / "first.csv")
     scene.event["event_id"] = "g2"
-    scene.quote(119, (*MAX_LISTINGS_PER_NAME, "delta"), **EVEN).replay(first, scene.results(100, 90))
+    scene.quote(119, (*CROWD, "delta"), **EVEN).replay(first, scene.results(100, 90))
     scores = fairline.report(scene.db).scores
     assert scores.filter(source="delta")["games", "posterior_log"].row(0) == (1, approx(math.log(2)))
     assert scores.filter(source="alpha")["games", "log"].row(0) == (2, approx(-math.log(power_devig(1.25, 4) / 2) / 2))
 
 
 def test_each_book_is_scored_on_its_own_line_and_a_push_is_not_scored(scene):
-    scene.quote(119, MAX_LISTINGS_PER_NAME, "spreads", -3, **EVEN).quote(
-        119, "delta", "spreads", -3.5, home=2.05, away=1.85
-    )
+    scene.quote(119, CROWD, "spreads", -3, **EVEN).quote(119, "delta", "spreads", -3.5, home=2.05, away=1.85)
     scene.replay(scene.results(103, 100))
     assert fairline.report(scene.db).scores["source", "log"].rows() == [
         ("delta", approx(-math.log(power_devig(1.85, 2.05))))

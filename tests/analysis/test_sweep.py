@@ -6,7 +6,7 @@ from fairline.analysis.sweep.variants import read_sweeps
 from fairline.cli import main
 from fairline.replaying import one_process
 from mixed_archive import write_archive
-from scenes import MAX_LISTINGS_PER_NAME
+from scenes import CROWD
 from whole_database import differences
 
 
@@ -31,7 +31,7 @@ def test_each_variant_is_a_plain_replay_and_parsing_is_shared(tmp_path, monkeypa
 
 
 def sweep(scene, *texts):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72)
+    scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72)
     options = [word for text in texts for word in ("--sweep", text)]
     return CliRunner().invoke(main, ["replay", str(scene.write()), "--db", str(scene.db), *options])
 

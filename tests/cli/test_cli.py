@@ -13,7 +13,7 @@ import fairline
 from fairline.cli import main
 from fairline.cli.options import moment
 from fairline.config.settings import Settings, load_settings
-from scenes import MAX_LISTINGS_PER_NAME, ROOT
+from scenes import CROWD, ROOT
 
 
 def run(*arguments):
@@ -30,15 +30,13 @@ def test_the_demo_runs_twice_and_its_suggestions_work(tmp_path, monkeypatch):
 
 
 def test_the_demo_spares_a_real_database(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.9, away=1.9).replay()
+    scene.quote(0, CROWD, home=1.9, away=1.9).replay()
     assert "holds real events" in run("demo", "--db", scene.db).stderr
     assert scene.sql("SELECT event_id FROM events") == [("g1",)]
 
 
 def test_replay_ends_with_a_summary(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).quote(
-        1, "soft", home="?"
-    )
+    scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).quote(1, "soft", home="?")
     lines = run("replay", scene.write(), "--db", scene.db).stdout.splitlines()
     assert [line.split() for line in lines] == [
         ["ticks", "read", "8", "(8", "changes", "stored)"],
@@ -50,7 +48,7 @@ def test_replay_ends_with_a_summary(scene):
 
 
 def test_explain_names_the_markets_that_an_event_has(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.9, away=1.9).replay()
+    scene.quote(0, CROWD, home=1.9, away=1.9).replay()
     assert "share" in run("explain", "g1", "--market", "H2H", "--db", scene.db).stdout
     result = run("explain", "g1", "--market", "totals", "--db", scene.db)
     assert (result.exit_code, result.stdout) == (1, "")

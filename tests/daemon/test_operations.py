@@ -19,7 +19,7 @@ from fairline.daemon.supervisor import LONGEST_DELAY, back_off
 from fairline.daemon.writer import Writer
 from fairline.store.store import Store
 from rig import ALERTS, as_body, eventually, generated_polls
-from scenes import MAX_LISTINGS_PER_NAME, ROOT, START
+from scenes import CROWD, ROOT, START
 
 
 def test_a_wobbling_edge_and_a_restart_make_one_alert(make_daemon, quote):
@@ -57,7 +57,7 @@ def test_files_play_as_a_feed_beside_an_adapter_from_another_package(make_daemon
     (tmp_path / "line_feed-1.dist-info/METADATA").write_text("Name: line_feed\nVersion: 1\n")
     (tmp_path / "line_feed-1.dist-info/entry_points.txt").write_text("[fairline.feeds]\nlines = line_feed:Lines\n")
     monkeypatch.syspath_prepend(tmp_path)
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(1, "slow", home=2.15, away=1.72)
+    scene.quote(0, CROWD, home=1.91, away=1.91).quote(1, "slow", home=2.15, away=1.72)
     scene.quote(2, "slow", home=1.91, away=1.91).replay(results := scene.results(100, 90))
 
     with socket.create_server(("127.0.0.1", 0)) as server:

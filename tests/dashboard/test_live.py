@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from browsing import READY, Demo
 from rig import TOKEN, Daemon
-from scenes import MAX_LISTINGS_PER_NAME
+from scenes import CROWD
 
 OWLS = "<script>alert(1)</script> Owls"
 
@@ -27,7 +27,7 @@ def test_an_alert_appears_outlives_a_restart_and_dies_with_no_reload(visit, tmp_
             expect(page.locator(".empty")).to_contain_text(outcome)
         page.evaluate("window.isSameLoad = true")
 
-        daemon.post(quote(MAX_LISTINGS_PER_NAME, 1.74, 2.15))
+        daemon.post(quote(CROWD, 1.74, 2.15))
         expect(page.locator(".empty")).to_contain_text("No price beats the fair line")
         daemon.post(quote(["slow"], 2.0, 1.84))
         row = page.locator(".open tbody tr")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import fairline
 from browsing import READY, Served
 from fairline.store.store import Store
-from scenes import MAX_LISTINGS_PER_NAME, Scene, at
+from scenes import CROWD, Scene, at
 
 OWLS = "<img src=x onerror=alert(1)> & <b>Owls</b>"
 FOXES = '=HYPERLINK("x") Foxes'
@@ -21,17 +21,11 @@ def game(tmp_path_factory):
     """At minute 10 three books move, and leave `slow` with two prices that are too good until minute 30."""
     scene = Scene(tmp_path_factory.mktemp("stored"))
     scene.event |= dict(home=OWLS, away=FOXES)
-    scene.quote(-50, [*MAX_LISTINGS_PER_NAME, "slow"], home=2.0, away=1.84).quote(
-        -50, MAX_LISTINGS_PER_NAME, "spreads", -1.5, home=1.91, away=1.91
-    )
-    scene.quote(0, [*MAX_LISTINGS_PER_NAME, "slow"], home=2.0, away=1.84).quote(
-        0, MAX_LISTINGS_PER_NAME, "spreads", -1.5, home=1.91, away=1.91
-    )
+    scene.quote(-50, [*CROWD, "slow"], home=2.0, away=1.84).quote(-50, CROWD, "spreads", -1.5, home=1.91, away=1.91)
+    scene.quote(0, [*CROWD, "slow"], home=2.0, away=1.84).quote(0, CROWD, "spreads", -1.5, home=1.91, away=1.91)
     for minute in (10, 60, 115):
-        scene.quote(minute, MAX_LISTINGS_PER_NAME, home=1.74, away=2.15).quote(
-            minute, MAX_LISTINGS_PER_NAME[:2], "spreads", -2.5, home=1.87, away=1.95
-        )
-        scene.quote(minute, MAX_LISTINGS_PER_NAME[2], "spreads", -1.5, home=1.8, away=2.05)
+        scene.quote(minute, CROWD, home=1.74, away=2.15).quote(minute, CROWD[:2], "spreads", -2.5, home=1.87, away=1.95)
+        scene.quote(minute, CROWD[2], "spreads", -1.5, home=1.8, away=2.05)
     for minute in (30, 60, 115):
         scene.quote(minute, "slow", home=1.72, away=2.1)
     scene.quote(116, "slow", home="junk")
@@ -115,7 +109,7 @@ def test_filters_and_sorting_live_in_the_address(visit, game):
 
 def test_the_board_marks_the_best_price_moves_and_alerts(visit, game):
     page = visit(game, f"board?{WHILE_OPEN}")
-    expect(page.locator("th.book")).to_have_text([*MAX_LISTINGS_PER_NAME, "slow"])
+    expect(page.locator("th.book")).to_have_text([*CROWD, "slow"])
     home = page.locator(".board tbody tr").first
     expect(home.locator("td.quote")).to_have_text(["1.74", "1.74", "1.74", "2.00"])
     expect(home.locator("td.quote")).to_have_class([*["quote down"] * 3, "quote best alerted"])
@@ -135,9 +129,7 @@ def test_an_alert_leads_by_keyboard_to_the_evidence_for_it(visit, game):
     packets = fairline.explain("g1", game.db, at=at(10)).filter(market="h2h", outcome="home")
     expect(page.locator(".shares td:last-child")).to_have_text([f"{share:.1%}" for share in packets["share"]])
     expect(page.locator(".figures dd").nth(1)).to_have_text(f"{game.alert['fair_prob']:.1%}")
-    expect(page.locator(".offers button")).to_have_text(
-        [*(f"{book} 1.74" for book in MAX_LISTINGS_PER_NAME), "slow 2.00"]
-    )
+    expect(page.locator(".offers button")).to_have_text([*(f"{book} 1.74" for book in CROWD), "slow 2.00"])
     expect(page.locator(".steam tbody td").nth(3)).to_have_text("alpha, bravo, charlie")
     expect(page.locator("canvas")).to_have_count(2)
 

@@ -9,7 +9,7 @@ from fairline.config.settings import Settings
 from fairline.pipeline import Pipeline
 from fairline.store.store import Store
 from fairline.ticks import TICKS, Action, Batch
-from scenes import MAX_LISTINGS_PER_NAME, at
+from scenes import CROWD, at
 
 EVEN = dict(home=1.95, away=1.95)
 
@@ -45,7 +45,7 @@ def test_a_prior_does_not_vouch(scene):
 
 
 def test_a_packet_is_replaced_by_name_and_withdrawn_and_a_repeat_is_harmless(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, **EVEN).replay()
+    scene.quote(0, CROWD, **EVEN).replay()
     give(scene, 1, Action.FORECAST, home=400, away=600)
     give(scene, 2, Action.FORECAST, home=650, away=350)
     replaced = scene.fair()
@@ -57,20 +57,20 @@ def test_a_packet_is_replaced_by_name_and_withdrawn_and_a_repeat_is_harmless(sce
 
 
 def test_news_fades_as_the_books_move_and_the_close_is_the_books_own(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, **EVEN).replay()
+    scene.quote(0, CROWD, **EVEN).replay()
     give(scene, 1, Action.NEWS, home=200, away=100)
     expected = scene.fair()
     halfway = (0.5 + expected) / 2
     for minute, chance in ((2, halfway), (3, expected + 0.001), (4, 0.5)):
         home, away = fairline.add_margin([chance, 1 - chance], 0.025)
-        scene.quote(minute, MAX_LISTINGS_PER_NAME, home=home, away=away).replay()
+        scene.quote(minute, CROWD, home=home, away=away).replay()
         assert scene.fair() == pytest.approx(expected if minute < 4 else 0.5, abs=0.002)
     scene.replay(scene.results(1, 0))
     assert scene.sql("SELECT DISTINCT round(clv, 4) FROM alerts") == [(-0.025,)]
 
 
 def test_subtracting_works_until_there_is_too_little_to_take_from(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, **EVEN).replay()
+    scene.quote(0, CROWD, **EVEN).replay()
     nu = scene.fair(column="nu")
     give(scene, 0, Action.NEWS, home=-56, away=-45)
     assert scene.fair() == pytest.approx((nu / 2 - 56) / (nu - 101))
@@ -80,19 +80,19 @@ def test_subtracting_works_until_there_is_too_little_to_take_from(scene):
 
 def test_a_forecast_must_cover_the_draw(scene):
     scene.event["sport"] = "soccer_epl"
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=2.7, away=2.7, draw=3.4).replay()
+    scene.quote(0, CROWD, home=2.7, away=2.7, draw=3.4).replay()
     summary = give(scene, 1, Action.FORECAST, home=550, away=450)
     assert (summary.alerts, summary.rejected) == (0, {"packet does not fit": 1})
 
 
 def test_a_forecast_on_one_line_prices_the_others(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, "spreads", -3.5, **EVEN).replay()
+    scene.quote(0, CROWD, "spreads", -3.5, **EVEN).replay()
     give(scene, 1, Action.FORECAST, "spreads", -6.5, home=500, away=500)
     assert scene.sql("SELECT DISTINCT outcome, line FROM alerts") == [("home", -3.5)]
 
 
 def test_a_forecast_may_come_before_the_sport_is_known(scene):
     give(scene, 0, Action.FORECAST, "spreads", -6.5, home=500, away=500)
-    scene.quote(1, MAX_LISTINGS_PER_NAME, "spreads", -3.5, **EVEN).replay()
+    scene.quote(1, CROWD, "spreads", -3.5, **EVEN).replay()
     assert scene.fair(market="spreads", where="line = -3.5") > 0.53
     assert scene.fair(market="spreads", column="books_prob", where="line = -6.5") < 0.45

@@ -1,7 +1,7 @@
 import pytest
 
 import fairline
-from scenes import MAX_LISTINGS_PER_NAME, at
+from scenes import CROWD, at
 
 EVEN = dict(home=1.91, away=1.91)
 APART = dict(home=1.80, away=2.03)
@@ -23,9 +23,7 @@ def test_copies_share_one_vote(scene):
 
 
 def test_a_book_that_moved_away_outweighs_one_that_always_stood_apart(scene):
-    scene.quote(0, [*MAX_LISTINGS_PER_NAME, "mover"], **EVEN).quote(0, "stubborn", **APART).quote(
-        30, "mover", **APART
-    ).replay()
+    scene.quote(0, [*CROWD, "mover"], **EVEN).quote(0, "stubborn", **APART).quote(30, "mover", **APART).replay()
     share = shares(scene)
     assert share["mover"] > 2 * share["stubborn"]
 
@@ -50,7 +48,7 @@ def test_a_key_number_is_worth_more_than_another(scene):
     scene.event["sport"] = "americanfootball_nfl"
     for line in (-2.5, -3.5, -4.5, -5.5):
         scene.quote(0, "ladder", "alternate_spreads", line, home=1.5)
-    scene.quote(0, MAX_LISTINGS_PER_NAME, "spreads", -3.5, **EVEN).replay()
+    scene.quote(0, CROWD, "spreads", -3.5, **EVEN).replay()
     chance = {line: scene.fair(market="alternate_spreads", where=f"line = {line}") for line in (-2.5, -3.5, -4.5, -5.5)}
     assert chance[-3.5] == pytest.approx(0.5)
     assert chance[-2.5] - chance[-3.5] > 2.5 * (chance[-4.5] - chance[-5.5]) > 0
@@ -69,13 +67,13 @@ def test_a_key_number_is_worth_more_than_another(scene):
 def test_a_lone_line_is_priced_from_the_others(scene, sport, market, line, soft_line):
     scene.event["sport"] = sport
     prices = dict(over=1.95, under=1.95) if market == "totals" else dict(home=1.95, away=1.95)
-    scene.quote(0, MAX_LISTINGS_PER_NAME, market, line, **prices).quote(0, "soft", market, soft_line, **prices).replay()
+    scene.quote(0, CROWD, market, line, **prices).quote(0, "soft", market, soft_line, **prices).replay()
     assert scene.alerts("book, outcome, line") == [("soft", next(iter(prices)), soft_line)]
 
 
 def test_a_sport_with_no_distribution_compares_equal_lines_only(scene):
     scene.event["sport"] = "darts"
-    scene.quote(0, MAX_LISTINGS_PER_NAME, "spreads", -3.5, **EVEN).quote(0, "soft", "spreads", -2.5, **EVEN).replay()
+    scene.quote(0, CROWD, "spreads", -3.5, **EVEN).quote(0, "soft", "spreads", -2.5, **EVEN).replay()
     assert scene.sql("SELECT DISTINCT fair_prob FROM fair_prices") == [(0.5,)]
 
 
@@ -90,9 +88,7 @@ def test_a_new_main_line_replaces_the_old_but_a_ladder_stands(scene):
 
 def test_a_soccer_handicap_and_total_inform_the_match_odds(scene):
     scene.event["sport"] = "soccer_epl"
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=2.6, away=2.6, draw=3.6).quote(
-        0, "pinnacle", "totals", 2.5, over=1.9, under=2.0
-    )
+    scene.quote(0, CROWD, home=2.6, away=2.6, draw=3.6).quote(0, "pinnacle", "totals", 2.5, over=1.9, under=2.0)
     scene.quote(10, "pinnacle", "spreads", -0.25, home=2.1, away=1.82).replay()
     (before,), (after,) = scene.sql(
         "SELECT fair_prob FROM fair_prices WHERE market = 'h2h' AND outcome = 'home' ORDER BY ts"
@@ -102,7 +98,7 @@ def test_a_soccer_handicap_and_total_inform_the_match_odds(scene):
 
 def test_each_player_has_a_posterior_and_one_side_of_a_prop_can_be_judged(scene):
     for player, over, under in (("Ames", 1.91, 1.91), ("Boyd", 1.5, 2.6)):
-        scene.quote(0, MAX_LISTINGS_PER_NAME, "player_points", 20.5, dict(subject=player), over=over, under=under)
+        scene.quote(0, CROWD, "player_points", 20.5, dict(subject=player), over=over, under=under)
         scene.quote(0, "soft", "player_points", 20.5, dict(subject=player), over=2.1 if player == "Ames" else 1.5)
     scene.replay()
     assert scene.alerts("subject, outcome, round(edge, 6)") == [("Ames", "over", 0.05)]
@@ -127,9 +123,7 @@ def test_a_market_past_its_limit_rejects_the_excess(scene):
 
 
 def test_explain_shows_the_posterior_as_it_was(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, **EVEN).quote(10, "alpha", **APART).quote(
-        130, MAX_LISTINGS_PER_NAME, home=1.2, away=4.5
-    ).replay()
+    scene.quote(0, CROWD, **EVEN).quote(10, "alpha", **APART).quote(130, CROWD, home=1.2, away=4.5).replay()
     for moment, minute in ((at(5), 0), (None, 10), (at(500), 130)):
         packets = fairline.explain("owls", scene.db, at=moment).filter(outcome="home")
         assert packets["fair_prob"][0] == pytest.approx(scene.fair(where=f"ts = '{at(minute)}'"))
@@ -139,7 +133,7 @@ def test_explain_shows_the_posterior_as_it_was(scene):
 
 
 def test_a_place_markets_chances_sum_to_its_winners(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, "top_2", Ash=1.25, Birch=1.6, Cedar=2.4, Damson=4.0)
+    scene.quote(0, CROWD, "top_2", Ash=1.25, Birch=1.6, Cedar=2.4, Damson=4.0)
     scene.quote(0, "soft", "top_2", Ash=1.2, Birch=1.55, Cedar=2.75, Damson=4.0).replay()
     assert scene.sql("SELECT round(sum(fair_prob), 9) FROM fair_prices") == [(2,)]
     assert scene.alerts("outcome, round(edge - (fair_prob * price - 1), 9)") == [("Cedar", 0)]

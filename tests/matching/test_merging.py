@@ -16,7 +16,7 @@ from fairline.feeds.playback import play
 from fairline.pipeline import Pipeline
 from fairline.store.store import Store
 from fairline.ticks import SETTLEMENTS, Action, Batch
-from scenes import MAX_LISTINGS_PER_NAME, at
+from scenes import CROWD, at
 
 CHIEFS = dict(event_id="a", sport="americanfootball_nfl", home="Kansas City Chiefs", away="Buffalo Bills")
 BILLS = dict(event_id="b", sport="americanfootball", home="Bills", away="KC Chiefs")
@@ -55,20 +55,14 @@ def matches(scene, *arguments):
 
 def test_similar_names_are_two_events(scene):
     college = dict(sport="americanfootball_ncaaf")
-    scene.quote(
-        0,
-        MAX_LISTINGS_PER_NAME,
-        extra=college | dict(event_id="a", home="Kansas", away="Iowa State"),
-        home=1.5,
-        away=2.7,
-    )
+    scene.quote(0, CROWD, extra=college | dict(event_id="a", home="Kansas", away="Iowa State"), home=1.5, away=2.7)
     scene.quote(1, "soft", extra=college | dict(event_id="b", home="Kansas State", away="Iowa"), home=1.7, away=2.2)
     scene.replay()
     assert (events(scene), scene.alerts(), scene.sql("FROM matches")) == (["a", "b"], [], [])
 
 
 def test_a_neutral_venue_is_one_event_and_one_line(scene):
-    first = scene.quote(0, MAX_LISTINGS_PER_NAME, "spreads", -3.5, CHIEFS, home=1.91, away=1.91).write("first.csv")
+    first = scene.quote(0, CROWD, "spreads", -3.5, CHIEFS, home=1.91, away=1.91).write("first.csv")
     scene.rows = []
     scene.quote(1, "soft", "spreads", 3.5, BILLS, home=1.72, away=2.15)
     scene.event["event_id"] = "b"
@@ -81,10 +75,7 @@ def test_a_neutral_venue_is_one_event_and_one_line(scene):
 
 def test_a_doubleheader_is_two_events_in_both_feeds(scene):
     games = [(5, 1.60, 2.45), (370, 2.20, 1.72)]
-    for feed, books, home, away in (
-        ("a", MAX_LISTINGS_PER_NAME, "Chicago Cubs", "New York Mets"),
-        ("b", "soft", "Cubs", "Mets"),
-    ):
+    for feed, books, home, away in (("a", CROWD, "Chicago Cubs", "New York Mets"), ("b", "soft", "Cubs", "Mets")):
         for game, (start, *prices) in enumerate(games, 1):
             event = dict(event_id=f"{feed}{game}", sport="baseball_mlb", home=home, away=away, start_time=at(start))
             scene.quote(-10, books, extra=event, home=prices[0], away=prices[1])
@@ -97,9 +88,7 @@ def test_a_doubleheader_is_two_events_in_both_feeds(scene):
 def test_hockey_markets_with_other_rules_stay_apart(scene):
     nhl = dict(sport="icehockey_nhl", home="Boston Bruins", away="New York Rangers")
     other = dict(event_id="b", sport="icehockey", home="NY Rangers", away="Bruins")
-    scene.quote(0, MAX_LISTINGS_PER_NAME, extra=nhl, home=1.91, away=1.91).quote(
-        0, MAX_LISTINGS_PER_NAME, "totals", 5.5, nhl, over=1.91, under=1.91
-    )
+    scene.quote(0, CROWD, extra=nhl, home=1.91, away=1.91).quote(0, CROWD, "totals", 5.5, nhl, over=1.91, under=1.91)
     scene.quote(1, "euro", extra=other, home=2.3, away=2.4, draw=4.2)
     scene.quote(1, "betfair_ex_uk", "totals", 5.5, other, over=1.8, under=2.2).replay()
     assert (events(scene), scene.alerts()) == (["g1"], [])
@@ -197,11 +186,11 @@ def test_neither_batches_nor_restarts_change_the_result(scene, restart):
 
 
 def test_a_split_withdraws_the_wrong_prices_and_outlasts_a_restart(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, extra=CHIEFS | dict(feed="odds_api"), home=1.91, away=1.91)
+    scene.quote(0, CROWD, extra=CHIEFS | dict(feed="odds_api"), home=1.91, away=1.91)
     run(scene.quote(1, "soft", extra=BILLS, home=1.72, away=2.15))
     assert "take out of it: b" in matches(scene, "split", "a").output
     assert matches(scene, "split", "b").exit_code == 0
-    assert {book for _, book, _, _ in scene.sql(STANDING)} == set(MAX_LISTINGS_PER_NAME)
+    assert {book for _, book, _, _ in scene.sql(STANDING)} == set(CROWD)
     assert scene.alerts("book, closed_ts IS NOT NULL") == [("soft", True)]
     scene.rows = []
     run(scene.quote(2, "soft", extra=BILLS | dict(start_time=at(121)), home=1.7))
@@ -210,9 +199,7 @@ def test_a_split_withdraws_the_wrong_prices_and_outlasts_a_restart(scene):
 
 def test_a_doubtful_pair_is_listed_and_confirmed(scene):
     odd = BILLS | dict(away="Arrowhead XI")
-    scene.quote(0, MAX_LISTINGS_PER_NAME, extra=CHIEFS, home=1.91, away=1.91).quote(
-        1, "soft", extra=odd, home=1.9, away=1.9
-    ).replay()
+    scene.quote(0, CROWD, extra=CHIEFS, home=1.91, away=1.91).quote(1, "soft", extra=odd, home=1.9, away=1.9).replay()
     assert matches(scene).output.splitlines()[1].split()[:2] == ["doubtful", "b"]
     assert "only one team agrees" in matches(scene).output
     assert "no source has given" in matches(scene, "confirm", "nobody").output

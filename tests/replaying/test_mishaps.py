@@ -8,18 +8,18 @@ import time
 import pytest
 
 import fairline
-from scenes import MAX_LISTINGS_PER_NAME, Scene
+from scenes import CROWD, Scene
 
 FIVE_YEARS = 5 * 365 * 24 * 60
 
 
 def before(scene):
-    return scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72)
+    return scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72)
 
 
 def after(scene):
-    scene.quote(30, MAX_LISTINGS_PER_NAME, home=1.8, away=2.03).quote(30, "slow", home=2.1, away=1.75)
-    return scene.quote(110, MAX_LISTINGS_PER_NAME, home=1.75, away=2.1)
+    scene.quote(30, CROWD, home=1.8, away=2.03).quote(30, "slow", home=2.1, away=1.75)
+    return scene.quote(110, CROWD, home=1.75, away=2.1)
 
 
 def outcome(db):

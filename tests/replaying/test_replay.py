@@ -15,7 +15,7 @@ from fairline.feeds.playback import play
 from fairline.store.store import Store
 from fairline.synthetic import generate, write_fixtures
 from fairline.ticks import Batch
-from scenes import MAX_LISTINGS_PER_NAME, ROOT, SHARED, at, needs_recordings
+from scenes import CROWD, ROOT, SHARED, at, needs_recordings
 from whole_database import contents, run_batches
 
 LATER = "closed_ts, clv, result, profit, no_clv_reason"
@@ -65,9 +65,7 @@ def test_a_cut_file_gives_the_same_early_alerts_and_growing_it_gives_the_rest(se
 
 
 def test_replaying_again_adds_nothing(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).quote(
-        1, "alpha", home="x"
-    )
+    scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).quote(1, "alpha", home="x")
     scene.quote(2, "alpha", "spreads", -1.5, home=1.5, away=2.6).quote(2, "alpha", "spreads", -1.5, home=1.9, away=1.9)
     scene.quote(90, "alpha", "spreads", -2.5, home=1.9, away=1.9).replay()
     before, summary = contents(scene.db), scene.replay()
@@ -76,7 +74,7 @@ def test_replaying_again_adds_nothing(scene):
 
 
 def test_the_same_input_under_other_settings_is_refused(scene):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).replay()
+    scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).replay()
     with pytest.raises(fairline.FairlineError, match=r"--replace.*--db"):
         scene.quote(1, "alpha", home=1.9, away=1.92).replay(min_edge=0.1)
     assert len(scene.alerts()) == 1
@@ -89,7 +87,7 @@ def test_the_same_input_under_other_settings_is_refused(scene):
     [("UPDATE meta SET format_version = 2", "newer fairline"), ("DROP TABLE meta", "not a fairline")],
 )
 def test_a_database_that_is_not_ours_is_refused_untouched(scene, change, message):
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).replay()
+    scene.quote(0, CROWD, home=1.91, away=1.91).replay()
     with duckdb.connect(scene.db) as connection:
         connection.execute(change)
     before = scene.db.read_bytes()
@@ -114,10 +112,8 @@ def test_an_odds_api_price_that_froze_or_left_raises_no_alert(scene, fate):
         return json.dumps({"timestamp": at(minute).isoformat(), "data": [event]}) + "\n"
 
     slow = {"fresh": [("slow", 1.91, 1.91, 10)], "frozen": [("slow", 1.91, 1.91, 0)], "gone": []}[fate]
-    first = reply(0, [(book, 1.91, 1.91, 0) for book in (*MAX_LISTINGS_PER_NAME, "slow")])
-    (scene.folder / "polls.jsonl").write_text(
-        first + reply(10, [(book, 1.7, 2.2, 10) for book in MAX_LISTINGS_PER_NAME] + slow)
-    )
+    first = reply(0, [(book, 1.91, 1.91, 0) for book in (*CROWD, "slow")])
+    (scene.folder / "polls.jsonl").write_text(first + reply(10, [(book, 1.7, 2.2, 10) for book in CROWD] + slow))
     assert fairline.replay(scene.folder / "polls.jsonl", scene.db).alerts == (fate == "fresh")
 
 

@@ -4,13 +4,13 @@ import pytest
 
 import fairline
 from fairline import synthetic
-from scenes import MAX_LISTINGS_PER_NAME, START, at
+from scenes import CROWD, START, at
 
 MOVE = "from_line, line, from_price, price, direction"
 LINES = "open_line, open_price, current_line, current_price, close_line, close_price"
 
 
-def opened(scene, books=(*MAX_LISTINGS_PER_NAME, "delta")):
+def opened(scene, books=(*CROWD, "delta")):
     return scene.quote(0, books, home=1.91, away=1.91)
 
 
@@ -22,7 +22,7 @@ def test_open_current_and_close_follow_a_book_across_lines(scene):
 
 
 def test_a_price_pulled_just_before_the_start_is_the_close_and_one_pulled_long_before_is_not(scene):
-    scene.quote(65, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(80, "alpha", home=None, away=None)
+    scene.quote(65, CROWD, home=1.91, away=1.91).quote(80, "alpha", home=None, away=None)
     scene.quote(118, "bravo", home=None, away=None).quote(119, "charlie", home=1.8, away=2.0)
     scene.replay(scene.results(100, 90))
     rows = scene.sql("SELECT book, current_price, close_price FROM book_lines WHERE outcome = 'home' ORDER BY book")
@@ -47,9 +47,7 @@ def test_the_line_decides_the_direction_whatever_the_price_does(scene):
 
 
 def test_a_price_that_comes_back_unchanged_has_not_moved(scene):
-    opened(scene, MAX_LISTINGS_PER_NAME).quote(5, "alpha", home=None, away=None).quote(
-        10, "alpha", home=1.91, away=1.91
-    )
+    opened(scene, CROWD).quote(5, "alpha", home=None, away=None).quote(10, "alpha", home=1.91, away=1.91)
     scene.quote(10, "charlie", extra={"limit": 50}, home=1.91, away=1.91)
     scene.quote(100, "bravo", home=1.91, away=1.91).quote(100, "charlie", home=1.6, away=1.91).replay()
     assert scene.sql("SELECT book, prob_change, after_gap FROM moves") == [
@@ -89,9 +87,9 @@ def test_books_that_move_in_one_poll_tie(scene):
 
 
 def test_each_turn_of_the_market_is_its_own_steam(scene):
-    opened(scene, MAX_LISTINGS_PER_NAME)
+    opened(scene, CROWD)
     for minute, home, away in ((10, 1.8, 2.02), (30, 1.91, 1.91), (60, 1.8, 2.02)):
-        scene.quote(minute, MAX_LISTINGS_PER_NAME, home=home, away=away)
+        scene.quote(minute, CROWD, home=home, away=away)
     scene.replay()
     assert scene.sql("SELECT ts, outcome FROM steam ORDER BY ts") == [
         (at(10), "home"),
@@ -104,9 +102,9 @@ def test_each_turn_of_the_market_is_its_own_steam(scene):
     ("books", "minutes", "price"),
     [
         pytest.param(("alpha", "lowvig", "betonlineag"), (10, 10, 10), 1.8, id="copies"),
-        pytest.param(MAX_LISTINGS_PER_NAME, (10, 25, 41), 1.8, id="too slow"),
-        pytest.param(MAX_LISTINGS_PER_NAME, (10, 10, 10), 1.9, id="too small"),
-        pytest.param(MAX_LISTINGS_PER_NAME, (70, 70, 70), 1.8, id="after a gap in the feed"),
+        pytest.param(CROWD, (10, 25, 41), 1.8, id="too slow"),
+        pytest.param(CROWD, (10, 10, 10), 1.9, id="too small"),
+        pytest.param(CROWD, (70, 70, 70), 1.8, id="after a gap in the feed"),
     ],
 )
 def test_what_is_not_steam(scene, books, minutes, price):
@@ -127,7 +125,7 @@ def test_what_is_not_steam(scene, books, minutes, price):
     ],
 )
 def test_how_long_an_alerts_price_lasted(scene, later, expected):
-    scene.quote(70, (*MAX_LISTINGS_PER_NAME, "pinnacle"), home=1.95, away=1.95)
+    scene.quote(70, (*CROWD, "pinnacle"), home=1.95, away=1.95)
     for minute, price in ({70: 2.12} | later).items():
         scene.quote(minute, "soft", home=price, away=1.75)
     scene.replay()

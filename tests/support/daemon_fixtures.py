@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rig import Broker, Daemon
-from scenes import MAX_LISTINGS_PER_NAME
+from scenes import CROWD
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def make_broker(tmp_path):
 
 @pytest.fixture(scope="session")
 def quote():
-    def ticks(books=MAX_LISTINGS_PER_NAME, home=1.91, away=1.91, event_id="g1", age=None, **fields):
+    def ticks(books=CROWD, home=1.91, away=1.91, event_id="g1", age=None, **fields):
         if age is not None:
             fields["ts"] = (datetime.now(UTC) - timedelta(seconds=age)).isoformat()
         game = dict(event_id=event_id, sport="basketball_nba", home="Owls", away="Foxes", market="h2h") | fields

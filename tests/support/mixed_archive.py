@@ -7,7 +7,7 @@ import polars as pl
 
 import exchange
 from fairline.synthetic import generate
-from scenes import MAX_LISTINGS_PER_NAME, START, Scene, at
+from scenes import CROWD, START, Scene, at
 
 
 def write_archive(folder, until=10**6):
@@ -37,16 +37,14 @@ def _ticks(folder, until):
 
     def game(event_id, minute, **details):
         scene.event |= dict(event_id=event_id, start_time=START) | details
-        return scene.quote(minute, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91).quote(
-            minute, "soft", home=2.15, away=1.72
-        )
+        return scene.quote(minute, CROWD, home=1.91, away=1.91).quote(minute, "soft", home=2.15, away=1.72)
 
     game("relayed", 0, home="Foxes", away="Owls").quote(5, "alpha", home="x")
     scene.results(101, 99)
     game("doubted", 2, home="Owls", away="Foxes", start_time=at(400))
     game("falls-silent", -200, home="Herons", away="Otters")  # only the others' time closes its alert
     game("stays-suspect", 70, home="Moles", away="Rooks").quote(70, "typo", home=3.5, away=1.3)
-    scene.quote(78, MAX_LISTINGS_PER_NAME, home=1.9, away=1.92)
+    scene.quote(78, CROWD, home=1.9, away=1.92)
     game("stays-open", 100, home="Badgers", away="Wrens", start_time=at(900))
     game("far-apart", -60, home="Stoats", away="Voles", start_time=at(3000))
     game("moves", 3, start_time=at(6000))
@@ -84,7 +82,7 @@ def _betfair(folder, until):
 def _recording(folder, until):
     def pushed(event_id, home, away):
         game = dict(event_id=event_id, sport="tennis", home=home, away=away, start_time=START.isoformat())
-        prices = [(book, side, 1.91) for book in MAX_LISTINGS_PER_NAME for side in ("home", "away")]
+        prices = [(book, side, 1.91) for book in CROWD for side in ("home", "away")]
         prices += [("soft", "home", 2.15), ("soft", "away", 1.72)]
         ticks = [game | dict(book=book, market="h2h", outcome=side, price=price) for book, side, price in prices]
         return dict(feed="http", text=json.dumps(ticks))

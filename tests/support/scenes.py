@@ -11,7 +11,7 @@ import fairline
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 START = datetime(2027, 1, 9, 19, tzinfo=UTC)
-MAX_LISTINGS_PER_NAME = ("alpha", "bravo", "charlie")
+CROWD = ("alpha", "bravo", "charlie")
 FIELDS = [
     "ts",
     "event_id",

@@ -7,14 +7,14 @@ import pytest
 import fairline
 from fairline.beliefs import Beta, Dirichlet, Scenarios
 from rig import ALERTS, MOSQUITTO, Broker, Daemon, eventually
-from scenes import MAX_LISTINGS_PER_NAME, at
+from scenes import CROWD, at
 
 EVEN = dict(home=1.95, away=1.95)
 FORECAST = dict(event_id="g1", probabilities=dict(home=0.6, away=0.4), nu=1000)
 
 
 def test_a_packet_on_a_replayed_event_meets_its_last_prices(scene):
-    scene.quote(5, "alpha", **EVEN).quote(5, MAX_LISTINGS_PER_NAME, "spreads", -3.5, **EVEN).replay()
+    scene.quote(5, "alpha", **EVEN).quote(5, CROWD, "spreads", -3.5, **EVEN).replay()
     nu = scene.fair(column="nu")
     given = fairline.add_packet("Owls", "owls", Beta(600, 400), scene.db)
     assert scene.fair() == pytest.approx((nu / 2 + 600) / (nu + 1000))
@@ -32,7 +32,7 @@ def test_a_packet_on_a_replayed_event_meets_its_last_prices(scene):
 
 def test_a_packet_that_cannot_be_used_says_why(scene):
     scene.event["sport"] = "soccer_epl"
-    scene.quote(0, MAX_LISTINGS_PER_NAME, home=2.7, away=2.7, draw=3.4).replay()
+    scene.quote(0, CROWD, home=2.7, away=2.7, draw=3.4).replay()
     with pytest.raises(fairline.FairlineError, match="outcomes of h2h are away, draw, home"):
         fairline.add_packet("g1", "home", Beta(6, 4), scene.db)
     with pytest.raises(fairline.FairlineError, match="Its markets are: h2h"):

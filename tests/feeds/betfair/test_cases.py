@@ -4,7 +4,7 @@ import pytest
 
 import fairline
 from exchange import HORSES, RACE, change, definition, message, offers, write
-from scenes import MAX_LISTINGS_PER_NAME, at
+from scenes import CROWD, at
 
 RACE_ID = "900-20270109T1900"
 
@@ -38,7 +38,7 @@ def test_back_and_lay(match):
         match.replay(write(match.folder, message(1, market)), replace=True)
         return match.fair(column="nu")
 
-    match.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91)
+    match.quote(0, CROWD, home=1.91, away=1.91)
     tight, wide = replayed(1.99, 2.02), replayed(1.8, 2.6)
     assert match.alerts() == []
     assert match.fair() == pytest.approx(0.5, abs=0.005)
@@ -49,9 +49,9 @@ def test_non_runner(race):
     def field(statuses=None, status="OPEN"):
         return definition(HORSES, statuses, **RACE, status=status)
 
-    race.quote(0, MAX_LISTINGS_PER_NAME, "outrights", Amber=1.92, Birch=3.35, Cedar=4.3)
-    race.quote(10, MAX_LISTINGS_PER_NAME, "outrights", Cedar=None)
-    race.quote(10.5, MAX_LISTINGS_PER_NAME, "outrights", Amber=1.52, Birch=2.62)
+    race.quote(0, CROWD, "outrights", Amber=1.92, Birch=3.35, Cedar=4.3)
+    race.quote(10, CROWD, "outrights", Cedar=None)
+    race.quote(10.5, CROWD, "outrights", Amber=1.52, Birch=2.62)
     file = write(
         race.folder,
         message(1, change(offers(1, 2.0), offers(2, 3.5), offers(3, 4.6), defined=field())),
@@ -69,7 +69,7 @@ def test_non_runner(race):
 
 @pytest.mark.parametrize(("winner", "result", "profit"), [(1, "win", 1.2 * 0.95), (2, "loss", -1)])
 def test_an_alert_after_the_scheduled_start_is_graded_by_the_settlement(match, winner, result, profit):
-    match.quote(100, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91)
+    match.quote(100, CROWD, home=1.91, away=1.91)
     closed = definition(statuses={winner: "WINNER", 3 - winner: "LOSER"}, status="CLOSED", inPlay=True)
     file = write(
         match.folder,
@@ -89,7 +89,7 @@ def test_an_alert_after_the_scheduled_start_is_graded_by_the_settlement(match, w
 
 
 def test_a_last_trade_raises_no_alert(match):
-    match.quote(0, MAX_LISTINGS_PER_NAME, home=1.91, away=1.91)
+    match.quote(0, CROWD, home=1.91, away=1.91)
     trades = change({"id": 1, "ltp": 2.2}, {"id": 2, "ltp": 1.8}, defined=definition())
     match.replay(write(match.folder, message(1, trades)))
     assert match.alerts() == []

@@ -18,7 +18,7 @@ from fairline.feeds.live.registry import configured_feeds
 from fairline.feeds.options import ReadOptions
 from fairline.ticks import Action
 from rig import TICKS, Daemon
-from scenes import MAX_LISTINGS_PER_NAME, at
+from scenes import CROWD, at
 
 SOON = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
 NAMELESS = definition(dict.fromkeys([1, 2]), marketTime=SOON)
@@ -226,7 +226,7 @@ async def test_the_daemon_alerts_settles_replays_alike_and_keeps_no_secret(excha
     config = "[feeds.betfair]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in exchange.settings.items())
     books = [
         dict(event_id="900", book=book, market="h2h", outcome=side, price=1.91)
-        for book in MAX_LISTINGS_PER_NAME
+        for book in CROWD
         for side in ("home", "away")
     ]
     later = round(at(1).timestamp() * 1000)  # so that a slow machine is not taken for a lagging stream

@@ -12,7 +12,7 @@ from xopen import xopen
 import fairline
 from fairline.feeds.odds_api import budget
 from rig import ALERTS, TICKS, eventually
-from scenes import MAX_LISTINGS_PER_NAME, SHARED, needs_recordings
+from scenes import CROWD, SHARED, needs_recordings
 
 KEY = "0123456789abcdef0123456789abcdef"
 
@@ -62,7 +62,7 @@ def book(key, first, second, market="h2h", names=("Owls", "Foxes"), **more):
 
 
 def test_odds_props_and_scores_within_the_budget_and_across_a_restart(service, make_daemon):
-    crowd = [book(name, 1.91, 1.91) for name in MAX_LISTINGS_PER_NAME]
+    crowd = [book(name, 1.91, 1.91) for name in CROWD]
     odds = game(*crowd, book("slow", 2.15, 1.72), book("matchbook", 2.04, 2.04, "h2h_lay"))
     props = game(book("alpha", 1.87, 1.95, "player_points", ("Over", "Under"), description="Sam Rivera", point=21.5))
     final = game() | dict(completed=True, scores=[dict(name="Foxes", score="90"), dict(name="Owls", score="99")])
