@@ -119,7 +119,7 @@ async def test_checkpoints_wait_for_a_copy_until_it_is_abandoned(db, monkeypatch
             while scalar(writer, "SELECT current_setting('checkpoint_threshold')") != wanted:
                 await asyncio.sleep(0.01)
 
-    monkeypatch.setattr("fairline.access.server._LOOK_EVERY", 0.01)
+    monkeypatch.setattr("fairline.access.server._CHECK_EVERY", 0.01)
     with open_for_writing(db) as writer:
         writer.execute("SET checkpoint_threshold = '4MiB'")
         async with serving(writer, db):

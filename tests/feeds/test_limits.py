@@ -23,13 +23,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from fairline import FairlineError, ReadOptions
 from fairline.feeds.inputs import open_files
-from fairline.feeds.live.decoder import Decoder, Reading
+from fairline.feeds.live.decoder import Decoder, FeedFormat
 from fairline.feeds.live.messages import Message
 
 def batches(path):
     if path.suffix == ".body":
         message = Message(datetime.now(UTC), "f", path.read_bytes())
-        return [Decoder({"f": Reading("http")}, ReadOptions()).decode([message])]
+        return [Decoder({"f": FeedFormat("http")}, ReadOptions()).decode([message])]
     with open_files([path]) as files:
         return list(files.batches())
 

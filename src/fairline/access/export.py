@@ -1,4 +1,4 @@
-"""Rows as CSV or JSON text, a chunk at a time. Nothing comes out before the first rows are known to exist."""
+"""Rows as CSV or JSON text, a chunk at a time. Nothing is written until the query has given a result."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?%?")
 def as_json(names: Sequence[str], chunks: Chunks) -> Iterator[bytes]:
     opening = b"["
     for rows in chunks:
-        yield opening + b",\n".join(_encode(dict(zip(names, map(_zoned, row), strict=True))) for row in rows)
+        yield opening + b",\n".join(_encode(dict(zip(names, map(_as_utc, row), strict=True))) for row in rows)
         opening = b",\n"
     yield b"[]\n" if opening == b"[" else b"]\n"
 
@@ -35,19 +35,21 @@ def as_text(value: object) -> str:
     """A value as JSON shows it, without a string's quotes."""
     if value is None or isinstance(value, str | float):
         return "" if value is None else str(value)
-    return _encode(_zoned(value)).decode().strip('"')
+    return _encode(_as_utc(value)).decode().strip('"')
 
 
 def _csv_lines(rows: Sequence[Sequence[object]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) if isinstance(cell, str) else as_text(cell) for cell in r] for r in rows)
+    csv.writer(text).writerows(
+        [_without_formula(cell) if isinstance(cell, str) else as_text(cell) for cell in r] for r in rows
+    )
     return text.getvalue().encode()
 
 
-def _inert(text: str) -> str:
+def _without_formula(text: str) -> str:
     """A spreadsheet would run a name such as `=HYPERLINK(...)`."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _zoned(value: object) -> object:
+def _as_utc(value: object) -> object:
     return value.replace(tzinfo=UTC) if isinstance(value, datetime) and not value.tzinfo else value

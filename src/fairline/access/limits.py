@@ -36,7 +36,7 @@ def confine_this_process(path: Path) -> None:
     _stop_on_signals()
     if daemon_pid(path):
         os.nice(10)
-        threading.Thread(target=_stand_aside_if_heavy, name="priority", daemon=True).start()
+        threading.Thread(target=_lower_priority_if_heavy, name="priority", daemon=True).start()
     if sys.platform == "linux":
         import resource
 
@@ -46,22 +46,22 @@ def confine_this_process(path: Path) -> None:
 
 
 def _stop_on_signals() -> None:
-    """Python handles a signal only when DuckDB returns, so another thread has to hear it and interrupt."""
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-    signal.set_wakeup_fd(told.fileno())
+    """Python handles a signal only when DuckDB returns, so another thread has to receive it and interrupt."""
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.fileno())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that spilled files are removed
 
     def listen() -> None:
-        with heard, told:
-            while heard.recv(1):
+        with receiver, sender:
+            while receiver.recv(1):
                 _signalled.set()
 
     threading.Thread(target=listen, name="signals", daemon=True).start()
 
 
-def _stand_aside_if_heavy() -> None:
-    """A nice thread still makes the daemon wait for a core, and an idle one does not. Small queries are spared."""
+def _lower_priority_if_heavy() -> None:
+    """A niced thread can still delay the daemon, and a SCHED_IDLE one cannot. Short queries stay as they are."""
     if sys.platform == "linux":
         while time.process_time() < _HEAVY_CPU_SECONDS:
             time.sleep(0.1)
@@ -72,7 +72,7 @@ def _stand_aside_if_heavy() -> None:
 
 @contextmanager
 def limited(connection: Connection, seconds: float) -> Iterator[None]:
-    """Shuts the connection off from other files, bounds its memory and time, and words its errors."""
+    """Shuts the connection off from other files, bounds its memory and time, and rewords its errors."""
     if not seconds > 0:
         raise FairlineError(f"the timeout must be a positive number of seconds, not {seconds}")
     deadline, is_over = time.monotonic() + seconds, threading.Event()

@@ -22,7 +22,7 @@ _CHUNK_ROWS = 2048
 
 
 @contextmanager
-def _cleared(path: Path, query: str, seconds: float) -> Iterator[Connection]:
+def _checked_connection(path: Path, query: str, seconds: float) -> Iterator[Connection]:
     if "\0" in query or any("\ud800" <= character <= "\udfff" for character in query):
         raise FairlineError("the query is not valid text")
     with reading(path) as connection, limited(connection, seconds):
@@ -33,18 +33,18 @@ def _cleared(path: Path, query: str, seconds: float) -> Iterator[Connection]:
 @contextmanager
 def query_rows(path: Path, query: str, seconds: float) -> Iterator[tuple[list[str], Iterator[Rows]]]:
     """The columns' names, and the rows in chunks as they are computed."""
-    with _cleared(path, query, seconds) as connection:
+    with _checked_connection(path, query, seconds) as connection:
         connection.execute(query)
-        names = _distinct([column[0] for column in connection.description])
+        names = _unique_names([column[0] for column in connection.description])
         yield names, iter(lambda: connection.fetchmany(_CHUNK_ROWS), [])
 
 
 def query_frame(path: Path, query: str, seconds: float) -> "pl.DataFrame":
     import polars as pl
 
-    with _cleared(path, query, seconds) as connection:
+    with _checked_connection(path, query, seconds) as connection:
         rows = connection.sql(_without_semicolons(query))
-        names = _distinct(rows.columns)
+        names = _unique_names(rows.columns)
         # polars cannot take Arrow's intervals, which count months and days apart.
         is_interval = [str(kind) == "INTERVAL" for kind in rows.types]
         columns = [f"epoch_us(#{n}) c{n}" if flag else f"#{n} c{n}" for n, flag in enumerate(is_interval, 1)]
@@ -67,7 +67,7 @@ def _without_semicolons(query: str) -> str:
     return text.decode()
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _unique_names(names: list[str]) -> list[str]:
     """A frame or a JSON object would lose one of two columns with the same name."""
     taken: list[str] = []
     for name in names:

@@ -1,4 +1,4 @@
-"""The daemon's part in being read: it says that it is there, and lets readers finish their copies."""
+"""The daemon's side of shared reading: it marks the database as held, and delays checkpoints during a copy."""
 
 import asyncio
 import shutil
@@ -13,7 +13,7 @@ from fairline.access.reader import COPY_PREFIX
 from fairline.store.database import scalar
 from fairline.store.holder import daemon_folder, marked_as_daemon
 
-_LOOK_EVERY = 0.5  # seconds
+_CHECK_EVERY = 0.5  # seconds
 _ABANDONED_AFTER = 120  # seconds without a write
 
 
@@ -33,13 +33,13 @@ async def serving(store_connection: Connection, db_path: str | Path) -> AsyncIte
 async def _hold_checkpoints_for_copies(cursor: Connection, folder: Path) -> None:
     """A checkpoint makes a copy start again, so a large and busy database might never be copied."""
     while True:
-        await asyncio.sleep(_LOOK_EVERY)
+        await asyncio.sleep(_CHECK_EVERY)
         if await asyncio.to_thread(_is_being_copied, folder):
             usual = scalar(cursor, "SELECT current_setting('checkpoint_threshold')")
             cursor.execute("SET checkpoint_threshold = '256MiB'")
             try:
                 while await asyncio.to_thread(_is_being_copied, folder):
-                    await asyncio.sleep(_LOOK_EVERY)
+                    await asyncio.sleep(_CHECK_EVERY)
             finally:
                 cursor.execute(f"SET checkpoint_threshold = '{usual}'")
 

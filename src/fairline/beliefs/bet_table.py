@@ -15,10 +15,10 @@ from fairline.feeds.files.table import Table, find_table, read_table
 from fairline.feeds.files.workbook import Sheet, is_workbook, open_sheets
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.cells import is_blank
-from fairline.feeds.parsing.columns import check_fields, find_fields, listing, spellings
+from fairline.feeds.parsing.columns import check_fields, describe_headers, find_fields, spellings
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers, parse_prices
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.maths.betting import backing_odds
 
 Row = tuple[dict[str, Any], dict[str, Any]]  # as text, and its numbers
@@ -95,11 +95,11 @@ def _cells(file: InputFile, options: ReadOptions) -> pl.DataFrame:
         raise FairlineError("it is empty")
     table = _table(file, options)
     blocks, rows = [], 0
-    for block in read_table(file, table, _places(table.headers, options.columns) | {"label": _first(table)}):
+    for block in read_table(file, table, _positions(table.headers, options.columns) | {"label": _first(table)}):
         blocks.append(block)
         if (rows := rows + len(block)) > MAX_BETS:
             raise FairlineError(f"it has more than the limit of {MAX_BETS:,} bets")
-    if file.rejects:  # leaving out a bet would bend the record
+    if file.rejects:  # leaving out a bet would bias the record
         raise FairlineError(f"line {file.rejects[0].line}: {file.rejects[0].detail}")
     if not rows:
         raise FairlineError("it has no rows under its header")
@@ -107,17 +107,17 @@ def _cells(file: InputFile, options: ReadOptions) -> pl.DataFrame:
 
 
 def _first(table: Table) -> int:
-    return next(place for place, header in enumerate(table.headers) if header)
+    return next(position for position, header in enumerate(table.headers) if header)
 
 
-def _places(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
-    places = find_fields(headers, FIELDS, chosen)
-    for field in ("price", "stake", "profit" if "profit" in places else "result", *chosen):
-        if field not in places:
+def _positions(headers: Sequence[str], overrides: Mapping[str, str]) -> dict[str, int]:
+    positions = find_fields(headers, FIELDS, overrides)
+    for field in ("price", "stake", "profit" if "profit" in positions else "result", *overrides):
+        if field not in positions:
             raise FairlineError(
-                f"it has no column for {field}. {listing(headers)}. Name it with --column {field}=HEADER"
+                f"it has no column for {field}. {describe_headers(headers)}. Name it with --column {field}=HEADER"
             )
-    return places
+    return positions
 
 
 def _rows(cells: pl.DataFrame, dialect: Dialect) -> Iterator[Row]:
@@ -155,15 +155,15 @@ def _bet(cells: Mapping[str, Any], numbers: Mapping[str, Any]) -> Bet | None:
         return None
     for field in ("price", "stake", *given.keys() & {"profit"}):
         if numbers[field] is None:
-            raise FairlineError(f"{quote(cells[field] or '')} is not a {field}")
+            raise FairlineError(f"{excerpt(cells[field] or '')} is not a {field}")
     is_lay = given.get("side", "").lower() == "lay"
     odds = backing_odds(numbers["price"], is_lay)
     stake = numbers["stake"] * (numbers["price"] - 1 if is_lay else 1)  # a layer risks the liability
     share, profit = _SHARE_WON.get(word), numbers.get("profit")
     if profit is None:
         if share is None:
-            raise FairlineError(f"{quote(given['result'])} is not a result such as win, loss, push, half win or void")
+            raise FairlineError(f"{excerpt(given['result'])} is not a result such as win, loss, push, half win or void")
         profit = stake * share * (odds - 1 if share > 0 else 1)
     elif share and share * profit < 0:
-        raise FairlineError(f"the result {quote(given['result'])} contradicts the profit {quote(given['profit'])}")
+        raise FairlineError(f"the result {excerpt(given['result'])} contradicts the profit {excerpt(given['profit'])}")
     return Bet(odds, stake, profit, given.get("event") and normalize("NFC", given["event"]))

@@ -14,14 +14,16 @@ _SETTLED_ALERTS = """
 
 
 def read_bets(path: str | Path, reading: ReadOptions | None = None) -> list[Bet]:
-    """The settled bets of a CSV file. Open and void bets are left out, and a row that is no bet is refused."""
-    from fairline.beliefs.bet_table import read_table_of_bets  # brings in polars, which beliefs do without
+    """The settled bets of a CSV file. Open and void bets are left out, and an unreadable row is refused."""
+    from fairline.beliefs.bet_table import (
+        read_table_of_bets,  # brings in polars, which the rest of beliefs does not need
+    )
 
     return read_table_of_bets(str(path), reading or ReadOptions())
 
 
 def bets_from_alerts(db: str | Path = DEFAULT_DB) -> list[Bet]:
-    """Each graded alert at its suggested stake. One that its event's cap left with no stake is no bet."""
+    """Each graded alert at its suggested stake. Alerts with a stake of zero are left out."""
     return [
         Bet(after_commission(backing_odds(price, is_lay), commission), stake, stake * profit, event)
         for price, is_lay, commission, stake, profit, event in query_frame(

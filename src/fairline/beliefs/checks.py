@@ -1,4 +1,4 @@
-"""Refusals of impossible numbers. Each comparison is written so that NaN fails it."""
+"""Range checks on arguments. Each comparison is written so that NaN fails it."""
 
 from numbers import Integral
 

@@ -83,7 +83,7 @@ def solve(
     rising: Callable[[float], float], target: float, what: str, low: float = -MAX_LOG_ODDS, high: float = MAX_LOG_ODDS
 ) -> float:
     """Where a rising function meets `target`."""
-    from scipy.optimize import brentq  # slow to import, and packets do without it
+    from scipy.optimize import brentq  # slow to import, and packets do not need it
 
     if not rising(low) <= target <= rising(high):
         raise FairlineError(f"{what} is too extreme for a logit-normal belief")

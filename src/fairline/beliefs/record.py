@@ -54,17 +54,17 @@ class Record:
         if not settled:
             raise FairlineError("there are no settled bets to learn from")
         stakes: dict[Hashable, float] = defaultdict(float)
-        swings: dict[Hashable, float] = defaultdict(float)
+        deviations: dict[Hashable, float] = defaultdict(float)
         for bet in settled:
             bet.check()
             event = object() if bet.event is None else bet.event
             stakes[event] += bet.stake
             # A fair bet's deviation is stake × √(price − 1). Adding these within an event is the worst case.
-            swings[event] += bet.stake * math.sqrt(bet.price - 1)
+            deviations[event] += bet.stake * math.sqrt(bet.price - 1)
         staked, profit = sum(stakes.values()), sum(bet.profit for bet in settled)
         squares = sum(stake**2 for stake in stakes.values())
         count = staked**2 / squares
-        price = 1 + sum(swing**2 for swing in swings.values()) / squares
+        price = 1 + sum(deviation**2 for deviation in deviations.values()) / squares
         rate = min(max((1 + profit / staked) / price, 0), 1)
         posterior = _prior(price, prior_sigma) + Beta.from_counts(rate * count, count)
         return cls(len(settled), len(stakes), staked, profit, count, price, posterior)

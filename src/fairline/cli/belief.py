@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairline.cli.display import echo_json
-from fairline.cli.knowledge import described, echo_beliefs, numbers, plot_option, save, won_option
+from fairline.cli.knowledge import belief_as_json, echo_beliefs, numbers, plot_option, save_plot, won_option
 from fairline.cli.options import json_option, with_settings
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @won_option
 @click.option("--sql", "queries", multiple=True, metavar="QUERY", help="Add a query's wins and games. Repeatable.")
 @click.option("--add", type=numbers, multiple=True, metavar="COUNTS", help='One for each outcome: "55 45". Repeatable.')
-@click.option("--subtract", type=numbers, multiple=True, metavar="COUNTS", help="Likewise.")
+@click.option("--subtract", type=numbers, multiple=True, metavar="COUNTS", help="As --add, but taken away.")
 @plot_option
 @json_option
 @with_settings
@@ -48,14 +48,14 @@ def belief(
         packet = packet + other if sign == "+" else packet - other
         stages[f"{len(stages)}: {sign} ({', '.join(f'{count:g}' for count in other.alpha)})"] = packet
     if as_json:
-        echo_json({"alpha": packet.alpha, "nu": packet.nu, "outcomes": [described(o) for o in packet.outcomes]})
+        echo_json({"alpha": packet.alpha, "nu": packet.nu, "outcomes": [belief_as_json(o) for o in packet.outcomes]})
     else:
         echo_beliefs([(f"outcome {number}", outcome) for number, outcome in enumerate(packet.outcomes, 1)])
         click.echo(packet[0] if len(packet.alpha) == 2 else packet)
     if plot:
         from fairline.beliefs.plots import plot_narrowing
 
-        save(plot_narrowing({name: stage[0] for name, stage in stages.items()}), plot)
+        save_plot(plot_narrowing({name: stage[0] for name, stage in stages.items()}), plot)
 
 
 def _start(

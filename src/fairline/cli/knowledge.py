@@ -37,7 +37,7 @@ def numbers(text: str) -> list[float]:
         raise ValueError(f'{text!r} is not numbers with spaces between them, such as "56 45"') from None
 
 
-def described(belief: Belief) -> dict[str, Any]:
+def belief_as_json(belief: Belief) -> dict[str, Any]:
     """`nu` is None for a chance that is taken as known."""
     from fairline.beliefs.checks import MAX_COUNT
 
@@ -66,11 +66,11 @@ def echo_beliefs(rows: Sequence[tuple[str, Belief]]) -> None:
 
 
 def _nu(belief: Belief) -> str:
-    nu = described(belief)["nu"]
+    nu = belief_as_json(belief)["nu"]
     return "" if nu is None else f"{nu:,.1f}"
 
 
-def save(figure: Figure, path: Path) -> None:
+def save_plot(figure: Figure, path: Path) -> None:
     try:
         figure.savefig(path)
     except OSError as error:

@@ -35,13 +35,13 @@ model_option = click.option("--model", metavar="FILE", help="A model from `fairl
 
 
 def with_reading(command: Command) -> Command:
-    """Gives the command `reading`: what settles the questions that a file leaves open."""
+    """Gives the command `reading`: the ReadOptions for ambiguous files."""
     zone = click.option("--timezone", metavar="ZONE", help="Of times with no offset, such as Europe/London.")
     order = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Of dates such as 01/02/2027.")
-    return zone(order(with_timeless_reading(command)))
+    return zone(order(with_table_options(command)))
 
 
-def with_timeless_reading(command: Command) -> Command:
+def with_table_options(command: Command) -> Command:
     """As `with_reading`, for files whose times do not matter."""
 
     @click.option("--column", "columns", multiple=True, metavar="FIELD=HEADER", help="Where a field is. Repeatable.")

@@ -48,8 +48,8 @@ def add(event: str, values: tuple[tuple[str, float], ...], are_counts: bool, set
     from fairline.beliefs import Dirichlet
 
     outcomes, numbers = zip(*values, strict=True)
-    given = api.add_packet(event, outcomes, Dirichlet(numbers) if are_counts else numbers, settings.db, **fields)
-    _echo_given("Added {} to {}", given)
+    effect = api.add_packet(event, outcomes, Dirichlet(numbers) if are_counts else numbers, settings.db, **fields)
+    _echo_effect("Added {} to {}", effect)
 
 
 @packet.command()
@@ -58,7 +58,7 @@ def add(event: str, values: tuple[tuple[str, float], ...], are_counts: bool, set
 @with_settings
 def withdraw(event: str, name: str | None, settings: Settings) -> None:
     """Take the packet NAME out of EVENT's posterior. With only one there, NAME may be left out."""
-    _echo_given("Withdrew {} from {}", api.withdraw_packet(event, name, settings.db))
+    _echo_effect("Withdrew {} from {}", api.withdraw_packet(event, name, settings.db))
 
 
 @packet.command("list")
@@ -95,9 +95,9 @@ def list_(event: str | None, with_ended: bool, as_json: bool, settings: Settings
         click.echo("There are no packets. Add one with `fairline packet add`.", err=True)
 
 
-def _echo_given(title: str, given: PacketEffect) -> None:
-    click.echo(plain(title.format(given.name, given.event_id)))
-    for note in given.notes:
+def _echo_effect(title: str, effect: PacketEffect) -> None:
+    click.echo(plain(title.format(effect.name, effect.event_id)))
+    for note in effect.notes:
         click.echo(f"Note: {plain(note)}.")
     rows = [
         (
@@ -105,10 +105,10 @@ def _echo_given(title: str, given: PacketEffect) -> None:
             row["books_prob"] and f"{row['books_prob']:.2%}",
             f"{row['fair_prob']:.2%}",
         )
-        for row in given.posterior.iter_rows(named=True)
+        for row in effect.posterior.iter_rows(named=True)
     ]
     if rows:
         echo_table(("", "books", "posterior"), rows)
-    for alert in given.alerts.iter_rows(named=True):
+    for alert in effect.alerts.iter_rows(named=True):
         offer = f"{alert['side']} {market_label(alert)} {bet_label(alert)} at {alert['price']:g} with {alert['book']}"
         click.echo(plain(f"Alert: {offer}, edge {alert['edge']:+.1%}"))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from fairline.cli.display import echo_json
-from fairline.cli.knowledge import plot_option, save
-from fairline.cli.options import json_option, with_settings, with_timeless_reading
+from fairline.cli.knowledge import plot_option, save_plot
+from fairline.cli.options import json_option, with_settings, with_table_options
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @json_option
 @click.option("--timezone", hidden=True, expose_value=False)  # a record has no times, but scripts may pass these
 @click.option("--date-order", hidden=True, expose_value=False)
-@with_timeless_reading
+@with_table_options
 @with_settings
 def record(
     file: str | None,
@@ -48,4 +48,4 @@ def record(
     if plot:
         from fairline.beliefs.plots import plot_record
 
-        save(plot_record(found), plot)
+        save_plot(plot_record(found), plot)

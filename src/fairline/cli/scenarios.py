@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from fairline.cli.display import echo_json, echo_table
-from fairline.cli.knowledge import described, echo_beliefs, numbers, plot_option, save, won_option
+from fairline.cli.knowledge import belief_as_json, echo_beliefs, numbers, plot_option, save_plot, won_option
 from fairline.cli.options import json_option
 
 
@@ -32,7 +32,9 @@ def scenarios(
     if needs:
         priced["series"] = Race(*needs).belief(after)
     if as_json:
-        echo_json({"chances": chances, "weights": after.weights} | {name: described(b) for name, b in priced.items()})
+        echo_json(
+            {"chances": chances, "weights": after.weights} | {name: belief_as_json(b) for name, b in priced.items()}
+        )
     else:
         rows = zip(chances, before.weights, after.weights, strict=True)
         echo_table(("scenario", "weight before", "weight after"), [[f"{cell:.2%}" for cell in row] for row in rows])
@@ -41,4 +43,4 @@ def scenarios(
     if plot:
         from fairline.beliefs.plots import plot_beliefs
 
-        save(plot_beliefs({"before": before, "after": after} if won else {"scenarios": before}), plot)
+        save_plot(plot_beliefs({"before": before, "after": after} if won else {"scenarios": before}), plot)

@@ -8,7 +8,7 @@ import click
 
 from fairline import api
 from fairline.cli.display import echo_json, echo_table, progress_bar
-from fairline.cli.knowledge import plot_option, save
+from fairline.cli.knowledge import plot_option, save_plot
 from fairline.cli.options import json_option, model_option, with_settings
 from fairline.errors import FairlineError
 
@@ -38,8 +38,8 @@ _FINDINGS = {
 @click.option("--punter-bias", type=float, help="Toward home, for a verdict.  [default: 0]")
 @click.option("--against", metavar="BOOK", help="Take the bookmaker's sigma from this book's ν in the model.")
 @click.option("--punter", default="me", show_default=True, metavar="AUTHOR", help="Whose earned ν gives the punter's.")
-@click.option("--sport", default="*", help="Whose ν to use.")
-@click.option("--market", default="h2h", show_default=True, help="Likewise.")
+@click.option("--sport", default="*", help="The sport whose ν to use.")
+@click.option("--market", default="h2h", show_default=True, help="The market whose ν to use.")
 @click.option("--chances", metavar="QUERY", help="Draw the true home chances from this query's one column.")
 @model_option
 @plot_option
@@ -120,7 +120,7 @@ def _run_study(run: dict[str, Any], plot: Path | None, as_json: bool) -> None:
     if plot:
         from fairline.study.plots import plot_study
 
-        save(plot_study(result), plot)
+        save_plot(plot_study(result), plot)
 
 
 def _give_verdict(parameters: Parameters, run: dict[str, Any], plot: Path | None, as_json: bool) -> None:
@@ -142,4 +142,4 @@ def _give_verdict(parameters: Parameters, run: dict[str, Any], plot: Path | None
     if plot:
         from fairline.study.plots import plot_verdict
 
-        save(plot_verdict(result), plot)
+        save_plot(plot_verdict(result), plot)

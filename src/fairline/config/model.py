@@ -21,11 +21,11 @@ MARKETS = ("h2h", "spreads", "totals", ANY)
 BUNDLED = Path(__file__).parent / "models"
 
 
-class Part(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class ModelSection(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
-class BookModel(Part, frozen=True):
+class BookModel(ModelSection, frozen=True):
     nu: Nu
     nu_range: tuple[float, float] | None = None  # its 90% interval; this and sigma are for the reader
     sigma: float | None = None
@@ -34,15 +34,15 @@ class BookModel(Part, frozen=True):
     draw: Lean = 0.0
 
 
-class AuthorModel(Part, frozen=True):
-    """What a user's forecasts have earned. It weighs nothing in the posterior: each packet brings its own nu."""
+class AuthorModel(ModelSection, frozen=True):
+    """What a user's forecasts have earned. It does not affect the posterior: each packet brings its own nu."""
 
     earned_nu: Annotated[float, Meta(ge=0, le=1e12)]
     earned_range: tuple[float, float] | None = None  # its 95% interval
     events: int = 0
 
 
-class Scores(Part, frozen=True):
+class Scores(ModelSection, frozen=True):
     shape: Shape
     deviation: Annotated[float, Meta(ge=0.5, le=100)]
     typical: Annotated[float, Meta(ge=0, le=1000)] = 0.0
@@ -52,7 +52,7 @@ class Scores(Part, frozen=True):
         return Distribution(self.shape, self.deviation, self.typical, self.weights)
 
 
-class Scope(Part, frozen=True):
+class Scope(ModelSection, frozen=True):
     """Values for one "sport/market". What it leaves out comes from a wider scope."""
 
     weights: dict[str, Coefficient] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class Scope(Part, frozen=True):
             raise ValueError(f"unknown weight {min(unknown)!r}; the weights are {', '.join(FEATURES)}")
 
 
-class Model(Part, frozen=True):
+class Model(ModelSection, frozen=True):
     version: Literal[1]
     scopes: dict[str, Scope]
     copies: tuple[tuple[str, ...], ...] = ()

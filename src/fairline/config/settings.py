@@ -148,7 +148,7 @@ def load_settings(config: str | Path | None = None, **overrides: Any) -> Setting
     if config:
         values = read_toml(Path(config))
         convert(values, Settings, config)
-        _anchor_paths(values, Path(config).parent)
+        _resolve_paths(values, Path(config).parent)
     for key, value in overrides.items():
         if isinstance(value, dict):
             values[key] = values.get(key, {}) | {k: v for k, v in value.items() if v is not None}
@@ -157,7 +157,7 @@ def load_settings(config: str | Path | None = None, **overrides: Any) -> Setting
     return convert(values, Settings, "options")
 
 
-def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
+def _resolve_paths(values: dict[str, Any], folder: Path) -> None:
     """A path in a config file starts from the file's folder."""
     feeds = values.get("feeds", {}).values()
     for feed in feeds:
@@ -166,10 +166,10 @@ def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
         for key in ({"db", "model"} if table is values else {"folder"}) & table.keys():
             if re.search(r"[\0-\x1f]", name := str(table[key])):
                 raise FairlineError(f"the {key} {name!r} has a control character. {BACKSLASH_ADVICE}")
-            table[key] = str(anchored(name, folder))
+            table[key] = str(resolve_path(name, folder))
 
 
-def anchored(name: str, folder: str | Path) -> Path:
+def resolve_path(name: str, folder: str | Path) -> Path:
     return Path(folder, os.path.expanduser(name))  # noqa: PTH111, as pathlib's raises for an unknown user
 
 

@@ -36,9 +36,9 @@ def convert(values: dict[str, Any], kind: type[Struct], origin: object) -> Struc
     except msgspec.ValidationError as error:
         message = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown setting")
         if unknown := re.match(r"unknown setting `(.*?)`", message):
-            homes = _key_homes(msgspec.inspect.type_info(kind))
-            for key in difflib.get_close_matches(unknown[1].lower(), homes, n=1):
-                message += f"; did you mean `{key}` ({homes[key]})?"
+            tables = _key_tables(msgspec.inspect.type_info(kind))
+            for key in difflib.get_close_matches(unknown[1].lower(), tables, n=1):
+                message += f"; did you mean `{key}` ({tables[key]})?"
         if wrong := re.fullmatch(r"Invalid enum value .* - at `(.*)`", message):
             message += _choices(msgspec.inspect.type_info(kind), wrong[1].split("."))
         raise FairlineError(f"{origin}: {message}") from None
@@ -53,18 +53,18 @@ def _choices(info: msgspec.inspect.Type, keys: list[str]) -> str:
     return ""
 
 
-def _key_homes(info: msgspec.inspect.Type, table: str = "") -> dict[str, str]:
+def _key_tables(info: msgspec.inspect.Type, table: str = "") -> dict[str, str]:
     """Every key that may stand in a file of this type, and the table that it belongs in."""
-    homes: dict[str, str] = {}
+    tables: dict[str, str] = {}
     if isinstance(info, msgspec.inspect.StructType):
         for field in info.fields:
-            homes = _key_homes(field.type, f"{table}.{field.encode_name}".lstrip(".")) | homes
-            homes[field.encode_name] = f"under [{table}]" if table else "at the top level"
+            tables = _key_tables(field.type, f"{table}.{field.encode_name}".lstrip(".")) | tables
+            tables[field.encode_name] = f"under [{table}]" if table else "at the top level"
     elif isinstance(info, msgspec.inspect.DictType):
-        homes = _key_homes(info.value_type, f"{table}.NAME")
+        tables = _key_tables(info.value_type, f"{table}.NAME")
     elif isinstance(info, msgspec.inspect.CollectionType):
-        homes = _key_homes(info.item_type, f"[{table}]")
+        tables = _key_tables(info.item_type, f"[{table}]")
     elif isinstance(info, msgspec.inspect.UnionType):
         for member in info.types:
-            homes |= _key_homes(member, table)
-    return homes
+            tables |= _key_tables(member, table)
+    return tables

@@ -13,7 +13,7 @@ from fairline.daemon.notify.messages import Notice
 from fairline.daemon.notify.outbox import Outbox
 
 Result = TypeVar("Result")
-_REST = 0.05  # seconds after a look that finds nothing, however often alerts are committed
+_IDLE_SECONDS = 0.05  # after a check that finds nothing, however often alerts are committed
 
 
 class AlertStream:
@@ -21,11 +21,11 @@ class AlertStream:
         self._cursor = store_connection.cursor()
         self._settings = Notify(max_age_seconds=max_age_seconds)
         self._thread = ThreadPoolExecutor(1, "alerts")
-        self._news = asyncio.Event()
+        self._wake_up = asyncio.Event()
 
     def wake(self) -> None:
-        self._news.set()
-        self._news = asyncio.Event()
+        self._wake_up.set()
+        self._wake_up = asyncio.Event()
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -34,12 +34,12 @@ class AlertStream:
         """Each fresh and open alert that `reader` has not had. Asking for the next confirms the last."""
         outbox = await self._in_thread(Outbox, self._cursor, reader, self._settings)
         while True:
-            news = self._news
+            wake_up = self._wake_up
             while notice := await self._in_thread(outbox.take, {}):
                 yield notice
                 await self._in_thread(outbox.mark_sent, notice)
-            await asyncio.sleep(_REST)
-            await news.wait()
+            await asyncio.sleep(_IDLE_SECONDS)
+            await wake_up.wait()
 
     async def _in_thread(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)

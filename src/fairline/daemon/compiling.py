@@ -28,5 +28,5 @@ async def compile_kernel(stop: asyncio.Event) -> None:
 
 
 if __name__ == "__main__":
-    logging.disable()  # the daemon has said it
+    logging.disable()  # the daemon has already logged that it is compiling
     load_kernel()

@@ -30,7 +30,7 @@ def is_exposed(settings: Http) -> bool:
     return not all(map(is_loopback, (settings.host, *settings.allowed_hosts)))
 
 
-def given_token(settings: Http) -> str | None:
+def token_from_environment(settings: Http) -> str | None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if token and is_exposed(settings) and len(token) < SHORTEST_EXPOSED_TOKEN:
         raise FairlineError(f"{TOKEN_VARIABLE} needs {SHORTEST_EXPOSED_TOKEN} characters or more beyond loopback")
@@ -42,17 +42,17 @@ def token_path(db: str | Path) -> Path:
     return Path(f"{db}.token")
 
 
-def unguessable_token() -> str:
+def random_token() -> str:
     return secrets.token_urlsafe(32)
 
 
-def kept_token(path: Path) -> str:
+def saved_token(path: Path) -> str:
     """The token in an owner-only file, which is made on first use."""
     with open(path, "a+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         path.chmod(0o600)
         file.seek(0)
         if not (token := file.read().strip()):
-            file.write((token := unguessable_token()) + "\n")
+            file.write((token := random_token()) + "\n")
     return hide(token)
 
 
@@ -61,7 +61,7 @@ def refusal(status: int, reason: str, **headers: str) -> web.Response:
 
 
 def guard(settings: Http, token: str) -> Middleware:
-    """Every route is covered, also those added later. Strangers get only a bare /health and the empty pages."""
+    """Covers every route, also those added later. Without access, only a bare /health and the pages are served."""
     exposed, names = is_exposed(settings), {name.lower() for name in (settings.host, *settings.allowed_hosts)}
 
     @web.middleware

@@ -1,4 +1,4 @@
-"""The one bounded queue. Whatever is waiting goes into the next commit, and nothing waits for company."""
+"""The one bounded queue. Whatever is waiting goes into the next commit, with no batching delay."""
 
 import asyncio
 import hashlib
@@ -15,10 +15,10 @@ from fairline.feeds.live.messages import Message
 from fairline.store import live
 
 QUEUE_BYTES, COMMIT_BYTES = 32 * 2**20, 2 * 2**20
-REMEMBERED_KEYS = 20_000
-_OVERHEAD = 500  # bytes that a message weighs beyond its body
+MAX_RECENT_KEYS = 20_000
+_OVERHEAD = 500  # bytes of memory that a message takes beyond its body
 _KEY_BYTES = 8
-_INSTANT, _CLOCK_MISTAKE = timedelta(microseconds=1), timedelta(hours=1)
+_MICROSECOND, _MAX_CLOCK_ERROR = timedelta(microseconds=1), timedelta(hours=1)
 
 Result = TypeVar("Result")
 OnCommit = Callable[[list[Message], Written], None]
@@ -34,7 +34,7 @@ class Intake:
     def __init__(self, writer: Writer, min_free_mb: float) -> None:
         self.on_commit: list[OnCommit] = []
         self.queued_bytes = 0
-        self.trouble: str | None = None  # why nothing is being stored
+        self.disk_error: str | None = None  # why nothing is being stored
         self._writer, self._min_free_mb = writer, min_free_mb
         self._thread = ThreadPoolExecutor(1, "writer")
         self._entries: deque[_Entry] = deque()
@@ -43,10 +43,10 @@ class Intake:
         self._loop = asyncio.get_running_loop()
 
         now, last = datetime.now(UTC), writer.last_receipt
-        self._latest = last.received if last and last.received < now + _CLOCK_MISTAKE else now
+        self._latest = last.received if last and last.received < now + _MAX_CLOCK_ERROR else now
         self._repeat: Commit = self._loop.create_future()
         self._repeat.set_result(CommitResult(is_repeat=True))
-        keys = live.recent_keys(writer.store.connection)[-REMEMBERED_KEYS * _KEY_BYTES :]
+        keys = live.recent_keys(writer.store.connection)[-MAX_RECENT_KEYS * _KEY_BYTES :]
         self._recent = OrderedDict((keys[at : at + _KEY_BYTES], self._repeat) for at in range(0, len(keys), _KEY_BYTES))
 
     @property
@@ -58,7 +58,7 @@ class Intake:
     def is_full(self) -> bool:
         return self.queued_bytes >= QUEUE_BYTES
 
-    async def room(self) -> None:
+    async def wait_for_room(self) -> None:
         while self.is_full:
             self._has_room.clear()
             await self._has_room.wait()
@@ -68,23 +68,23 @@ class Intake:
         digest = b"" if key is None else _digest(fields["feed"], key)
         if may_repeat and digest in self._recent:
             return self._recent[digest]
-        self._latest = max(datetime.now(UTC), self._latest + _INSTANT)
+        self._latest = max(datetime.now(UTC), self._latest + _MICROSECOND)
         entry = _Entry(Message(self._latest, **fields), digest, self._loop.create_future())
         if digest:
             self._recent[digest] = entry.commit
             self._recent.move_to_end(digest)
-            if len(self._recent) > REMEMBERED_KEYS:
+            if len(self._recent) > MAX_RECENT_KEYS:
                 self._recent.popitem(last=False)
         self._entries.append(entry)
-        self.queued_bytes += _weight(entry)
+        self.queued_bytes += _size(entry)
         self._has_work.set()
         return entry.commit
 
     async def run(self) -> None:
         """Returns after `close`, once the queue is empty. What it has not committed by then is never acknowledged."""
         try:
-            while (self._entries and not self.trouble) or not self._is_closing:
-                if self._entries and not self.trouble:
+            while (self._entries and not self.disk_error) or not self._is_closing:
+                if self._entries and not self.disk_error:
                     await self._commit(self._next_entries())
                 else:
                     self._has_work.clear()
@@ -97,33 +97,33 @@ class Intake:
         self._is_closing = True
         self._has_work.set()
 
-    async def in_turn(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    async def on_writer_thread(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Run something on the writer's thread, between commits."""
         return await self._loop.run_in_executor(self._thread, work, *arguments)
 
     def check_disk(self) -> None:
         """Stop while there is still room to stop cleanly, and go on when there is more."""
-        self.trouble = None
+        self.disk_error = None
         for folder in (self._writer.store.path.absolute().parent, self._writer.recordings):
             if folder.is_dir() and (free := shutil.disk_usage(folder).free / 2**20) < self._min_free_mb:
-                self.trouble = f"the disk is full: {folder} has {free:,.0f} MB free, and min_free_mb is "
-                self.trouble += f"{self._min_free_mb:,.0f}. Nothing is acknowledged until there is room"
+                self.disk_error = f"the disk is full: {folder} has {free:,.0f} MB free, and min_free_mb is "
+                self.disk_error += f"{self._min_free_mb:,.0f}. Nothing is acknowledged until there is room"
         self._has_work.set()
 
     def _next_entries(self) -> list[_Entry]:
-        entries, weight = [], 0
+        entries, size = [], 0
         for entry in self._entries:
             entries.append(entry)
-            if (weight := weight + _weight(entry)) >= COMMIT_BYTES:
+            if (size := size + _size(entry)) >= COMMIT_BYTES:
                 break
         return entries
 
     async def _commit(self, entries: list[_Entry]) -> None:
         messages = [entry.message for entry in entries]
-        written = await self.in_turn(self._writer.write, messages, b"".join(entry.key for entry in entries))
+        written = await self.on_writer_thread(self._writer.write, messages, b"".join(entry.key for entry in entries))
         for entry, result in zip(entries, written.results, strict=True):
             self._entries.popleft()
-            self.queued_bytes -= _weight(entry)
+            self.queued_bytes -= _size(entry)
             if entry.key in self._recent:
                 self._recent[entry.key] = self._repeat
             if not entry.commit.cancelled():
@@ -133,7 +133,7 @@ class Intake:
             listener(messages, written)
 
 
-def _weight(entry: _Entry) -> int:
+def _size(entry: _Entry) -> int:
     return len(entry.message.body) + _OVERHEAD
 
 

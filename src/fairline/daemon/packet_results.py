@@ -28,7 +28,7 @@ _STORED = """
 _QUOTED = """
     SELECT DISTINCT event_id FROM selections SEMI JOIN price_log USING (selection_id)
     WHERE event_id IN (SELECT event_id FROM given)"""
-_MISFIT = (
+_DOES_NOT_FIT = (
     "packet does not fit",
     "it omits an outcome, or subtracts more than the posterior holds. It is left out until it fits or is withdrawn",
 )
@@ -47,7 +47,7 @@ def packet_result(
     held = set(stored.select("event_id", "name", "ts").iter_rows()) if len(stored) else set()
     named = {(event_id, name) for event_id, name, _ in (*held, *sent.iter_rows())}
     refused = {
-        (row["event_id"], row["feed"]): _MISFIT if row["cause"] == Refusal.PACKET_DOES_NOT_FIT else _TOO_MANY
+        (row["event_id"], row["feed"]): _DOES_NOT_FIT if row["cause"] == Refusal.PACKET_DOES_NOT_FIT else _TOO_MANY
         for row in changes.get("refusals", pl.DataFrame()).iter_rows(named=True)
         if (row["event_id"], row["feed"]) in named
     }

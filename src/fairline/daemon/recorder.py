@@ -1,4 +1,4 @@
-"""Writes messages to rotated zstd files, each commit's just before the commit."""
+"""Writes messages to rotated zstd files, just before they are committed."""
 
 import time
 from collections.abc import Sequence
@@ -74,7 +74,7 @@ def prune(folder: Path, settings: Recording) -> None:
 
 
 def _finish(path: Path, length: int) -> None:
-    if not path.exists():  # somebody tidied the folder
+    if not path.exists():  # it was deleted meanwhile
         return
     with path.open("r+b") as file:
         file.truncate(length)

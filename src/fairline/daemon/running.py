@@ -16,7 +16,7 @@ from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.daemon.alerts import AlertStream, print_alerts
 from fairline.daemon.compiling import compile_kernel
-from fairline.daemon.guard import given_token, kept_token, token_path
+from fairline.daemon.guard import saved_token, token_from_environment, token_path
 from fairline.daemon.intake import Intake
 from fairline.daemon.notify.notifier import Notifier, notifying
 from fairline.daemon.notify.targets import configured_targets
@@ -43,7 +43,7 @@ log = structlog.get_logger()
 
 def check(settings: Settings) -> tuple[Model, dict[str, Feed]]:
     """Everything that can be refused without touching the database or the network."""
-    given_token(settings.http)
+    token_from_environment(settings.http)
     configured_targets()
     NameResolver(settings.matching.aliases)
     if not (folder := Path(settings.db).absolute().parent).is_dir():
@@ -88,7 +88,7 @@ class Daemon:
 
     async def run(self, stop: asyncio.Event) -> None:
         http, token_file = self._settings.http, token_path(self._settings.db)
-        token = given_token(http) or kept_token(token_file)
+        token = token_from_environment(http) or saved_token(token_file)
         try:
             async with listening(http, token, self._dashboard, self._status) as address, asyncio.TaskGroup() as tasks:
                 log.info("starting", address=address)
@@ -100,48 +100,48 @@ class Daemon:
                 await self._warm_up()
                 for feed in self._feeds.values():
                     feed.start(tasks)
-                upkeep = tasks.create_task(self._keep_up(stop), name="upkeep")
-                chores = [tasks.create_task(self._keep_time()), tasks.create_task(print_alerts(self._alerts))]
+                upkeep = tasks.create_task(self._run_upkeep(stop), name="upkeep")
+                background = [tasks.create_task(self._run_clock()), tasks.create_task(print_alerts(self._alerts))]
                 self._status.phase = "running"
-                where = {} if given_token(http) else {"token_file": str(token_file)}
+                where = {} if token_from_environment(http) else {"token_file": str(token_file)}
                 log.info("ready", address=address, db=self._settings.db, feeds=list(self._feeds), **where)
 
                 await stop.wait()
                 self._status.phase = "stopping"
-                for chore in chores:
-                    chore.cancel()
+                for task in background:
+                    task.cancel()
                 await asyncio.gather(*(feed.stop() for feed in self._feeds.values()))
                 self._intake.close()
                 await asyncio.wait([intake, upkeep])
         finally:
-            await self._intake.in_turn(self._alerts.close)  # the database must outlast both threads' work
+            await self._intake.on_writer_thread(self._alerts.close)  # the database must outlast both threads' work
         self._writer.close()
-        if not self._intake.trouble:
+        if not self._intake.disk_error:
             self._writer.upkeep(datetime.now(UTC))
 
     async def _warm_up(self) -> None:
-        await self._intake.in_turn(self._writer.resume, datetime.now(UTC))
+        await self._intake.on_writer_thread(self._writer.resume, datetime.now(UTC))
         self._check_disk()
         first = self._intake.put(mark="clock")  # it loads the kernel, and expires what ran out while stopped
-        if not self._intake.trouble:
+        if not self._intake.disk_error:
             await first
         gc.freeze()  # or each full collection would walk all that numba and polars have loaded
 
-    async def _keep_time(self) -> None:
+    async def _run_clock(self) -> None:
         while True:
             await asyncio.sleep(CLOCK_SECONDS)
             self._check_disk()
-            if not self._intake.trouble:
+            if not self._intake.disk_error:
                 self._intake.put(mark="clock")
                 await inbox.collect(self._writer.store.path, self._commit_decision)
 
     def _commit_decision(self, body: bytes) -> asyncio.Future[object]:
         return asyncio.shield(self._intake.put(mark="decision", body=body))
 
-    async def _keep_up(self, stop: asyncio.Event) -> None:
+    async def _run_upkeep(self, stop: asyncio.Event) -> None:
         reported = self._writer.pipeline.summary.rejected.copy()
         while not stop.is_set():
-            if not self._intake.trouble:
+            if not self._intake.disk_error:
                 await asyncio.to_thread(self._writer.upkeep, datetime.now(UTC))
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), UPKEEP_SECONDS)
@@ -150,11 +150,11 @@ class Daemon:
                 reported += new
 
     def _check_disk(self) -> None:
-        before = self._intake.trouble
+        before = self._intake.disk_error
         self._intake.check_disk()
-        if bool(before) != bool(trouble := self._intake.trouble):
-            (log.error if trouble else log.info)(trouble or "the disk has room again")
-            self._notifier.feed_changed("storage", not trouble, trouble or "")
+        if bool(before) != bool(disk_error := self._intake.disk_error):
+            (log.error if disk_error else log.info)(disk_error or "the disk has room again")
+            self._notifier.feed_changed("storage", not disk_error, disk_error or "")
 
     def _announce_alerts(self, messages: list[Message], written: Written) -> None:
         if written.alerts:

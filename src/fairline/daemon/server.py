@@ -15,8 +15,8 @@ from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import CommitResult
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 from fairline.feeds.live.packet_messages import PACKETS
-from fairline.feeds.live.pushed import Pushed
-from fairline.feeds.live.registry import PUSHED
+from fairline.feeds.live.posted import Posted
+from fairline.feeds.live.registry import DEFAULT_HTTP_FEED
 
 STATUS = web.AppKey("status", Status)
 LISTED_REJECTS = 100
@@ -30,7 +30,7 @@ async def health(request: web.Request) -> web.Response:
     status = request.app[STATUS]
     report = status.health()
     shown = report if request[MAY_READ] else {"status": report["status"]}
-    return web.json_response(shown, status=503 if status.obstacle else 200)
+    return web.json_response(shown, status=503 if status.unavailable_reason else 200)
 
 
 @routes.get("/metrics")
@@ -51,8 +51,8 @@ async def packets(request: web.Request) -> web.Response:
 
 async def _ingest(request: web.Request, topic: str) -> web.Response:
     status = request.app[STATUS]
-    link = status.feeds.get(request.query.get("feed", PUSHED))
-    if not (link and isinstance(link.feed, Pushed)):
+    link = status.feeds.get(request.query.get("feed", DEFAULT_HTTP_FEED))
+    if not (link and isinstance(link.feed, Posted)):
         return refusal(404, 'no feed of that name has kind = "http"')
     try:
         async with asyncio.timeout(BODY_SECONDS):
@@ -61,14 +61,16 @@ async def _ingest(request: web.Request, topic: str) -> web.Response:
         return refusal(413, f"the body is over the limit of {MAX_MESSAGE_BYTES >> 20} MB")
     except (TimeoutError, web.RequestPayloadError, ConnectionError):
         return refusal(400, "the body did not arrive whole")
-    if status.obstacle or status.intake.is_full:
-        reason = status.obstacle or "ticks arrive faster than they can be stored"
-        return refusal(507 if status.intake.trouble else 503, reason, **{"Retry-After": "1"})
+    if status.unavailable_reason or status.intake.is_full:
+        reason = status.unavailable_reason or "ticks arrive faster than they can be stored"
+        return refusal(507 if status.intake.disk_error else 503, reason, **{"Retry-After": "1"})
     key = request.headers.get("Idempotency-Key")
     commit = await link.send(body, topic, key=key and (key, body))
     await asyncio.wait([commit])
     if commit.cancelled():
-        return refusal(503, f"the {topic or 'ticks'} were not stored: {status.obstacle or 'the daemon has failed'}")
+        return refusal(
+            503, f"the {topic or 'ticks'} were not stored: {status.unavailable_reason or 'the daemon has failed'}"
+        )
     return _reply(commit.result(), are_packets=topic == PACKETS)
 
 

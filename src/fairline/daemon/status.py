@@ -45,14 +45,14 @@ class Status(Collector):
                 self._latency.observe((now - message.received).total_seconds())
 
     @property
-    def obstacle(self) -> str | None:
+    def unavailable_reason(self) -> str | None:
         """Why ticks are not being taken."""
-        return self.intake.trouble or (None if self.phase == "running" else f"the daemon is {self.phase}")
+        return self.intake.disk_error or (None if self.phase == "running" else f"the daemon is {self.phase}")
 
     def health(self) -> dict[str, Any]:
         status = "degraded" if any(feed.state == "down" for feed in self.feeds.values()) else "ok"
-        if self.obstacle:
-            status = "disk full" if self.intake.trouble else self.phase
+        if self.unavailable_reason:
+            status = "disk full" if self.intake.disk_error else self.phase
         feeds = {
             name: {"kind": feed.feed.kind, "state": feed.state, "detail": feed.detail}
             | {"silent_seconds": round(feed.silent_seconds, 1)}
@@ -60,7 +60,12 @@ class Status(Collector):
             | feed.gauges
             for name, feed in self.feeds.items()
         }
-        return {"status": status, "detail": self.obstacle or "", "lag_seconds": self.intake.lag, "feeds": feeds}
+        return {
+            "status": status,
+            "detail": self.unavailable_reason or "",
+            "lag_seconds": self.intake.lag,
+            "feeds": feeds,
+        }
 
     def collect(self) -> Iterator[Metric]:
         summary = self._pipeline.summary
@@ -68,7 +73,9 @@ class Status(Collector):
         yield CounterMetricFamily("fairline_price_changes", "Prices that were new, changed or gone", summary.changes)
         yield GaugeMetricFamily("fairline_open_events", "Events in memory", self._pipeline.open_events)
         yield GaugeMetricFamily("fairline_queued_bytes", "Messages that await a commit", self.intake.queued_bytes)
-        yield GaugeMetricFamily("fairline_taking_ticks", "0 while starting, stopping or out of disk", not self.obstacle)
+        yield GaugeMetricFamily(
+            "fairline_taking_ticks", "0 while starting, stopping or out of disk", not self.unavailable_reason
+        )
         rejects = CounterMetricFamily("fairline_rejects", "Rows added to the rejects view", labels=["reason"])
         for reason, count in list(summary.rejected.items()):
             rejects.add_metric([reason], count)

@@ -8,7 +8,7 @@ from threading import Thread
 import structlog
 
 from fairline.config.settings import Settings
-from fairline.daemon.guard import given_token, is_exposed, kept_token, token_path, unguessable_token
+from fairline.daemon.guard import is_exposed, random_token, saved_token, token_from_environment, token_path
 from fairline.daemon.server import listening
 from fairline.dashboard.routes import Dashboard
 from fairline.dashboard.sources import stored_source
@@ -22,8 +22,8 @@ async def serve_stored(settings: Settings) -> None:
     source, http, token_file = stored_source(Path(settings.db)), settings.http, token_path(settings.db)
     with source.connect():  # so that a file which cannot be shown is refused now
         pass
-    needs_file = is_exposed(http) and not given_token(http)
-    token = kept_token(token_file) if needs_file else given_token(http) or unguessable_token()
+    needs_file = is_exposed(http) and not token_from_environment(http)
+    token = saved_token(token_file) if needs_file else token_from_environment(http) or random_token()
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)

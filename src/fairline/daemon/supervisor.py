@@ -45,7 +45,7 @@ class Supervisor:
         self.detail = ""
         self.messages = self.ticks = self.rejects = self.failures = 0
         self._store, self._intake, self._alerts, self._on_change = store, intake, alerts, on_change
-        self._heard = time.monotonic()
+        self._last_alive_at = time.monotonic()
         self._failures_in_a_row = 0
         self._attempt: asyncio.Timeout | None = None
         self._is_connected = self._is_stopping = False
@@ -54,11 +54,11 @@ class Supervisor:
     async def send(
         self, body: bytes, topic: str = "", *, retained: bool = False, key: Hashable = None, may_repeat: bool = True
     ) -> Commit:
-        await self._intake.room()
+        await self._intake.wait_for_room()
         return self._intake.put(key, may_repeat, feed=self.name, body=body, topic=topic, retained=retained)
 
     async def lose(self) -> None:
-        await self._intake.room()
+        await self._intake.wait_for_room()
         self._intake.put(feed=self.name, mark="lost")
 
     def connected(self) -> None:
@@ -68,7 +68,7 @@ class Supervisor:
             log.info("feed connected", feed=self.name)
 
     def alive(self) -> None:
-        self._heard, self._failures_in_a_row = time.monotonic(), 0
+        self._last_alive_at, self._failures_in_a_row = time.monotonic(), 0
         if self.state == "down":
             log.info("feed is back", feed=self.name)
             self._on_change(self.name, True, "")
@@ -76,7 +76,7 @@ class Supervisor:
             self.state, self.detail = "up" if self._is_connected else "connecting", ""
 
     async def save_notes(self) -> None:
-        await self._intake.in_turn(live.write_notes, self._store.connection, self.name, json.dumps(self.notes))
+        await self._intake.on_writer_thread(live.write_notes, self._store.connection, self.name, json.dumps(self.notes))
 
     async def alerts(self) -> AsyncIterator[Mapping[str, Any]]:
         async for notice in self._alerts.unsent(f"feed {self.name}"):
@@ -91,10 +91,10 @@ class Supervisor:
 
     @property
     def silent_seconds(self) -> float:
-        return time.monotonic() - self._heard
+        return time.monotonic() - self._last_alive_at
 
     def start(self, tasks: asyncio.TaskGroup) -> None:
-        self._heard = time.monotonic()
+        self._last_alive_at = time.monotonic()
         self._task = tasks.create_task(self._run(), name=f"feed {self.name}")
 
     async def stop(self) -> None:
@@ -126,7 +126,7 @@ class Supervisor:
     def _failed(self, error: BaseException) -> float | None:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if self._attempt and self._attempt.expired():  # ended for its silence, which was wait enough
+        if self._attempt and self._attempt.expired():  # the silence timeout ended it, so reconnect at once
             return 0
         self.failures += 1
         if isinstance(error, RefusedError):
@@ -141,13 +141,13 @@ class Supervisor:
         return delay
 
     async def _watch_for_silence(self) -> None:
-        patience, excused = self.feed.silence_seconds, 0.0
-        while patience:
-            await asyncio.sleep(max(self._heard, excused) + patience - time.monotonic())
-            if time.monotonic() - max(self._heard, excused) < patience:
+        timeout, checked_at = self.feed.silence_seconds, 0.0
+        while timeout:
+            await asyncio.sleep(max(self._last_alive_at, checked_at) + timeout - time.monotonic())
+            if time.monotonic() - max(self._last_alive_at, checked_at) < timeout:
                 continue
-            excused = time.monotonic()
-            if self._intake.trouble or self._intake.lag > patience / 2:  # it is the daemon that is not listening
+            checked_at = time.monotonic()
+            if self._intake.disk_error or self._intake.lag > timeout / 2:  # the daemon is stalled, not the feed
                 continue
             if self.state != "down":
                 self._go_down(f"no good message for {self.silent_seconds:.0f} s. {self.detail}".strip())

@@ -12,7 +12,7 @@ from typing import Annotated
 import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from fairline.dashboard.console import Console, Question
+from fairline.dashboard.console import Console, Query
 from fairline.dashboard.encoding import encode
 from fairline.dashboard.files import add_files
 from fairline.dashboard.hub import Hub, Viewer
@@ -90,7 +90,7 @@ class Dashboard:
     async def _sql(self, request: web.Request) -> web.WebSocketResponse:
         """One question, its output in binary messages, and a last word in JSON. Hanging up stops the query."""
         async with self._socket(request) as socket:
-            question = msgspec.json.decode(await socket.receive_str(), type=Question)
+            question = msgspec.json.decode(await socket.receive_str(), type=Query)
             answering = asyncio.create_task(self._answer(question, socket))
             try:
                 await socket.receive()
@@ -99,7 +99,7 @@ class Dashboard:
                 await asyncio.wait([answering])
         return socket
 
-    async def _answer(self, question: Question, socket: web.WebSocketResponse) -> None:
+    async def _answer(self, question: Query, socket: web.WebSocketResponse) -> None:
         with suppress(ConnectionError):
             try:
                 await socket.send_json({"is_whole": await self._console.answer(question, socket.send_bytes)})

@@ -1,4 +1,4 @@
-"""The user's word on a match. It travels as a row among the ticks, so that a recording keeps its place."""
+"""A user's decision to merge or split events. It is a row among the ticks, so a replay applies it in order."""
 
 from datetime import datetime
 

@@ -39,13 +39,13 @@ class RowParser(Parser):
         rows = pl.read_ndjson(b"".join(message.body for message in messages), schema=stored)
         if part == "ticks":
             received = [message.received for message in messages for _ in range(message.body.count(b"\n"))]
-            # A file's own feeds stay apart, since a snapshot speaks for one of them only.
+            # A file's own feeds stay apart, since a snapshot replaces the prices of one feed only.
             feed = pl.when(pl.col("action") < Action.PRIOR).then(f"{self.feed}/" + pl.col("feed")).otherwise("feed")
             rows = rows.with_columns(received=pl.Series(received), feed=feed)
         return rows.cast(schema)
 
 
-class Replayed(Feed, frozen=True, kw_only=True):
+class FileFeed(Feed, frozen=True, kw_only=True):
     paths: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     speed: Annotated[float, msgspec.Meta(gt=0)] = 1.0
     columns: dict[str, str] = msgspec.field(default_factory=dict)

@@ -15,7 +15,7 @@ from fairline.feeds.odds_api.scores import is_scores, read_scores_replies
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.files import is_packets, read_packets
 from fairline.feeds.parsing.json_text import TOO_DEEP, is_json, json_keys, too_deep
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.feeds.tables import results, tick_files
 from fairline.ticks import Batch
 
@@ -43,7 +43,7 @@ def recognise(file: InputFile, options: ReadOptions) -> Reader | None:
         return read_archive
     if is_stream(file):
         return read_stream
-    if cause := _known_mistake(file):
+    if cause := _diagnose(file):
         raise FairlineError(cause)
     return next((reader for matches, reader in FORMATS if matches(file, options)), tick_files.read_csv)
 
@@ -61,9 +61,9 @@ def _read_workbook(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
                 yield from (recognise(sheet, options) or tick_files.read_csv)(sheet, options)
 
 
-def _known_mistake(file: InputFile) -> str | None:
+def _diagnose(file: InputFile) -> str | None:
     if not file.magic or not file.head.strip():
-        return "its compressed data ends before any text" if file.cut_short else "it is empty"
+        return "its compressed data ends before any text" if file.is_truncated else "it is empty"
     if file.head.count("\0", 0, 200) > 10 or file.head[0] < "\t":
         return "it is not text, Parquet or a workbook"
     if re.match(r"\s*<(!|\?xml|html|head|body|title|h1|div|meta)", file.head, re.IGNORECASE):
@@ -71,14 +71,14 @@ def _known_mistake(file: InputFile) -> str | None:
     if is_json(file.head) and too_deep(file.head.lstrip().partition("\n")[0][:10_000]):
         return f"its JSON is {TOO_DEEP}"
     if not is_json(file.head) and (start := re.match(r'\s*(?:[`#/].*\n)+(?=\s*[\[{]\s*["{])', file.head)):
-        return f"it has {quote(start[0])} above its JSON. Remove that"
+        return f"it has {excerpt(start[0])} above its JSON. Remove that"
     keys = json_keys(file.head)
     if keys & {"bookmakers", "scores"}:
         return None
     if {"op", "mc"} <= keys:
         return "it has Betfair messages, but not one to a line. Save them as the stream sends them"
     if "message" in keys and keys <= {"message", "error_code", "details_url"}:
-        return f"it is an Odds API error, not odds: {quote(' '.join(file.head.split()), 300)}"
+        return f"it is an Odds API error, not odds: {excerpt(' '.join(file.head.split()), 300)}"
     if {"group", "has_outrights"} <= keys:
         return "it is the Odds API's list of sports, which has no odds. Save a reply of /sports/SPORT/odds"
     if {"id", "sport_key", "sport_title"} <= keys and not keys & {"price", "odds"}:

@@ -10,7 +10,7 @@ from typing import Self
 
 import polars as pl
 
-from fairline.feeds.betfair.ahead import ParsedFile, parse_ahead
+from fairline.feeds.betfair.parallel import ParsedFile, parse_in_parallel
 from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import Sorter, merge
 from fairline.feeds.files.paths import file_sizes
@@ -88,7 +88,7 @@ class OpenedFiles:
         return pl.concat([SETTLEMENTS.to_frame(), *self._recordings.settlements, *self._settlements])
 
     def add(self, file: InputFile, file_number: int, parsed: ParsedFile | None = None) -> None:
-        """`file_number` is its place among the inputs, and `parsed` what another process made of it."""
+        """`file_number` counts the inputs in order. `parsed` has its batches, if a child process parsed it."""
         if is_recording(file):
             if fingerprint := self._recordings.add(file, file_number):
                 self.fingerprints[file.name[:]] = fingerprint
@@ -96,11 +96,11 @@ class OpenedFiles:
             return
         reader = recognise(file, self._options)
         if reader is None:
-            self._note_first(file, self._replies.add(file, file_number))
+            self._fingerprint(file, self._replies.add(file, file_number))
         batches = reader(file, self._options) if reader and not parsed else ()
         for batch in parsed.batches() if parsed else batches:
             if batch.ticks.height:
-                self._note_first(file, batch.ticks)
+                self._fingerprint(file, batch.ticks)
                 self._sorter.add(batch.ticks, file_number)
                 for event_id in batch.ticks["event_id"].unique():
                     self.origins.setdefault(event_id, self.fingerprints[file.name])
@@ -111,7 +111,7 @@ class OpenedFiles:
             self._keep_rejects(file, batch.rejects)
         self._keep_rejects(file)
 
-    def _note_first(self, file: InputFile, ticks: pl.DataFrame | None) -> None:
+    def _fingerprint(self, file: InputFile, ticks: pl.DataFrame | None) -> None:
         if ticks is not None and file.name not in self.fingerprints:
             first = [ticks[column][0] for column in ("step", "event_id", "book", "market", "outcome", "price")]
             self.fingerprints[file.name[:]] = hashlib.blake2b(ascii(first).encode(), digest_size=16).hexdigest()
@@ -160,7 +160,7 @@ def open_files(
 
     opened_files = OpenedFiles(options)
     try:
-        with closing(parse_ahead(map(opened_file, sizes), total, options)) as files:
+        with closing(parse_in_parallel(map(opened_file, sizes), total, options)) as files:
             for file_number, (name, (file, parsed)) in enumerate(zip(sizes, files, strict=True)):
                 with name_in_errors(name):
                     opened_files.add(file, file_number, parsed)

@@ -13,7 +13,7 @@ from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.limits import MAX_DAYS_AFTER_START, MAX_HANDICAP
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers, parse_prices
 from fairline.feeds.parsing.times import parse_times
-from fairline.feeds.rejects import QUOTE_LENGTH
+from fairline.feeds.rejects import EXCERPT_LENGTH
 from fairline.jit.records import HOUR
 from fairline.ticks import NAME, TICKS, Action, Batch
 
@@ -154,7 +154,7 @@ def _split(ticks: pl.DataFrame, raw: pl.DataFrame, times: pl.Series, faults: lis
         cell = pl.col(field) if field in raw.columns else pl.lit(None)
         if raw.schema.get(field) == pl.Datetime:  # it may be too far off for a calendar
             cell = cell.to_physical()
-        text = cell.cast(pl.String).str.slice(0, QUOTE_LENGTH)
+        text = cell.cast(pl.String).str.slice(0, EXCERPT_LENGTH)
         return pl.format(f"{field} '{{}}'", text).fill_null(f"no {field}")
 
     reasons = (pl.when(rows).then(pl.lit(reason)) for reason, _, rows in faults)

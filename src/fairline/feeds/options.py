@@ -1,4 +1,4 @@
-"""What the user can say about files whose content leaves a question open."""
+"""The user's options for files whose content is ambiguous."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Settings for reading files. Where one is None, each file has to settle the matter itself."""
+    """Settings for reading files. Where one is None, it is detected from each file's content."""
 
     columns: dict[str, str] = field(default_factory=dict)  # field -> header
     timezone: str | None = None  # of times that carry no offset

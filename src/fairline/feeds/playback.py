@@ -1,4 +1,4 @@
-"""Files as a feed: flat out, or paced like the clock that they were recorded by."""
+"""Files as a feed: as fast as possible, or paced by their timestamps."""
 
 import asyncio
 import math

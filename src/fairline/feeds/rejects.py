@@ -8,7 +8,7 @@ import polars as pl
 
 from fairline.ticks import REJECTS, Batch
 
-QUOTE_LENGTH = 120
+EXCERPT_LENGTH = 120
 
 
 class Reject(NamedTuple):
@@ -19,7 +19,7 @@ class Reject(NamedTuple):
     detail: str
 
 
-def quote(value: str | bytes, length: int = QUOTE_LENGTH) -> str:
+def excerpt(value: str | bytes, length: int = EXCERPT_LENGTH) -> str:
     """The start of a value, fit for a reject's detail."""
     start = value[:length]
     text = start.decode(errors="replace") if isinstance(start, bytes) else start

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from fairline.jit.records import HOUR, SECOND
 from fairline.matching.listing import Listing
-from fairline.matching.names import Likeness, Name, NameResolver, likeness
-from fairline.matching.sports import SLOW_GAMES, game_of, overlap, sport_key
+from fairline.matching.names import Likeness, NameResolver, TeamName, likeness
+from fairline.matching.sports import LONG_GAME_SPORTS, game_of, overlap, sport_key
 
 MINUTE = 60 * SECOND
 DOUBT_WINDOW = 12 * HOUR  # listings further apart are not compared
-QUICK_GAME_WINDOW = 20 * MINUTE
+SHORT_GAME_WINDOW = 20 * MINUTE
 
-Sides = tuple[Name, Name]
+Sides = tuple[TeamName, TeamName]
 
 
 class Pairing(NamedTuple):
@@ -38,7 +38,7 @@ def sides(resolver: NameResolver, listing: Listing) -> Sides:
 
 
 def pair_up(ours: Sides, theirs: Sides) -> Pairing | None:
-    """The better way round, if one way is better."""
+    """Pair the teams home with home, or reversed, whichever fits better. None for a tie."""
     straight, crossed = (sorted(map(likeness, ours, order)) for order in (theirs, theirs[::-1]))
     if straight == crossed:
         return None
@@ -47,17 +47,17 @@ def pair_up(ours: Sides, theirs: Sides) -> Pairing | None:
 
 
 def fit(resolver: NameResolver, listing: Listing, other: Listing, window: int) -> Fit | None:
-    """None for two listings that are not worth a second look."""
+    """None if they are clearly different games."""
     sports, gap = (sport_key(listing.sport), sport_key(other.sport)), abs(listing.start_time - other.start_time)
     games = {game_of(sport) for sport in sports}
     if gap > DOUBT_WINDOW or len(games - {""}) > 1:
         return None
     if not (pairing := pair_up(sides(resolver, listing), sides(resolver, other))):
         return None
-    is_on_time = gap <= (window if games.issubset(SLOW_GAMES) else min(window, QUICK_GAME_WINDOW))
+    is_on_time = gap <= (window if games.issubset(LONG_GAME_SPORTS) else min(window, SHORT_GAME_WINDOW))
     if pairing.worse == Likeness.DIFFERENT:
-        is_odd = pairing.better == Likeness.SAME and is_on_time and overlap(*sports)
-        return Fit(other, pairing, gap, "only one team agrees") if is_odd else None
+        is_suspect = pairing.better == Likeness.SAME and is_on_time and overlap(*sports)
+        return Fit(other, pairing, gap, "only one team agrees") if is_suspect else None
     doubt = None
     if pairing.better != Likeness.SAME and (pairing.worse != Likeness.SHORTENED or "" in games):
         doubt = "both names could mean other teams"

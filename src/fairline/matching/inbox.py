@@ -12,7 +12,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.decisions import Decision
 from fairline.store.holder import daemon_folder, daemon_pid
 
-_PATIENCE = 120  # seconds, which a daemon that is compiling may need
+_TIMEOUT = 120  # seconds, which a daemon that is compiling may need
 
 
 def deliver(db: Path, decision: Decision) -> None:
@@ -23,7 +23,7 @@ def deliver(db: Path, decision: Decision) -> None:
         file = draft.rename(draft.with_suffix(".decision"))
     except OSError as error:
         raise FairlineError(f"the daemon cannot be reached through {draft.parent}: {error.strerror}") from None
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     try:
         while file.exists():
             if time.monotonic() > deadline or not daemon_pid(db):

@@ -6,30 +6,30 @@ from collections.abc import Hashable, Iterator
 from fairline.jit.records import HOUR
 from fairline.matching.fit import DOUBT_WINDOW, sides
 from fairline.matching.listing import Listing
-from fairline.matching.names import Name, NameResolver
-from fairline.matching.words import ends
+from fairline.matching.names import NameResolver, TeamName
+from fairline.matching.words import shortenings
 
 DAY = 24 * HOUR
-MAX_LISTINGS_PER_NAME = 64  # a name that more listings than this have on one day identifies none of them
+MAX_LISTINGS_PER_NAME = 64  # on one day; a commoner name identifies none of them
 
 
 class Index:
     def __init__(self, resolver: NameResolver) -> None:
         self._resolver = resolver
-        # An authority's listings are filed only once another source looks, so a lone feed reads no names at all.
-        self._unfiled: defaultdict[str | None, set[Listing]] = defaultdict(set)
-        self._filed: defaultdict[str | None, dict[int, dict[Hashable, list[Listing]]]] = defaultdict(dict)
+        # A source's listings are indexed only when another source searches, so a single feed parses no names.
+        self._unindexed: defaultdict[str | None, set[Listing]] = defaultdict(set)
+        self._indexed: defaultdict[str | None, dict[int, dict[Hashable, list[Listing]]]] = defaultdict(dict)
 
     def add(self, listing: Listing) -> None:
         if listing.is_described:
-            self._unfiled[listing.authority].add(listing)
+            self._unindexed[listing.authority].add(listing)
 
     def remove(self, listing: Listing) -> None:
         """Call it before the listing's description changes."""
-        if listing in self._unfiled[listing.authority]:
-            self._unfiled[listing.authority].remove(listing)
+        if listing in self._unindexed[listing.authority]:
+            self._unindexed[listing.authority].remove(listing)
         elif listing.is_described:
-            days, day = self._filed[listing.authority], listing.start_time // DAY
+            days, day = self._indexed[listing.authority], listing.start_time // DAY
             for key in self._keys(listing):
                 days[day][key].remove(listing)
                 if not days[day][key]:
@@ -38,31 +38,31 @@ class Index:
                 del days[day]
 
     def near(self, listing: Listing) -> set[Listing]:
-        """Other sources' listings with a team in common, on the days that the window of doubt touches."""
+        """Other sources' listings with a team in common, on the days within DOUBT_WINDOW of its start."""
         return {other for bucket in self.buckets(listing) if len(bucket) <= MAX_LISTINGS_PER_NAME for other in bucket}
 
     def buckets(self, listing: Listing) -> Iterator[list[Listing]]:
-        """The same, by day and name, and with the crowds."""
-        authorities = [other for other in self._unfiled if other is None or other != listing.authority]
+        """The listings for each of its names on each nearby day, however many there are."""
+        authorities = [other for other in self._unindexed if other is None or other != listing.authority]
         if not authorities:
             return
-        keys = [key for name in sides(self._resolver, listing) for key in (*_whole_keys(name), *_sought_keys(name))]
+        keys = [key for name in sides(self._resolver, listing) for key in (*_whole_keys(name), *_partial_keys(name))]
         for authority in authorities:
-            self._file(authority)
+            self._index(authority)
             for day in days_near(listing.start_time):
-                filed = self._filed[authority].get(day, {})
-                yield from (filed[key] for key in keys if key in filed)
+                indexed = self._indexed[authority].get(day, {})
+                yield from (indexed[key] for key in keys if key in indexed)
 
-    def _file(self, authority: str | None) -> None:
-        for listing in self._unfiled[authority]:
+    def _index(self, authority: str | None) -> None:
+        for listing in self._unindexed[authority]:
             for key in self._keys(listing):
-                self._filed[authority].setdefault(listing.start_time // DAY, {}).setdefault(key, []).append(listing)
-        self._unfiled[authority].clear()
+                self._indexed[authority].setdefault(listing.start_time // DAY, {}).setdefault(key, []).append(listing)
+        self._unindexed[authority].clear()
 
     def _keys(self, listing: Listing) -> set[Hashable]:
         home, away = sides(self._resolver, listing)
         # Shortened names match only in pairs, so one side's parts are enough to find them by.
-        parts = () if home.teams else map(_part_key, ends(home.words))
+        parts = () if home.teams else map(_part_key, shortenings(home.words))
         return {*_whole_keys(home), *_whole_keys(away), *parts}
 
 
@@ -70,15 +70,15 @@ def days_near(start: int) -> range:
     return range((start - DOUBT_WINDOW) // DAY, (start + DOUBT_WINDOW) // DAY + 1)
 
 
-def _whole_keys(name: Name) -> Iterator[Hashable]:
+def _whole_keys(name: TeamName) -> Iterator[Hashable]:
     yield from name.teams
     if name.words:
         yield name.words
 
 
-def _sought_keys(name: Name) -> list[Hashable]:
+def _partial_keys(name: TeamName) -> list[Hashable]:
     """Those of longer names that this is a part of, and of shorter names that are parts of this."""
-    return [] if name.teams else [_part_key(name.words), *ends(name.words)]
+    return [] if name.teams else [_part_key(name.words), *shortenings(name.words)]
 
 
 def _part_key(words: tuple[str, ...]) -> str:

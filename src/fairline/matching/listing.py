@@ -20,7 +20,7 @@ class Listing(Struct, gc=False, eq=False):
 
     source_id: str
     event_id: str  # its own id, if it came first
-    seniority: int  # counts listings in the order that they were first seen
+    seniority: int  # the order in which listings were first seen; lower is older
     authority: str | None  # the kind of its feed, if that kind never gives one game two ids
     feeds: str  # all that have sent it, with spaces between, and its own first
     origin: str  # the file or live feed that first had it
@@ -30,13 +30,13 @@ class Listing(Struct, gc=False, eq=False):
     start_time: int = NO_TIME
     described_ts: int = NO_TIME
     is_reversed: bool = False  # against the event's first listing
-    is_overruled: bool = False  # another source has since put the start off
+    is_overruled: bool = False  # another source has since postponed the start
     has_begun: bool = False  # its source moved the start to a time already reached
     status: Status = "alone"
     doubted_id: str | None = None
     reason: str | None = None
     judged_ts: int = NO_TIME
-    decided_ts: int = NO_TIME  # of the user's last word on it
+    decided_ts: int = NO_TIME  # of the user's last decision about it
     entry: int = 0  # of its latest row in the log
 
     @property

@@ -1,4 +1,4 @@
-"""The listings in memory. They are a cache of the store, so a restart or a clear-out changes no decision."""
+"""The listings in memory. They are a cache of the store, so a restart or an eviction changes no decision."""
 
 import polars as pl
 
@@ -39,8 +39,8 @@ class Listings:
         self._last_entry = self._last_committed_entry()
         self._last_seniority: int = scalar(self._cursor, "SELECT coalesce(max(seniority), 0) FROM listing_log")
         self._unlogged: dict[str, Listing] = {}
-        self._fetched: set[str] = set()  # since the last clear-out
-        self._cleared_at = NO_TIME
+        self._fetched: set[str] = set()  # since the last eviction
+        self._evicted_at = NO_TIME
 
     def is_on_disk(self, source_id: str) -> bool:
         return source_id not in self.by_id and (source_id in self._event_ids or source_id in self._merged_ids)
@@ -91,9 +91,9 @@ class Listings:
         unlogged, self._unlogged = self._unlogged, {}
         return as_frame(unlogged.values()) if unlogged else None
 
-    def clear_out(self, now: int) -> list[str]:
+    def evict_old(self, now: int) -> list[str]:
         """Once a day, drop the events that are over and safely stored. Returns their listings' ids."""
-        if now - self._cleared_at < DAY:
+        if now - self._evicted_at < DAY:
             return []
         committed, dropped = self._last_committed_entry(), []
         for event_id in self.events.keys() - self._fetched:
@@ -106,7 +106,7 @@ class Listings:
             del self.by_id[listing.source_id]
             self.index.remove(listing)
             self._weeks_on_disk.add(listing.start_time // DAY // 7)
-        self._cleared_at, self._fetched = now, set()
+        self._evicted_at, self._fetched = now, set()
         return [listing.source_id for listing in dropped]
 
     def _fetch(self, source_ids: str) -> None:

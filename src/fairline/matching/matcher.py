@@ -13,7 +13,7 @@ from fairline.engine.frames import as_records, tick_columns
 from fairline.feeds.decisions import DECISION, Decision
 from fairline.jit.codes import text_of
 from fairline.jit.records import NO_TIME
-from fairline.matching.judge import Departure, Judge, Sighting
+from fairline.matching.assigner import Assigner, Departure, Sighting
 from fairline.matching.listings import Listings
 from fairline.matching.names import NameResolver
 from fairline.matching.routes import Routes, columns_of, rewritable, with_rewritten
@@ -24,14 +24,14 @@ from fairline.ticks import SETTLEMENTS, TICKS, TIME, Action, Batch
 
 RELAYS = ("ticks", "http", "mqtt")  # kinds of feed that pass on several sources' ids, so may have two for one game
 
-Insert = dict[str, Any]  # a row to add to the batch, with the place that it goes before
+Insert = dict[str, Any]  # a row to add to the batch, with the number of the row that it goes before
 
 
 class Matcher:
     def __init__(self, store: Store, settings: Matching, feed_kinds: Mapping[str, str]) -> None:
         resolver = NameResolver(settings.aliases)
         self._listings, self._routes = Listings(store, resolver), Routes(settings)
-        self._judge = Judge(self._listings, resolver, settings)
+        self._assigner = Assigner(self._listings, resolver, settings)
         self._feed_kinds = feed_kinds
         self._origins: dict[str, str] = {}
         self._authorities: dict[str, str | None] = {}
@@ -41,7 +41,7 @@ class Matcher:
         return len(self._listings.by_id)
 
     def apply(self, batch: Batch) -> tuple[Batch, Changes]:
-        """The batch for the engine, and the rows that must be committed with what it makes of it."""
+        """The batch for the engine, and the rows that must be committed with the engine's output."""
         self._origins.update(batch.origins)
         if len(batch.ticks):
             ticks = self._route_ticks(batch.ticks)
@@ -54,18 +54,18 @@ class Matcher:
         return batch, {} if log is None else {"listings": log}
 
     def _route_ticks(self, ticks: pl.DataFrame) -> pl.DataFrame:
-        """Each stretch between two pieces of news is rewritten by the routes as they then stood."""
+        """Scan to the next row that changes a listing, rewrite the rows before it, apply the change, and repeat."""
         rows, row, has_fetched = columns_of(ticks), 0, False
         records, before, decisions = None, {}, []
         inserts: list[Insert] = []
         while row < len(ticks):
-            news, must_rewrite = self._routes.find_news(rows, row)
+            changed_row, must_rewrite = self._routes.find_next_change(rows, row)
             if must_rewrite:
                 if records is None:
                     before = rewritable(records := as_records(tick_columns(ticks)))
-                    self._routes.learn_words(records)
-                self._routes.rewrite(records, row, news)
-            if (row := news) == len(ticks):
+                    self._routes.learn_variants(records)
+                self._routes.rewrite(records, row, changed_row)
+            if (row := changed_row) == len(ticks):
                 break
             if rows.action[row] == DECISION:
                 inserts += self._decide(Decision.in_row(ticks, row), int(rows.ts[row]), row)
@@ -77,45 +77,51 @@ class Matcher:
             elif rows.action[row] >= Action.PRIOR:
                 row += 1
             else:
-                inserts += self._see(rows, row)
+                inserts += self._observe(rows, row)
         now = rows.ts[-1] if rows.received[-1] == NO_TIME else rows.received[-1]
-        if dropped := self._listings.clear_out(int(now)):
+        if dropped := self._listings.evict_old(int(now)):
             self._routes.forget(dropped)
         ticks = ticks if records is None else with_rewritten(ticks, before, records)
-        return _spliced(ticks, inserts, decisions) if inserts or decisions else ticks
+        return _with_inserts(ticks, inserts, decisions) if inserts or decisions else ticks
 
-    def _see(self, rows: Columns, row: int) -> list[Insert]:
+    def _observe(self, rows: Columns, row: int) -> list[Insert]:
         ts, source_id, feed = int(rows.ts[row]), text_of(rows.event_id[row]) or "", text_of(rows.feed[row])
         details = text_of(rows.sport[row]), text_of(rows.home[row]), text_of(rows.away[row]), int(rows.start_time[row])
         name = feed or "ticks"
-        self._judge.see(
+        self._assigner.observe(
             Sighting(ts, source_id, name, self._origins.pop(source_id, name), self._authority(name), *details)
         )
-        self._publish()
-        self._routes.admit_feed(source_id, feed)
+        self._update_routes()
+        self._routes.allow_feed(source_id, feed)
         when = (ts, int(rows.received[row]))
-        return [insert for departure in self._departures() for insert in self._farewell(departure, row, *when)]
+        return [
+            insert
+            for departure in self._departures()
+            for insert in self._withdraw_from_old_event(departure, row, *when)
+        ]
 
     def _decide(self, decision: Decision, ts: int, row: int) -> list[Insert]:
         self._listings.fetch([decision.source_id, decision.same_as or ""])
         listing, other = (self._listings.by_id.get(each or "") for each in (decision.source_id, decision.same_as))
         if listing and other:
-            self._judge.confirm(listing, other, decision.is_reversed, ts)
+            self._assigner.confirm(listing, other, decision.is_reversed, ts)
         elif listing and not decision.same_as:
-            self._judge.split(listing, ts)
-        self._publish()
+            self._assigner.split(listing, ts)
+        self._update_routes()
         inserts = []
         for departure in self._departures():
             # By the event's own clock, which is far from the user's if the ticks came from a file.
             listings = [departure.listing, *self._listings.events.get(departure.event_id, ())]
             times = [self._routes.last_tick(listing.source_id) for listing in listings]
-            inserts += self._farewell(departure, row, *max(self._listings.last_stored_tick(departure.event_id), *times))
+            inserts += self._withdraw_from_old_event(
+                departure, row, *max(self._listings.last_stored_tick(departure.event_id), *times)
+            )
         return inserts
 
-    def _farewell(self, departure: Departure, row: int, ts: int, received: int) -> list[Insert]:
-        """Withdraw the listing's prices from the event that it left, and describe the event that it now leads."""
+    def _withdraw_from_old_event(self, departure: Departure, row: int, ts: int, received: int) -> list[Insert]:
+        """Withdraw the listing's prices from the event that it left. If it is now its own event, describe that."""
         listing, event_id = departure
-        when = {"place": row, "received": received, "lay": False}
+        when = {"before_row": row, "received": received, "lay": False}
         withdrawal = when | {"ts": ts + 1, "action": Action.SNAPSHOT.value, "event_id": event_id}
         withdrawal["start_time"] = event_start(self._listings.events.get(event_id, []))
         inserts = [withdrawal | {"feed": feed} for feed in listing.feeds.split()]
@@ -143,39 +149,39 @@ class Matcher:
         feeds = pl.Series([listing and listing.feeds.split()[0] for listing in listings], dtype=pl.String)
         ticks = pl.concat([TICKS.to_frame(), _typed(settlements.with_columns(feed=feeds))], how="diagonal")
         before = rewritable(records := as_records(tick_columns(ticks.select(*TICKS))))
-        self._routes.learn_words(records)
+        self._routes.learn_variants(records)
         self._routes.rewrite(records, 0, len(records))
         return with_rewritten(ticks, before, records).select(*SETTLEMENTS).cast(SETTLEMENTS)
 
     def _fetch(self, source_ids: pl.Series) -> None:
         self._listings.fetch(source_ids.drop_nulls().unique().to_list())
-        self._publish()
+        self._update_routes()
 
-    def _publish(self) -> None:
+    def _update_routes(self) -> None:
         while self._listings.stale_events:
             if event := self._listings.events.get(self._listings.stale_events.pop()):
-                self._routes.publish(event)
+                self._routes.update(event)
                 for listing in event:
                     self._authority(listing.feeds.partition(" ")[0])
 
     def _departures(self) -> list[Departure]:
-        departures, self._judge.departures = self._judge.departures, []
+        departures, self._assigner.departures = self._assigner.departures, []
         return departures
 
     def _authority(self, feed: str) -> str | None:
-        """The first time, this also tells the routes of the feed."""
+        """The feed's kind, if that never gives one game two ids. The first call registers the feed with the routes."""
         if feed not in self._authorities:
             name, _, stream = feed.partition("/")
             kind = self._feed_kinds.get(name, name)
             kind = (stream.rpartition("/")[2] if kind == "replay" else kind).removesuffix("_event")
             self._authorities[feed] = None if kind in RELAYS else kind
-            self._routes.name_source(feed, kind)
+            self._routes.register_source(feed, kind)
         return self._authorities[feed]
 
 
-def _spliced(ticks: pl.DataFrame, inserts: list[Insert], removed: list[int]) -> pl.DataFrame:
+def _with_inserts(ticks: pl.DataFrame, inserts: list[Insert], removed: list[int]) -> pl.DataFrame:
     """Each new row joins the step of the row that it goes before."""
-    places = [insert["place"] for insert in inserts]
+    places = [insert["before_row"] for insert in inserts]
     cells = {name: [insert.get(name) for insert in inserts] for name in TICKS} | {"step": ticks["step"][places]}
     for name in ("ts", "received", "start_time"):
         cells[name] = pl.Series(cells[name], dtype=pl.Int64).replace(NO_TIME, None).cast(TIME)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from fairline.errors import FairlineError
 from fairline.matching.sports import is_womens, overlap, sport_key
-from fairline.matching.words import Words, abbreviates, is_cut_from, is_placeholder, without_squad, words_of
+from fairline.matching.words import Words, abbreviates, is_placeholder, is_shortening_of, without_squad, words_of
 
 ANY_SPORT = "any"
-_REMEMBERED_NAMES = 8192
+_CACHED_NAMES = 8192
 
 
 class Likeness(IntEnum):
@@ -23,10 +23,10 @@ class Likeness(IntEnum):
     SAME = 3
 
 
-class Name(NamedTuple):
+class TeamName(NamedTuple):
     words: Words
     squads: frozenset[str]  # women, reserves, u21 and so on
-    teams: frozenset[str]  # those in the shipped tables that answer to it
+    teams: frozenset[str]  # those in the shipped tables that go by this name
 
 
 class _Table(NamedTuple):
@@ -39,23 +39,23 @@ class NameResolver:
         self._aliases = {
             "" if sport == ANY_SPORT else sport_key(sport): _by_alias(sport, names) for sport, names in aliases.items()
         }
-        self.name = lru_cache(_REMEMBERED_NAMES)(self._name)
+        self.name = lru_cache(_CACHED_NAMES)(self._name)
 
-    def _name(self, text: str, sport: str) -> Name:
-        text = self._usual(text, sport)
+    def _name(self, text: str, sport: str) -> TeamName:
+        text = self._without_alias(text, sport)
         squads = frozenset({"women"} if is_womens(sport) else ())
-        if not _teams(words_of(text), sport):  # Willem II is no reserve side
+        if not _teams(words_of(text), sport):  # Willem II is not a reserve side
             text, marked = without_squad(text)
-            text, squads = self._usual(text, sport), squads | marked
+            text, squads = self._without_alias(text, sport), squads | marked
         words = words_of(text)
-        return Name(() if is_placeholder(words) else words, squads, _teams(words, sport) or _guessed(words, sport))
+        return TeamName(() if is_placeholder(words) else words, squads, _teams(words, sport) or _guessed(words, sport))
 
-    def _usual(self, text: str, sport: str) -> str:
+    def _without_alias(self, text: str, sport: str) -> str:
         words = words_of(text)
         return next((own[words] for key, own in self._aliases.items() if words in own and overlap(key, sport)), text)
 
 
-def likeness(one: Name, other: Name) -> Likeness:
+def likeness(one: TeamName, other: TeamName) -> Likeness:
     if one.squads != other.squads or not (one.words and other.words):
         return Likeness.DIFFERENT
     if one.teams and other.teams:
@@ -64,7 +64,7 @@ def likeness(one: Name, other: Name) -> Likeness:
         return Likeness.SAME if len(one.teams | other.teams) == 1 else Likeness.POSSIBLE
     if one.words == other.words:
         return Likeness.POSSIBLE if len(one.teams | other.teams) > 1 else Likeness.SAME
-    if is_cut_from(one.words, other.words) or is_cut_from(other.words, one.words):
+    if is_shortening_of(one.words, other.words) or is_shortening_of(other.words, one.words):
         return Likeness.POSSIBLE if one.teams or other.teams else Likeness.SHORTENED
     if abbreviates(one.words, other.words) or abbreviates(other.words, one.words):
         return Likeness.POSSIBLE

@@ -1,4 +1,4 @@
-"""The tables that `rows` works from, and the way between them and polars' frames."""
+"""Builds the lookup tables for the compiled code in `rows`, and converts frames to and from its records."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -14,7 +14,7 @@ from fairline.jit.codes import anchor, as_names, as_times, code_of, text_of
 from fairline.jit.compiler import compiled
 from fairline.jit.records import NO_NAME, NO_TIME, Table, columns, table_of
 from fairline.matching.listing import Listing
-from fairline.matching.rows import Columns, Route, Word, find_news, rewrite
+from fairline.matching.rows import Columns, NameVariants, Route, find_next_change, rewrite
 from fairline.matching.sports import is_within, sport_key
 from fairline.matching.starts import event_start
 from fairline.ticks import NAME, TIME
@@ -22,7 +22,7 @@ from fairline.ticks import NAME, TIME
 Row = TypeVar("Row")
 
 REGULATION = "_regulation"
-_RESPELT = ("home", "away", "market", "subject", "outcome")
+_TRANSLATED = ("home", "away", "market", "subject", "outcome")
 _SIDE = re.compile(r"(?<![^\W_])(home|away)(?![^\W_])", re.IGNORECASE)
 _SCORE = re.compile(r"^(\d+)( ?[-:] ?)(\d+)$")
 
@@ -30,7 +30,7 @@ _SCORE = re.compile(r"^(\d+)( ?[-:] ?)(\d+)$")
 class Routes:
     def __init__(self, settings: Matching) -> None:
         self._anchor = anchor()
-        self._routes, self._words = table_of(Route, 1), table_of(Word, 1)
+        self._routes, self._variants = table_of(Route, 1), table_of(NameVariants, 1)
         self._markets = settings.regulation_markets
         self._rules = [
             (sport_key(sport), {source.strip().lower() for source in sources})
@@ -38,21 +38,21 @@ class Routes:
         ]
         for _, sources in self._rules:
             for source in sources:
-                self.name_source(source, source)
+                self.register_source(source, source)
 
-    def find_news(self, rows: Columns, first: int) -> tuple[int, bool]:
-        news, must_rewrite = compiled(find_news)(self._routes, self._words, rows, first)
-        return news, must_rewrite
+    def find_next_change(self, rows: Columns, first: int) -> tuple[int, bool]:
+        changed_row, must_rewrite = compiled(find_next_change)(self._routes, self._variants, rows, first)
+        return changed_row, must_rewrite
 
-    def learn_words(self, records: NDArray[Any]) -> None:
-        """Before `rewrite`."""
-        codes = np.concatenate([records[name] for name in _RESPELT])
+    def learn_variants(self, records: NDArray[Any]) -> None:
+        """Call it before `rewrite`."""
+        codes = np.concatenate([records[name] for name in _TRANSLATED])
         self._learn(codes[codes != NO_NAME])
 
     def rewrite(self, records: NDArray[Any], first: int, end: int) -> None:
-        compiled(rewrite)(self._routes, self._words, records, first, end)
+        compiled(rewrite)(self._routes, self._variants, records, first, end)
 
-    def publish(self, event: list[Listing]) -> None:
+    def update(self, event: list[Listing]) -> None:
         first, is_shared = event[0], len(event) > 1
         sport = sport_key(next((listing.sport for listing in event if listing.sport), None))
         rules = sum(1 << bit for bit, (wider, _) in enumerate(self._rules) if is_within(sport, wider))
@@ -72,17 +72,17 @@ class Routes:
                 if listing.home:
                     self._learn(np.array([route["home"], route["away"]]))
 
-    def admit_feed(self, source_id: str, feed: str | None) -> None:
+    def allow_feed(self, source_id: str, feed: str | None) -> None:
         route = self._route(source_id)
         if (code := code_of(feed)) != route["feed"]:
             route["other_feed"] = code
 
-    def name_source(self, name: str, kind: str) -> None:
+    def register_source(self, name: str, kind: str) -> None:
         """A rule may name a book, a feed, or a feed's kind."""
         known_as = {name.lower(), name.lower().partition("/")[0], kind}
-        self._words = _with_room(self._words, code := code_of(name))
+        self._variants = _grown(self._variants, code := code_of(name))
         rules = sum(1 << bit for bit, (_, sources) in enumerate(self._rules) if known_as & sources)
-        columns(self._words)["rules"][code] = rules
+        columns(self._variants)["rules"][code] = rules
 
     def forget(self, source_ids: Iterable[str]) -> None:
         columns(self._routes)["is_known"][[code_of(source_id) for source_id in source_ids]] = False
@@ -93,19 +93,23 @@ class Routes:
         return (int(route["latest"]), int(route["received"])) if route["is_known"] else (NO_TIME, NO_TIME)
 
     def _route(self, source_id: str) -> Any:
-        self._routes = _with_room(self._routes, code := code_of(source_id))
+        self._routes = _grown(self._routes, code := code_of(source_id))
         return columns(self._routes)[code]
 
     def _learn(self, codes: NDArray[Any]) -> None:
-        self._words = _with_room(self._words, int(codes.max(initial=0)))
-        new = codes[~columns(self._words)["is_known"][codes]]
+        self._variants = _grown(self._variants, int(codes.max(initial=0)))
+        new = codes[~columns(self._variants)["is_known"][codes]]
         for code in np.unique(new).tolist() if len(new) else ():
             text = text_of(code) or ""
-            word = columns(self._words)[code]
-            word["is_known"], word["folded"], word["mirrored"] = True, code_of(text.casefold()), code_of(_mirror(text))
-            word["in_regulation"] = code_of(text + REGULATION) if text in self._markets else code
+            variants = columns(self._variants)[code]
+            variants["is_known"], variants["folded"], variants["mirrored"] = (
+                True,
+                code_of(text.casefold()),
+                code_of(_mirror(text)),
+            )
+            variants["in_regulation"] = code_of(text + REGULATION) if text in self._markets else code
             if text in self._markets:
-                self._learn(np.array([word["in_regulation"]]))
+                self._learn(np.array([variants["in_regulation"]]))
 
 
 def columns_of(ticks: pl.DataFrame) -> Columns:
@@ -126,7 +130,7 @@ def with_rewritten(ticks: pl.DataFrame, before: Mapping[str, NDArray[Any]], reco
 
 
 def rewritable(records: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    return {name: records[name].copy() for name in ("event_id", "start_time", "price", *_RESPELT)}
+    return {name: records[name].copy() for name in ("event_id", "start_time", "price", *_TRANSLATED)}
 
 
 def _series(name: str, values: NDArray[Any], kind: pl.DataType) -> pl.Series:
@@ -141,7 +145,7 @@ def _mirror(text: str) -> str:
     return _SIDE.sub(lambda side: "away" if side[0].lower() == "home" else "home", text)
 
 
-def _with_room(table: Table[Row], code: int) -> Table[Row]:
+def _grown(table: Table[Row], code: int) -> Table[Row]:
     if code < len(table):
         return table
     grown = np.zeros(2 * code + 2, columns(table).dtype)

@@ -12,7 +12,7 @@ from fairline.ticks import Action
 
 
 class Route:
-    """Where a listing's rows go. Its place in the table is the code of its id."""
+    """Where a listing's rows go. Its index in the table is the code of its id."""
 
     is_known: bool
     # As its source last had it:
@@ -35,7 +35,9 @@ class Route:
     rules: Count  # a bit for each entry of `regulation_time` that covers its sport
 
 
-class Word:
+class NameVariants:
+    """Other forms of a name. Its index in the table is the name's code."""
+
     is_known: bool
     folded: Name
     mirrored: Name  # from the other side's point of view: `away` for `home`, `1-2` for `2-1`
@@ -58,8 +60,10 @@ class Columns(NamedTuple):
     book: NDArray[Any]
 
 
-def find_news(routes: Table[Route], words: Table[Word], rows: Columns, first: int) -> tuple[int, bool]:
-    """The next row that says something new of its listing, and whether any before it must be rewritten."""
+def find_next_change(
+    routes: Table[Route], variants: Table[NameVariants], rows: Columns, first: int
+) -> tuple[int, bool]:
+    """The next row that changes its listing, and whether any before it must be rewritten."""
     must_rewrite = False
     for row in range(first, len(rows.ts)):
         code = rows.event_id[row]
@@ -68,7 +72,7 @@ def find_news(routes: Table[Route], words: Table[Word], rows: Columns, first: in
         if code >= len(routes) or not routes[code].is_known or rows.action[row] == DECISION:
             return row, must_rewrite
         route, feed, ts = routes[code], rows.feed[row], rows.ts[row]
-        if rows.action[row] >= Action.PRIOR:  # the user's packets follow their listing, and say nothing of it
+        if rows.action[row] >= Action.PRIOR:  # the user's packets follow their listing, and never change it
             must_rewrite |= route.is_shared
             continue
         if feed != route.feed and feed != route.other_feed:
@@ -84,54 +88,54 @@ def find_news(routes: Table[Route], words: Table[Word], rows: Columns, first: in
                 return row, must_rewrite
         if ts >= route.latest:
             route.latest, route.received = ts, rows.received[row]
-        if route.is_shared or (route.rules and _is_regulation(route, words, feed, rows.book[row])):
+        if route.is_shared or (route.rules and _is_regulation(route, variants, feed, rows.book[row])):
             must_rewrite = True
     return len(rows.ts), must_rewrite
 
 
-def rewrite(routes: Table[Route], words: Table[Word], ticks: Table[Tick], first: int, end: int) -> None:
+def rewrite(routes: Table[Route], variants: Table[NameVariants], ticks: Table[Tick], first: int, end: int) -> None:
     """Make each row what its event's first source would have sent."""
     for row in range(first, end):
         tick = ticks[row]
         if tick.event_id == NO_NAME or tick.event_id >= len(routes) or not routes[tick.event_id].is_known:
             continue
         route = routes[tick.event_id]
-        if tick.market != NO_NAME and _is_regulation(route, words, tick.feed, tick.book):
-            tick.market = words[tick.market].in_regulation
+        if tick.market != NO_NAME and _is_regulation(route, variants, tick.feed, tick.book):
+            tick.market = variants[tick.market].in_regulation
         if not route.is_shared:
             continue
         if tick.action == Action.PRICE and NO_TIME != route.start <= tick.ts < route.event_start:
             tick.price = 0.0  # its source takes the game to be in play, and the event does not
         if tick.event_id != route.event and route.event_home != NO_NAME:
-            _respell(route, words, tick)
+            _translate_names(route, variants, tick)
         tick.event_id, tick.start_time = route.event, route.event_start
 
 
 @kernel
-def _is_regulation(route: Route, words: Table[Word], feed: int, book: int) -> bool:
-    rules = words[feed].rules if 0 <= feed < len(words) else 0
-    return route.rules & (rules | (words[book].rules if 0 <= book < len(words) else 0)) != 0
+def _is_regulation(route: Route, variants: Table[NameVariants], feed: int, book: int) -> bool:
+    rules = variants[feed].rules if 0 <= feed < len(variants) else 0
+    return route.rules & (rules | (variants[book].rules if 0 <= book < len(variants) else 0)) != 0
 
 
 @kernel
-def _respell(route: Route, words: Table[Word], tick: Tick) -> None:
+def _translate_names(route: Route, variants: Table[NameVariants], tick: Tick) -> None:
     if tick.home == NO_NAME or tick.away == NO_NAME:
         tick.home, tick.away = route.home, route.away
     is_reversed = route.is_reversed != (route.away != NO_NAME and (tick.home == route.away or tick.away == route.home))
     home, away = (route.event_away, route.event_home) if is_reversed else (route.event_home, route.event_away)
-    tick.outcome = _respelt(words, tick, tick.outcome, home, away, is_reversed)
-    tick.subject = _respelt(words, tick, tick.subject, home, away, is_reversed)
+    tick.outcome = _translate(variants, tick, tick.outcome, home, away, is_reversed)
+    tick.subject = _translate(variants, tick, tick.subject, home, away, is_reversed)
     if is_reversed and tick.market != NO_NAME:
-        tick.market = words[tick.market].mirrored
+        tick.market = variants[tick.market].mirrored
     tick.home, tick.away = route.event_home, route.event_away
 
 
 @kernel
-def _respelt(words: Table[Word], tick: Tick, word: int, home: int, away: int, is_reversed: bool) -> int:
+def _translate(variants: Table[NameVariants], tick: Tick, word: int, home: int, away: int, is_reversed: bool) -> int:
     if word == NO_NAME:
         return word
-    if tick.home != NO_NAME and words[word].folded == words[tick.home].folded:
+    if tick.home != NO_NAME and variants[word].folded == variants[tick.home].folded:
         return home
-    if tick.away != NO_NAME and words[word].folded == words[tick.away].folded:
+    if tick.away != NO_NAME and variants[word].folded == variants[tick.away].folded:
         return away
-    return words[word].mirrored if is_reversed else word
+    return variants[word].mirrored if is_reversed else word

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 # Teams in these meet at most twice a day, hours apart. A table tennis player may meet a rival twice in an hour.
-SLOW_GAMES = (
+LONG_GAME_SPORTS = (
     "americanfootball",
     "aussierules",
     "baseball",

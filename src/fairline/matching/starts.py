@@ -1,4 +1,4 @@
-"""Whose start counts: the earliest, leaving out sources that have not caught up with a delay."""
+"""An event's start time: the earliest, leaving out sources that have not caught up with a delay."""
 
 from fairline.jit.records import NO_TIME
 from fairline.matching.fit import MINUTE

@@ -51,23 +51,23 @@ def is_placeholder(words: Words) -> bool:
     return bool(_PLACEHOLDER.fullmatch(" ".join(words)))
 
 
-def ends(words: Words) -> list[Words]:
-    """What a name may be cut down to: its first words or its last."""
+def shortenings(words: Words) -> list[Words]:
+    """What a name may be shortened to: its first words or its last."""
     return [part for cut in range(1, min(len(words), 6)) for part in (words[:cut], words[cut:])]
 
 
-def is_cut_from(short: Words, long: Words) -> bool:
+def is_shortening_of(short: Words, long: Words) -> bool:
     """Leeds from Leeds United, and Owls from Springfield Owls."""
-    return short in ends(long) and _adds_no_team(set(long) - set(short))
+    return short in shortenings(long) and _is_same_team(set(long) - set(short))
 
 
 def abbreviates(short: Words, long: Words) -> bool:
     """Mich St for Michigan State Spartans, C Alcaraz for Carlos Alcaraz, and SFA for Stephen F. Austin."""
     if len(short) <= len(long) and all(map(str.startswith, long, short)):
-        return len("".join(short)) >= 3 and _adds_no_team(set(long[len(short) :]))
+        return len("".join(short)) >= 3 and _is_same_team(set(long[len(short) :]))
     initials = "".join(word[0] for word in long)
     return len(short) == 1 and len(short[0]) > 1 and initials.startswith(short[0])
 
 
-def _adds_no_team(extra: set[str]) -> bool:
+def _is_same_team(extra: set[str]) -> bool:
     return not (extra & _QUALIFIERS or any(map(str.isdigit, extra)))

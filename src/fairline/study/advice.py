@@ -6,7 +6,7 @@ from typing import Literal
 from fairline.study.parameters import Parameters
 from fairline.study.results import ScenarioResult, summarise
 from fairline.study.seasons import Seasons, generator, play
-from fairline.study.truth import HOME_CHANCE, Truth, cut
+from fairline.study.truth import HOME_CHANCE, Truth, strips_of
 
 Advice = Literal["kelly", "level", "do not bet"]
 _ERRORS_ABOVE_ZERO = 2  # before a return counts as more than the simulation's own noise
@@ -20,7 +20,7 @@ class Verdict:
 
 
 def verdict(parameters: Parameters, seasons: int = 20_000, *, seed: int = 0, truth: Truth = HOME_CHANCE) -> Verdict:
-    played = play(parameters, cut(truth), seasons, generator(seed))
+    played = play(parameters, strips_of(truth), seasons, generator(seed))
     outcome = summarise(parameters, played)
     return Verdict(advise(outcome), outcome, played)
 

@@ -10,7 +10,7 @@ from fairline.study.advice import published_advice
 from fairline.study.parameters import OVERROUND, draw_parameters
 from fairline.study.results import ScenarioResult, summarise
 from fairline.study.seasons import generator, play
-from fairline.study.truth import HOME_CHANCE, Truth, cut
+from fairline.study.truth import HOME_CHANCE, Truth, strips_of
 
 MAX_SCENARIOS = 100_000
 LOOSE_BOOK, SHARP_BOOK = 0.044, 0.025  # sigmas
@@ -52,7 +52,7 @@ def simulate(
     check_whole("the number of scenarios", scenarios, 1, MAX_SCENARIOS)
     threads = min(os.cpu_count() or 1, 8) if threads is None else threads
     check_whole("the number of threads", threads, 1, 256)
-    strips = cut(truth)
+    strips = strips_of(truth)
 
     def run(scenario: int) -> ScenarioResult:
         random = generator(seed, scenario)

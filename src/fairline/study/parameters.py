@@ -16,7 +16,7 @@ from fairline.study.truth import HOME_CHANCE
 OVERROUND = 0.05
 BOOK_BIASES = {"lpso": 0.0, "risk-equalising": -0.015}  # in the published study, which also has -0.0225 for the second
 _BOOK_SIGMAS, _PUNTER_SIGMAS, _PUNTER_BIASES = (0.01, 0.10), (0.01, 0.15), (-0.10, 0.10)
-_MOST = 0.5  # of any parameter
+_MAX_PARAMETER = 0.5  # of any parameter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,9 @@ class Parameters:
     def __post_init__(self) -> None:
         _check_book(self.book)
         for name in ("book_sigma", "punter_sigma", "overround", "book_bias", "punter_bias"):
-            check_range(f"{name} (5% is 0.05)", getattr(self, name), -_MOST if "bias" in name else 0, _MOST)
+            check_range(
+                f"{name} (5% is 0.05)", getattr(self, name), -_MAX_PARAMETER if "bias" in name else 0, _MAX_PARAMETER
+            )
 
     @property
     def home_margin(self) -> float:

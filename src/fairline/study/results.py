@@ -1,4 +1,4 @@
-"""What one scenario's seasons come to."""
+"""The returns and scores of one scenario, summed over its seasons."""
 
 import math
 from dataclasses import dataclass

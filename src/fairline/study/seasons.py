@@ -10,11 +10,11 @@ from fairline.jit.compiler import compiled, kernel
 from fairline.jit.records import Floats
 from fairline.maths import betting
 from fairline.study.parameters import Parameters
-from fairline.study.truth import Strips, height
+from fairline.study.truth import Strips, density
 
 GAMES = 200
 MAX_SEASONS = 1_000_000
-LEAST_ESTIMATE, MOST_ESTIMATE = 0.01, 0.99
+MIN_ESTIMATE, MAX_ESTIMATE = 0.01, 0.99
 SHORTEST_PRICE = 1.01
 _NEAR_UNDERFLOW = 1e-200
 
@@ -55,8 +55,8 @@ def _play(terms: Floats, truth: Strips, random: np.random.Generator, totals: Flo
             strip = int(random.random() * len(start))
             while True:
                 chance = start[strip] + width[strip] * random.random()
-                dart = ceiling[strip] * random.random()
-                if dart <= floor[strip] or dart <= height(chance, alpha, beta):
+                height = ceiling[strip] * random.random()
+                if height <= floor[strip] or height <= density(chance, alpha, beta):
                     break
             book[game] = _clipped(chance + book_bias + book_sigma * random.standard_normal())
             punter[game] = _clipped(chance + punter_bias + punter_sigma * random.standard_normal())
@@ -101,7 +101,7 @@ def scores(estimates: Floats, home_won: Floats) -> tuple[float, float]:
 
 @kernel
 def _clipped(estimate: float) -> float:
-    return min(max(estimate, LEAST_ESTIMATE), MOST_ESTIMATE)
+    return min(max(estimate, MIN_ESTIMATE), MAX_ESTIMATE)
 
 
 @kernel

@@ -30,27 +30,27 @@ class Strips(NamedTuple):
 
 
 @kernel
-def height(chance: "float | Floats", alpha: float, beta: float) -> "float | Floats":
+def density(chance: "float | Floats", alpha: float, beta: float) -> "float | Floats":
     """A Beta's density, up to a constant."""
     return chance ** (alpha - 1) * (1 - chance) ** (beta - 1)
 
 
-def cut(truth: Truth) -> Strips:
-    return _cut_beta(truth) if isinstance(truth, Beta) else _cut_recorded(np.array(truth, dtype=float))
+def strips_of(truth: Truth) -> Strips:
+    return _beta_strips(truth) if isinstance(truth, Beta) else _recorded_strips(np.array(truth, dtype=float))
 
 
-def _cut_beta(truth: Beta) -> Strips:
+def _beta_strips(truth: Beta) -> Strips:
     a, b = map(float, truth.counts)
     if not (min(a, b) >= 1 and 2 < truth.nu <= 500):  # so that the density has one peak, and does not underflow
         raise FairlineError(f"the true chances need counts of at least 1 and a ν over 2 and up to 500, not {truth}")
     edges = betaincinv(a, b, np.linspace(0, 1, _STRIPS + 1))
     start, end = edges[:-1], edges[1:]
-    floor = np.minimum(height(start, a, b), height(end, a, b))
-    ceiling = np.asarray(height(np.clip((a - 1) / (a + b - 2), start, end), a, b))  # nearest to the mode
+    floor = np.minimum(density(start, a, b), density(end, a, b))
+    ceiling = np.asarray(density(np.clip((a - 1) / (a + b - 2), start, end), a, b))  # nearest to the mode
     return Strips(start.copy(), end - start, floor, ceiling, a, b)
 
 
-def _cut_recorded(chances: Floats) -> Strips:
+def _recorded_strips(chances: Floats) -> Strips:
     """A strip of no width for each chance."""
     if chances.ndim != 1 or not len(chances) or not np.all((chances > 0) & (chances < 1)):
         raise FairlineError("the true chances must be one or more numbers, each over 0 and under 1")

@@ -53,7 +53,7 @@ async def inbox(monkeypatch):
     inbox.port = server.port
     monkeypatch.delenv("FAIRLINE_NOTIFY", raising=False)
     monkeypatch.setenv("FAIRLINE_WEBHOOK", inbox.url("a"))
-    monkeypatch.setattr("fairline.daemon.notify.courier.FIRST_RETRY", 0.02)
+    monkeypatch.setattr("fairline.daemon.notify.sender.FIRST_RETRY", 0.02)
     yield inbox
     inbox.released.set()
     await server.close()

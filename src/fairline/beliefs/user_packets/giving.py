@@ -33,17 +33,17 @@ class PacketEffect:
     event_id: str
     name: str
     notes: tuple[str, ...]  # what the user might not expect
-    posterior: pl.DataFrame  # each standing line that the packet changed
+    posterior: pl.DataFrame  # each current line that the packet changed
     alerts: pl.DataFrame  # those that it raised
 
 
 def add(db: Path, event_text: str, outcomes: str | Sequence[str], knowledge: Knowledge, fields: Record) -> PacketEffect:
     with reading(db) as connection:
         event = stored_event(connection, event_text)
-    records = _addressed(event, draft(event, outcomes, knowledge, fields))
+    records = _with_event(event, draft(event, outcomes, knowledge, fields))
     packet = _parsed(records)
     check_market(event, packet)
-    return _give(db, event, records, packet)
+    return _submit(db, event, records, packet)
 
 
 def withdraw(db: Path, event_text: str, name: str | None) -> PacketEffect:
@@ -53,11 +53,11 @@ def withdraw(db: Path, event_text: str, name: str | None) -> PacketEffect:
     if not (name in standing if name else len(standing) == 1):
         choice = f"Name one of: {', '.join(standing)}" if standing else "It has none"
         raise FairlineError(f"{event.event_id} has no {f'packet called {name}' if name else 'single packet'}. {choice}")
-    records = _addressed(event, [{"kind": "withdraw", "name": name or standing[0]}])
-    return _give(db, event, records, _parsed(records))
+    records = _with_event(event, [{"kind": "withdraw", "name": name or standing[0]}])
+    return _submit(db, event, records, _parsed(records))
 
 
-def _addressed(event: StoredEvent, records: list[Record]) -> list[Record]:
+def _with_event(event: StoredEvent, records: list[Record]) -> list[Record]:
     """The present time would expire a replayed event's prices, so such a packet takes the event's own."""
     ts = event.replayed_time and event.replayed_time.isoformat()
     return [record | {"event_id": event.event_id, "ts": ts} for record in records]
@@ -70,7 +70,7 @@ def _parsed(records: list[Record]) -> Packet:
     return packets[0]
 
 
-def _give(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -> PacketEffect:
+def _submit(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -> PacketEffect:
     notes = post_packet(db, records) if daemon_pid(db) else _apply(db, packet, is_live=not event.replayed_time)
     if event.replayed_time:
         notes.append(
@@ -88,7 +88,7 @@ def _give(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -
 
 def _apply(db: Path, packet: Packet, is_live: bool) -> list[str]:
     """With no daemon, under the settings and model that the database last ran with."""
-    from fairline.pipeline import Pipeline  # only this way needs the kernel
+    from fairline.pipeline import Pipeline  # slow to import, and not needed with a daemon
 
     ticks = packet_ticks([packet], packet.ts if is_live else None)
     with Store(db) as store:

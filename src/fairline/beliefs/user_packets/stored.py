@@ -20,7 +20,7 @@ _TIMES = f"""
 _QUOTED = """
     SELECT market, subject, outcome FROM selections SEMI JOIN price_log USING (selection_id)
     WHERE event_id = ? GROUP BY ALL ORDER BY ALL"""
-_INSTANT = timedelta(microseconds=1)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def stored_event(connection: Connection, text: str) -> StoredEvent:
     reached = None
     if priced and not (received and received - priced < expiry):
         # Just after any earlier packet, or one of the same name would be ignored as a repeat.
-        reached = (max(priced, last_packet + _INSTANT) if last_packet else priced).astimezone(UTC)
+        reached = (max(priced, last_packet + _MICROSECOND) if last_packet else priced).astimezone(UTC)
     return StoredEvent(event_id, sides, start, fetch(connection, _QUOTED, event_id), reached)
 
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.config.settings import Notify
-from fairline.daemon.notify.courier import Courier
 from fairline.daemon.notify.outbox import FeedState, Outbox
+from fairline.daemon.notify.sender import Sender
 from fairline.daemon.notify.targets import configured_targets
 
 _DRAIN_SECONDS = 3.0
@@ -18,8 +18,8 @@ _DRAIN_SECONDS = 3.0
 class Notifier:
     """Call it on the event loop. Neither call waits or touches the database."""
 
-    def __init__(self, settings: Notify, couriers: list[Courier], feeds: dict[str, FeedState]) -> None:
-        self._settings, self._couriers, self._feeds = settings, couriers, feeds
+    def __init__(self, settings: Notify, senders: list[Sender], feeds: dict[str, FeedState]) -> None:
+        self._settings, self._senders, self._feeds = settings, senders, feeds
 
     def alerts_committed(self) -> None:
         self._wake()
@@ -34,8 +34,8 @@ class Notifier:
         asyncio.get_running_loop().call_later(delay, self._wake)
 
     def _wake(self) -> None:
-        for courier in self._couriers:
-            courier.wake()
+        for sender in self._senders:
+            sender.wake()
 
 
 @asynccontextmanager
@@ -43,15 +43,15 @@ async def notifying(settings: Notify, store_connection: Connection) -> AsyncIter
     """Notifies the targets that the environment names, starting with what an earlier run left unsent."""
     feeds: dict[str, FeedState] = {}
     with ExitStack() as cursors:
-        couriers = []
+        senders = []
         for target in await asyncio.to_thread(configured_targets):
             outbox = Outbox(cursors.enter_context(store_connection.cursor()), target.key, settings)
-            couriers.append(Courier(target, outbox, feeds, settings.per_minute))
-        running = asyncio.gather(*(courier.run() for courier in couriers))
+            senders.append(Sender(target, outbox, feeds, settings.per_minute))
+        running = asyncio.gather(*(sender.run() for sender in senders))
         try:
-            yield Notifier(settings, couriers, feeds)
+            yield Notifier(settings, senders, feeds)
         finally:
-            for courier in couriers:
-                courier.stop()
+            for sender in senders:
+                sender.stop()
             with suppress(TimeoutError):
                 await asyncio.wait_for(running, _DRAIN_SECONDS)

@@ -1,7 +1,7 @@
-"""What one target has yet to be told.
+"""The notices that one target has yet to be sent.
 
 Nothing is queued. An alert is due while it is fresh, open and not in `notice_log`, so a restart
-loses no retry, and an alert that dies while it waits is never sent.
+loses no retry, and an alert that ends while it waits is never sent.
 """
 
 from collections import Counter
@@ -23,7 +23,7 @@ _DUE = """
       AND (in_play OR start_time IS NULL OR start_time > $now)
       AND alert_id NOT IN (SELECT notice_id FROM notice_log WHERE target = $target AND ts >= $now - 2 * $age)
     ORDER BY edge DESC, alert_id LIMIT 20"""
-_FEEDS_TOLD_DOWN = """
+_FEEDS_REPORTED_DOWN = """
     SELECT notice_id FROM notice_log WHERE target = ? AND kind <> 'alert'
     GROUP BY notice_id HAVING arg_max(kind, rowid) = 'feed_down'"""
 
@@ -40,16 +40,16 @@ class Outbox:
 
     def __init__(self, cursor: Connection, target_key: str, settings: Notify) -> None:
         self._cursor, self._key, self._settings = cursor, target_key, settings
-        # None: told down by an earlier run. It may have recovered since, so either state is news.
-        self._told_up: dict[str, bool | None] = {
-            name: None for (name,) in cursor.execute(_FEEDS_TOLD_DOWN, [target_key]).fetchall()
+        # None: an earlier run reported it down. It may have recovered since, so either state is sent.
+        self._last_sent_is_up: dict[str, bool | None] = {
+            name: None for (name,) in cursor.execute(_FEEDS_REPORTED_DOWN, [target_key]).fetchall()
         }
         self._attempts: Counter[str] = Counter()
 
     def take(self, feeds: Mapping[str, FeedState]) -> Notice | None:
-        """Feeds first, then the largest edge; but a notice that keeps failing lets the others by."""
+        """Feeds first, then the largest edge; but a notice that keeps failing does not block the others."""
         now = datetime.now(UTC)
-        due = [*self._feed_news(feeds, now), *self._alerts(now)]
+        due = [*self._feed_notices(feeds, now), *self._alerts(now)]
         self._attempts = Counter({notice.id: self._attempts[notice.id] for notice in due})
         if notice := min(due, key=lambda notice: self._attempts[notice.id], default=None):
             self._attempts[notice.id] += 1
@@ -59,14 +59,14 @@ class Outbox:
         subject = notice.id if notice.kind == "alert" else notice.details["feed"]["name"]
         self._cursor.execute("INSERT INTO notice_log VALUES (now(), ?, ?, ?)", [self._key, subject, notice.kind])
         if notice.kind != "alert":
-            self._told_up[subject] = notice.kind == "feed_up"
+            self._last_sent_is_up[subject] = notice.kind == "feed_up"
 
-    def _feed_news(self, feeds: Mapping[str, FeedState], now: datetime) -> list[Notice]:
+    def _feed_notices(self, feeds: Mapping[str, FeedState], now: datetime) -> list[Notice]:
         grace = timedelta(seconds=self._settings.feed_grace_seconds)
         return [
             feed_notice(name, feed.is_up, feed.detail, feed.since)
             for name, feed in feeds.items()
-            if feed.is_up != self._told_up.get(name, True) and (feed.is_up or now - feed.since >= grace)
+            if feed.is_up != self._last_sent_is_up.get(name, True) and (feed.is_up or now - feed.since >= grace)
         ]
 
     def _alerts(self, now: datetime) -> list[Notice]:

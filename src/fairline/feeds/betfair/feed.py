@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from fairline.config.settings import Seconds
 from fairline.errors import FairlineError
-from fairline.feeds.betfair.bets import SPORTS
+from fairline.feeds.betfair.labels import SPORTS
 from fairline.feeds.betfair.messages import CatalogueEntry
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from enum import Enum, auto
 
-from fairline.feeds.betfair.bets import MarketLabels, MarketNamer, UnusableMarketError
+from fairline.feeds.betfair.labels import MarketLabels, MarketNamer, UnusableMarketError
 from fairline.feeds.betfair.ladders import BEST_OFFERS, WITH_VIRTUAL, Runner
 from fairline.feeds.betfair.messages import Definition, MarketChange, RunnerChange, RunnerKey
 from fairline.feeds.betfair.rows import Rows
-from fairline.feeds.betfair.start import NEVER, Start
-from fairline.feeds.rejects import quote
+from fairline.feeds.betfair.start import NEVER, StartTime
+from fairline.feeds.rejects import excerpt
 from fairline.jit.records import SECOND
 
 LONGEST_SILENCE = 24 * 3600 * SECOND  # in a file; a longer one is taken for a gap
@@ -28,19 +28,19 @@ class Market:
         self.runners: defaultdict[RunnerKey, Runner] = defaultdict(Runner)
         self.clock = 0
         self.due = NEVER  # when `catch_up` next has work
-        self.needs_review = False  # more has changed than some runners' prices
+        self.needs_refresh = False  # more has changed than some runners' prices
         self.missed_a_change = self.is_closed = False
         self._rows, self._renew_every, self._renew_at = rows, renew_every, NEVER
-        self._listing: MarketLabels | None = None
-        self._start = Start()
+        self._labels: MarketLabels | None = None
+        self._start = StartTime()
         self._moved: list[Runner] = []
-        self._has_offers = self._is_shown = self._can_be_taken = self._was_refused = False
+        self._has_offers = self._is_shown = self._is_bettable = self._was_rejected = False
 
     def clear(self) -> None:
         """An image follows. What was sent is remembered, so that whatever the image lacks is withdrawn."""
         for runner in self.runners.values():
             runner.clear()
-        self.needs_review, self.missed_a_change = True, False
+        self.needs_refresh, self.missed_a_change = True, False
         self.due = self._renew_at = NEVER
 
     def apply(self, change: MarketChange) -> bool:
@@ -67,93 +67,93 @@ class Market:
             if has_moved:
                 runner.is_stale = False
                 moved.append(runner)
-        return self.needs_review or len(moved) > 0
+        return self.needs_refresh or len(moved) > 0
 
     def publish(self, now: int, trust: Trust) -> None:
-        if self.needs_review:
-            self._review(now, trust)
+        if self.needs_refresh:
+            self._refresh(now, trust)
         for runner in self._moved:
             if not self._is_shown or runner.is_stale or runner.status != "ACTIVE":
                 runner.send_evidence(self._rows, now, 0.0)
             elif self._has_offers:
-                runner.send_offers(self._rows, now, self._can_be_taken)
+                runner.send_offers(self._rows, now, self._is_bettable)
             else:
                 runner.send_evidence(self._rows, now, runner.traded)
         self._moved.clear()
 
     def catch_up(self, now: int, backdate: bool) -> None:
-        """Keep prices alive and the start ahead. A file has no heartbeats, so its rows are dated when they fell due."""
+        """Write the renewals and postponed starts that are due. A file has no heartbeats, so it backdates them."""
         if now - self.due > LONGEST_SILENCE:
             for runner in self.runners.values():
-                runner.back.repeat()
-                runner.lay.repeat()
-            self.needs_review, self.due = True, NEVER
-        while self._listing and self.due <= now:
+                runner.back.force_resend()
+                runner.lay.force_resend()
+            self.needs_refresh, self.due = True, NEVER
+        while self._labels and self.due <= now:
             self.clock = self.due if backdate else now
-            if self._start.put_off_at <= self.clock:
-                self._start.put_off(self.clock)
-                self._rows.note(self._listing.event._replace(start_time=self._start.time), self.clock)
+            if self._start.postpone_at <= self.clock:
+                self._start.postpone(self.clock)
+                self._rows.add_event_row(self._labels.event._replace(start_time=self._start.time), self.clock)
             if self._renew_at <= self.clock:
                 self._renew_at = self.clock + self._renew_every
-                self._rows.note(self._listing.renewal, self.clock)
-            self.due = min(self._renew_at, self._start.put_off_at)
+                self._rows.add_event_row(self._labels.renewal, self.clock)
+            self.due = min(self._renew_at, self._start.postpone_at)
 
     def _define(self, definition: Definition) -> None:
-        self.definition, self.needs_review = definition, True
+        self.definition, self.needs_refresh = definition, True
         removed = (listed.key for listed in definition.runners if listed.status == "REMOVED")
         if any(self.runners[key].status == "ACTIVE" for key in removed):
             for runner in self.runners.values():
                 runner.is_stale = True
 
     def _follow_trades(self, runner: Runner, update: RunnerChange) -> bool:
-        """The last trade stands in until the market shows an offer."""
+        """The last traded price is used until the market shows an offer."""
         if runner.back.price or runner.lay.price:
-            self._has_offers = self.needs_review = True
+            self._has_offers = self.needs_refresh = True
             return True
         if update.ltp:
             runner.traded = update.ltp
-            runner.back.repeat()  # trades are not renewed, so the same price may have expired
+            runner.back.force_resend()  # trades are not renewed, so the same price may have expired
         return bool(update.ltp)
 
-    def _review(self, now: int, trust: Trust) -> None:
-        definition, before = self.definition, self._listing
-        self._listing = listing = self._list(definition, now) if definition else None
-        self.needs_review, self.due = False, NEVER
+    def _refresh(self, now: int, trust: Trust) -> None:
+        definition, before = self.definition, self._labels
+        self._labels = labels = self._make_labels(definition, now) if definition else None
+        self.needs_refresh, self.due = False, NEVER
         self.is_closed = bool(definition and definition.status == "CLOSED")
-        self._is_shown = bool(listing and definition and definition.status == "OPEN") and trust != Trust.NOTHING
-        self._can_be_taken = trust == Trust.OFFERS and not self.missed_a_change
-        if definition and listing:
+        self._is_shown = bool(labels and definition and definition.status == "OPEN") and trust != Trust.NOTHING
+        self._is_bettable = trust == Trust.OFFERS and not self.missed_a_change
+        if definition and labels:
             start = self._start.time
-            self._start.follow(definition, now, listing.leads, self._can_be_taken)
-            is_news = self._start.time != start or not before or listing.event != before.event
-            if is_news and (before or definition.status != "CLOSED"):
-                self._rows.note(listing.event._replace(start_time=self._start.time), now)
-            self._settle(definition, listing)
+            self._start.follow(definition, now, labels.is_main, self._is_bettable)
+            has_changed = self._start.time != start or not before or labels.event != before.event
+            if has_changed and (before or definition.status != "CLOSED"):
+                self._rows.add_event_row(labels.event._replace(start_time=self._start.time), now)
+            self._settle(definition, labels)
             is_renewed = self._is_shown and self._has_offers
             self._renew_at = max(min(self._renew_at, now + self._renew_every), now) if is_renewed else NEVER
-            self.due = min(self._renew_at, self._start.put_off_at)
+            self.due = min(self._renew_at, self._start.postpone_at)
         for key, runner in self.runners.items():
-            bet = listing.bets.get(key) if listing else None
+            bet = labels.bets.get(key) if labels else None
             if bet != runner.back.label:
                 runner.back.relabel(self._rows, now, bet)
                 runner.lay.relabel(self._rows, now, bet and bet._replace(lay=True))
         self._moved = list(self.runners.values())
 
-    def _list(self, definition: Definition, now: int) -> MarketLabels | None:
+    def _make_labels(self, definition: Definition, now: int) -> MarketLabels | None:
         try:
-            return self.namer.listing(definition)
+            return self.namer.labels(definition)
         except UnusableMarketError as error:
             reason, detail = error.args
-            if not self._was_refused:
-                self._rows.reject(now, reason, f"market {quote(self.id)}: {detail}")
-            self._was_refused = True
+            if not self._was_rejected:
+                self._rows.reject(now, reason, f"market {excerpt(self.id)}: {detail}")
+            self._was_rejected = True
             return None
 
-    def _settle(self, definition: Definition, listing: MarketLabels) -> None:
+    def _settle(self, definition: Definition, labels: MarketLabels) -> None:
         """Dead heats and quarter lines pay in part, which a runner's status does not show. They are left ungraded."""
         winners = sum(listed.status == "WINNER" for listed in definition.runners)
         for listed in definition.runners:
-            runner, bet = self.runners[listed.key], listing.bets.get(listed.key)
+            runner, bet = self.runners[listed.key], labels.bets.get(listed.key)
             if bet and listed.status != runner.status and listed.status in RESULTS:
                 is_dead_heat = listed.status == "WINNER" and winners > definition.number_of_winners
                 if not (is_dead_heat if bet.line is None else bet.line % 0.5):

@@ -7,11 +7,11 @@ from fairline.feeds.betfair.messages import CatalogueEntry, StreamMessage, decod
 from fairline.feeds.betfair.rows import Rows
 from fairline.feeds.betfair.start import NEVER
 from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.jit.records import SECOND
 
 LONGEST_DELAY_MS = 10_000  # prices that are conflated or held up for longer cannot be bet on
-_LONGEST_RENEWAL, _SWEEP_EVERY = 1800 * SECOND, 5 * SECOND
+_LONGEST_RENEWAL, _CATCH_UP_EVERY = 1800 * SECOND, 5 * SECOND
 
 
 class StreamParser:
@@ -22,13 +22,13 @@ class StreamParser:
         self.seen: set[str] = set()  # the id of each market in a file
         self._rows, self._is_live, self._skip = rows, is_live, skip
         self._renew_every = max(int(min(expiry * SECOND / 2, _LONGEST_RENEWAL)), SECOND)
-        self._sweep_every = min(_SWEEP_EVERY, self._renew_every // 2)
-        self._waiting: list[Market] = []  # for the last segment
-        self._unlisted: set[str] = set()  # by the image under way, so far
+        self._catch_up_every = min(_CATCH_UP_EVERY, self._renew_every // 2)
+        self._waiting: list[Market] = []  # to publish once the last segment has come
+        self._missing_from_image: set[str] = set()  # markets that the image under way has not listed yet
         self._has_image = not is_live  # a historic file has none: its first definition opens a market
         self._trust = Trust.OFFERS
-        self._conflate_ms, self._least_delay_ms, self._next_sweep = 0, NEVER, 0
-        self._is_steady = not is_live  # a message with only changes in it can alter nothing but its markets
+        self._conflate_ms, self._min_delay_ms, self._next_catch_up = 0, NEVER, 0
+        self._is_plain = not is_live  # no image, gap or delay is under way, so the checks for them can be skipped
 
     def add(self, lines: Iterable[bytes], received: int | None = None, first_line: int = 0) -> None:
         """One message a line. This is the hot loop of a replay, so a plain message makes as few calls as it can."""
@@ -43,10 +43,10 @@ class StreamParser:
             if message.op != "mcm":
                 continue
             if message.pt is None:
-                self._unreadable(received, "missing field", f"no pt: {quote(text)}")
+                self._unreadable(received, "missing field", f"no pt: {excerpt(text)}")
                 continue
             now = received or message.pt * 1000
-            if not self._is_steady or message.ct or message.segment_type or message.status or message.conflate_ms:
+            if not self._is_plain or message.ct or message.segment_type or message.status or message.conflate_ms:
                 self._begin(message)
             for change in message.mc or ():
                 market = markets.get(change.id) or self._open(change.id)
@@ -58,11 +58,11 @@ class StreamParser:
                     market.clock = now
                 if market.apply(change):
                     waiting.append(market)
-            if self._is_steady or self._end(message, now):
+            if self._is_plain or self._end(message, now):
                 if waiting:
                     self._publish(now)
-                if now >= self._next_sweep:
-                    self._sweep(now)
+                if now >= self._next_catch_up:
+                    self._catch_up_all(now)
 
     def add_names(self, entries: Iterable[CatalogueEntry]) -> None:
         for entry in entries:
@@ -70,14 +70,14 @@ class StreamParser:
                 market.namer.learn(entry)
 
     def interrupt(self, now: int) -> None:
-        """The connection broke. Nothing stands until the stream has caught up."""
+        """The connection broke. All prices are withdrawn until the stream has caught up."""
         self._set_trust(Trust.NOTHING)
         self._publish(now)
 
     def finish(self) -> None:
         for market in self.markets.values():
             if not market.definition:
-                self._rows.reject(None, "missing field", f"market {quote(market.id)} has no marketDefinition")
+                self._rows.reject(None, "missing field", f"market {excerpt(market.id)} has no marketDefinition")
 
     def _open(self, market_id: str) -> Market | None:
         if market_id in self._skip:
@@ -88,45 +88,45 @@ class StreamParser:
         return market
 
     def _begin(self, message: StreamMessage) -> None:
-        self._is_steady = False
+        self._is_plain = False
         if message.conflate_ms is not None:
             self._conflate_ms = message.conflate_ms
         if message.starts_image:
             self._has_image = True
-            self._unlisted = {market.id for market in self.markets.values() if market.definition}
+            self._missing_from_image = {market.id for market in self.markets.values() if market.definition}
             for market in self.markets.values():
                 market.clear()
             self._waiting += self.markets.values()
-        if self._unlisted:
-            self._unlisted -= {change.id for change in message.mc or ()}
+        if self._missing_from_image:
+            self._missing_from_image -= {change.id for change in message.mc or ()}
 
     def _end(self, message: StreamMessage, now: int) -> bool:
         """Returns whether the message is now whole."""
         if not message.is_last_segment:
             return False
-        for market_id in self._unlisted & self.markets.keys():
+        for market_id in self._missing_from_image & self.markets.keys():
             market = self.markets.pop(market_id)
-            market.definition, market.needs_review = None, True
+            market.definition, market.needs_refresh = None, True
             self._waiting.append(market)
-        self._unlisted = set()
+        self._missing_from_image = set()
         if message.status or not self._has_image or self._is_behind(message, now):
             self._set_trust(Trust.NOTHING)
         else:
             self._set_trust(Trust.EVIDENCE if self._conflate_ms > LONGEST_DELAY_MS else Trust.OFFERS)
-            self._is_steady = not self._is_live
+            self._is_plain = not self._is_live
         return True
 
     def _is_behind(self, message: StreamMessage, now: int) -> bool:
         """Judged against the quickest message so far, so that the two clocks need not agree."""
         delay = now // 1000 - (message.pt or 0)
-        self._least_delay_ms = min(self._least_delay_ms, delay)
-        return delay - self._least_delay_ms > LONGEST_DELAY_MS + self._conflate_ms
+        self._min_delay_ms = min(self._min_delay_ms, delay)
+        return delay - self._min_delay_ms > LONGEST_DELAY_MS + self._conflate_ms
 
     def _set_trust(self, trust: Trust) -> None:
         if trust != self._trust:
             self._trust = trust
             for market in self.markets.values():
-                market.needs_review = True
+                market.needs_refresh = True
             self._waiting += self.markets.values()
 
     def _publish(self, now: int) -> None:
@@ -138,9 +138,9 @@ class StreamParser:
                 self.markets.pop(market.id, None)
         self._waiting.clear()
 
-    def _sweep(self, now: int) -> None:
+    def _catch_up_all(self, now: int) -> None:
         """Any message shows that the markets which it leaves out are unchanged."""
-        self._next_sweep = now + self._sweep_every
+        self._next_catch_up = now + self._catch_up_every
         for market in self.markets.values():
             if market.due <= now:
                 market.catch_up(now, not self._is_live)
@@ -149,5 +149,5 @@ class StreamParser:
         """It may have changed any ladder, so each market is only evidence until its next image."""
         self._rows.reject(received, reason, detail)
         for market in self.markets.values():
-            market.missed_a_change = market.needs_review = True
+            market.missed_a_change = market.needs_refresh = True
         self._waiting[:] = dict.fromkeys([*self._waiting, *self.markets.values()])

@@ -15,12 +15,12 @@ Result = TypeVar("Result")
 _ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-class Processes:
+class ProcessPool:
     """A child starts when there is work for it, and ends when its input closes, however this process ends."""
 
-    def __init__(self, most: int) -> None:
-        self._threads = ThreadPoolExecutor(most, "processes")  # each waits on a child of its own
-        self._own = threading.local()
+    def __init__(self, size: int) -> None:
+        self._threads = ThreadPoolExecutor(size, "processes")  # each waits on a child of its own
+        self._per_thread = threading.local()
         self._children: list[subprocess.Popen[bytes]] = []
 
     def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result | None]:
@@ -38,7 +38,7 @@ class Processes:
 
     def _call(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
         try:
-            child = self._own.child = getattr(self._own, "child", None) or self._start()
+            child = self._per_thread.child = getattr(self._per_thread, "child", None) or self._start()
             pickle.dump((function, arguments), child.stdin)
             child.stdin.flush()
             return pickle.load(child.stdout)

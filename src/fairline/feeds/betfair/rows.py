@@ -1,4 +1,4 @@
-"""What the parser writes, kept flat so that a price costs one append, and turned into frames once a take."""
+"""What the parser writes, kept in a flat list so that a price costs one append. `take` turns it into frames."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -39,14 +39,14 @@ class Rows:
     def __init__(self, feed: str, is_live: bool = False) -> None:
         self._feed, self._is_live = feed, is_live
         self.cells: list[Any] = []  # the label, time, price and limit of each row; a price of 0 is none
-        self.source, self.line = feed, 0  # where the message in hand came from
+        self.source, self.line = feed, 0  # where the current message came from
         self._rejects: list[Reject] = []
         self._settlements: list[tuple[object, ...]] = []
 
     def __len__(self) -> int:
         return len(self.cells) // 4 + len(self._rejects)
 
-    def note(self, label: Label, now: int) -> None:
+    def add_event_row(self, label: Label, now: int) -> None:
         self.cells += (label, now, 0.0, 0.0)
 
     def settle(self, label: Label, result: str) -> None:
@@ -68,9 +68,9 @@ class Rows:
     def _ticks(self) -> pl.DataFrame:
         height = len(self.cells) // 4
         identities = np.fromiter(map(id, self.cells[0::4]), np.uint64, height)  # far cheaper than their hashes
-        _, firsts, places = np.unique(identities, return_index=True, return_inverse=True)
+        _, firsts, positions = np.unique(identities, return_index=True, return_inverse=True)
         distinct = [self.cells[4 * first] for first in firsts.tolist()]
-        labels = pl.DataFrame(list(zip(*distinct, strict=True)), _LABELS, orient="col").gather(places)
+        labels = pl.DataFrame(list(zip(*distinct, strict=True)), _LABELS, orient="col").gather(positions)
         steps = pl.Series(np.fromiter(self.cells[1::4], np.int64, height))
         price, limit = (np.fromiter(self.cells[at::4], np.float64, height) for at in (2, 3))
         columns = labels.to_dict() | {

@@ -15,11 +15,11 @@ from fairline.feeds.live.adapter import FeedError, RefusedError
 from fairline.feeds.live.http import read_body
 from fairline.feeds.live.secrets import hide, redact
 from fairline.feeds.parsing.json_text import JSON_ERRORS
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 LOGIN_BAN_SECONDS = 20 * 60
 STALE_SESSION = ("NO_SESSION", "INVALID_SESSION_INFORMATION")
-_PASSING_FAULTS = ("INTERNAL_ERROR", "UNEXPECTED_ERROR", "INVALID_CONNECTIVITY_TO_REGULATOR")
+_TEMPORARY_ERRORS = ("INTERNAL_ERROR", "UNEXPECTED_ERROR", "INVALID_CONNECTIVITY_TO_REGULATOR")
 _MARKETS_PER_REQUEST = 200
 _TIMEOUT = aiohttp.ClientTimeout(total=15)
 
@@ -82,7 +82,7 @@ class Session:
             if reply.result is None:
                 if any(code in str(reply.error) for code in STALE_SESSION):
                     self.forget_token()
-                raise FeedError(f"the request for names failed: {quote(redact(str(reply.error)), 300)}")
+                raise FeedError(f"the request for names failed: {excerpt(redact(str(reply.error)), 300)}")
             entries += reply.result
         return entries
 
@@ -92,12 +92,12 @@ class Session:
         if token and "SUCCESS" in (reply.status, reply.login_status):
             return hide(token)
         code = reply.error or reply.login_status or reply.status or ""
-        said = f"the login was refused ({quote(redact(code))})"
-        if not code or code.startswith(_PASSING_FAULTS):
-            raise FeedError(said)
+        reason = f"the login was refused ({excerpt(redact(code))})"
+        if not code or code.startswith(_TEMPORARY_ERRORS):
+            raise FeedError(reason)
         if "TOO_MANY_REQUESTS" in code:
-            raise RefusedError(f"{said}. It will be tried again in 20 minutes", LOGIN_BAN_SECONDS)
-        raise RefusedError(f"{said}. Correct that and start again")  # more wrong passwords would lock the account
+            raise RefusedError(f"{reason}. It will be tried again in 20 minutes", LOGIN_BAN_SECONDS)
+        raise RefusedError(f"{reason}. Correct that and start again")  # more wrong passwords would lock the account
 
     async def _post(self, url: str, kind: type[_Reply], token: str | None, **content: Any) -> _Reply:
         headers = {"X-Application": self.app_key, "Accept": "application/json"}

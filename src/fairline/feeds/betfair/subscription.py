@@ -12,10 +12,10 @@ from fairline.feeds.live.adapter import FeedError, Link, RefusedError
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 from fairline.feeds.live.secrets import redact
 from fairline.feeds.parsing.json_text import JSON_ERRORS
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 NAMES, GAP = "names", "gap"  # the topics of what the adapter adds to Betfair's own messages
-RESUME_AFTER, HANDSHAKE_SECONDS, CROWDED_SECONDS = 0.5, 15.0, 60.0
+RESUME_AFTER, HANDSHAKE_SECONDS, CONNECTION_LIMIT_WAIT = 0.5, 15.0, 60.0
 _LONGEST_HEARTBEAT_MS = 180_000
 _ADVICE = {
     "NO_APP_KEY": "Correct the application key",
@@ -48,13 +48,13 @@ class Subscription:
     _clocks: dict[str, str] = field(default_factory=dict)  # where to resume
     _named: dict[str, set[int]] = field(default_factory=dict)  # each open market's runners
     _last_id: int = 0
-    _patience: float = HANDSHAKE_SECONDS
+    _timeout: float = HANDSHAKE_SECONDS
     _has_caught_up: bool = False
 
     async def run(self) -> None:
         """Resumes after a break. If that fails too, it raises, and the next subscription starts from an image."""
         while True:
-            self._has_caught_up, self._patience = False, HANDSHAKE_SECONDS
+            self._has_caught_up, self._timeout = False, HANDSHAKE_SECONDS
             try:
                 await self._connect()
             except (OSError, EOFError) as error:  # a timeout is an OSError
@@ -85,7 +85,7 @@ class Subscription:
 
     async def _receive(self, reader: asyncio.StreamReader) -> _Reply:
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._timeout):
                 line = (await reader.readuntil(b"\n")).rstrip()
         except asyncio.LimitOverrunError:
             raise FeedError(f"a message is over the limit of {MAX_MESSAGE_BYTES >> 20} MB") from None
@@ -99,7 +99,7 @@ class Subscription:
         if reply.op == "mcm" and reply.id in (self._last_id, None):
             await self._name_runners(reply)
             await self.link.send(line)
-            self._note(reply)
+            self._track(reply)
         return reply
 
     async def _name_runners(self, reply: _Reply) -> None:
@@ -118,7 +118,7 @@ class Subscription:
         if wanted:
             await self.link.send(msgspec.json.encode(await self.session.names(wanted)), NAMES)
 
-    def _note(self, reply: _Reply) -> None:
+    def _track(self, reply: _Reply) -> None:
         if reply.starts_image:
             self._clocks.clear()
         if reply.initial_clk:
@@ -127,18 +127,18 @@ class Subscription:
             self._has_caught_up = True
             self._clocks |= {"clk": reply.clk} if reply.clk else {}
         if reply.heartbeat_ms:
-            self._patience = 2 * min(max(reply.heartbeat_ms, 500), _LONGEST_HEARTBEAT_MS) / 1000
+            self._timeout = 2 * min(max(reply.heartbeat_ms, 500), _LONGEST_HEARTBEAT_MS) / 1000
         if reply.conflate_ms is not None:
             self.link.gauges["conflate_ms"] = reply.conflate_ms
         self.link.gauges["markets"], self.link.gauges["lagging"] = len(self._named), int(bool(reply.status))
 
     def _failure(self, reply: _Reply) -> FeedError:
         code = reply.error_code or ""
-        said = f"Betfair answered {quote(redact(f'{code} {reply.error_message}'), 300)}"
+        reason = f"Betfair answered {excerpt(redact(f'{code} {reply.error_message}'), 300)}"
         if code in STALE_SESSION:
             self.session.forget_token()
         if code in _ADVICE:
-            return RefusedError(f"{said}. {_ADVICE[code]} and start again")
+            return RefusedError(f"{reason}. {_ADVICE[code]} and start again")
         if code in ("MAX_CONNECTION_LIMIT_EXCEEDED", "TOO_MANY_REQUESTS"):
-            return RefusedError(said, CROWDED_SECONDS)
-        return FeedError(said)
+            return RefusedError(reason, CONNECTION_LIMIT_WAIT)
+        return FeedError(reason)

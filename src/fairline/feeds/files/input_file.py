@@ -29,7 +29,7 @@ _READ_BYTES = 2**20
 
 
 class InputFile:
-    """A file that can be read any number of times. It holds no handle between readings."""
+    """A file that can be read any number of times. It is not held open in between."""
 
     def __init__(self, name: str, on_read: Callable[[float], None] = lambda share: None) -> None:
         self.name = as_name(name)  # as the user gave it, less a URL's credentials; it opens the file again
@@ -37,23 +37,23 @@ class InputFile:
         self.on_read = on_read
         self.rejects: list[Reject] = []  # what a reader could not even split into fields
         self._unreadable = 0
-        self.cut_short = False  # the compressed stream ends early
-        self.magic = b""
+        self.is_truncated = False  # the compressed stream ends early
+        self.magic = b""  # the first bytes, decompressed
         with closing(self.unpacked()) as pieces:
             for piece in pieces:
                 self.magic += piece
                 if len(self.magic) >= HEAD_BYTES:
                     break
 
-    def quietly(self) -> Self:
-        """The same file, for a reading whose rejects and progress do not count."""
-        twin = copy.copy(self)
-        twin.rejects, twin._unreadable, twin.on_read = [], 0, lambda share: None
-        return twin
+    def silent_copy(self) -> Self:
+        """The same file, for an extra pass that reports no rejects and no progress."""
+        silent = copy.copy(self)
+        silent.rejects, silent._unreadable, silent.on_read = [], 0, lambda share: None
+        return silent
 
     def reject(self, line: int, reason: str, detail: str) -> None:
         self._unreadable += 1
-        if self._unreadable > MAX_UNREADABLE:  # they wait in memory
+        if self._unreadable > MAX_UNREADABLE:  # rejects are held in memory
             raise FairlineError(
                 f"it has over the limit of {MAX_UNREADABLE:,} unreadable records. Line {line}: {detail}"
             )
@@ -90,13 +90,13 @@ class InputFile:
                         given += len(piece)
                         yield piece
             except EOFError:
-                self.cut_short = True
-                yield from _rest_of_cut_file(self.path, given)
+                self.is_truncated = True
+                yield from _rest_of_truncated_file(self.path, given)
             except Exception as error:  # each decompressor has error classes of its own
                 raise FairlineError(f"it cannot be unpacked: {error}") from error
 
     @contextmanager
-    def seekable(self, most_bytes: int | None = None) -> Iterator[Path]:
+    def seekable(self, max_bytes: int | None = None) -> Iterator[Path]:
         """The file itself, or an unpacked copy if it is compressed."""
         with self.path.open("rb") as file:
             is_plain = file.read(len(self.magic)) == self.magic
@@ -107,8 +107,8 @@ class InputFile:
             with Path(folder, "unpacked").open("wb") as unpacked:
                 for piece in self.unpacked():
                     unpacked.write(piece)
-                    if most_bytes and unpacked.tell() > most_bytes:
-                        raise FairlineError(f"it unpacks to over the limit of {most_bytes >> 20} MB")
+                    if max_bytes and unpacked.tell() > max_bytes:
+                        raise FairlineError(f"it unpacks to over the limit of {max_bytes >> 20} MB")
             yield Path(unpacked.name)
 
     def text(self) -> Iterator[bytes]:
@@ -129,14 +129,14 @@ class InputFile:
         for block in self._whole_lines(size or BLOCK_BYTES):
             yield line, block
             line += count_character(block, "\n")
-        self._note_early_end(line)
+        self._reject_if_truncated(line)
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line with its number. This suits long lines, and `blocks` short ones."""
         line = 0
         for line, text in enumerate(chain.from_iterable(map(io.BytesIO, self._whole_lines(_READ_BYTES))), 1):
             yield line, text
-        self._note_early_end(line + 1)
+        self._reject_if_truncated(line + 1)
 
     def _whole_lines(self, size: int) -> Iterator[bytes]:
         length = open_line = 0
@@ -154,15 +154,15 @@ class InputFile:
             else:
                 pieces.append(piece)
         block = b"".join(pieces)
-        if block := block[: block.rfind(b"\n") + 1] if self.cut_short else block:
+        if block := block[: block.rfind(b"\n") + 1] if self.is_truncated else block:
             yield block
 
-    def _note_early_end(self, line: int) -> None:
-        if self.cut_short:
+    def _reject_if_truncated(self, line: int) -> None:
+        if self.is_truncated:
             self.reject(line, "truncated file", "the compressed data ends early")
 
 
-def _rest_of_cut_file(path: Path, offset: int) -> Iterator[bytes]:
+def _rest_of_truncated_file(path: Path, offset: int) -> Iterator[bytes]:
     """At an early end xopen's readers drop their last buffer, which may hold many whole lines."""
     for reader in (gzip.GzipFile, ZstdFile):
         with suppress(EOFError, gzip.BadGzipFile, ZstdError), reader(path) as stream:
@@ -178,7 +178,7 @@ def count_character(block: bytes, character: str) -> int:
 
 @contextmanager
 def name_in_errors(name: str) -> Iterator[None]:
-    """Put the file's name on whatever goes wrong with it."""
+    """Prefix any error with the file's name."""
     name = as_name(name)
     try:
         yield

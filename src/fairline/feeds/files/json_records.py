@@ -9,7 +9,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.parsing.json_text import DECODER, TOO_DEEP, Record, too_deep
 from fairline.feeds.parsing.limits import MAX_LINE_BYTES
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 _TRIM_AFTER = 4096  # characters. Text already read is dropped, since each JSON error counts the lines before it.
 _BETWEEN_ELEMENTS = re.compile(r"[\s,]*")
@@ -41,44 +41,44 @@ def line_records(block: bytes, first_line: int, file: InputFile) -> Iterator[Rec
         if isinstance(record, dict):
             yield line, record
         else:
-            file.reject(line, "bad JSON", TOO_DEEP if deep else f"not one object: {quote(text)}")
+            file.reject(line, "bad JSON", TOO_DEEP if deep else f"not one object: {excerpt(text)}")
 
 
 def array_records(file: InputFile) -> Iterator[Record]:
     """The elements one by one, so that the array need not fit in memory."""
     pieces = (piece.decode() for piece in file.text())
-    text, place, line = "", 0, 1
+    text, end, line = "", 0, 1
     opened = False
     while True:
-        start = _BETWEEN_ELEMENTS.match(text, place).end()  # type: ignore[union-attr]
-        line += text.count("\n", place, start)
+        start = _BETWEEN_ELEMENTS.match(text, end).end()  # type: ignore[union-attr]
+        line += text.count("\n", end, start)
         if text.startswith("]" if opened else "[", start):
-            opened, place = not opened, start + 1
+            opened, end = not opened, start + 1
             continue
         try:
-            record, place = DECODER.raw_decode(text, start)
+            record, end = DECODER.raw_decode(text, start)
         except RecursionError:
             raise FairlineError(f"line {line} is {TOO_DEEP}") from None
         except json.JSONDecodeError as error:
             # With no later object in sight, the element may only be cut by the end of a piece.
-            place = text.find("{", max(error.pos, start + 1))
-            if place < 0 or error.msg.startswith("Unterminated"):
+            end = text.find("{", max(error.pos, start + 1))
+            if end < 0 or error.msg.startswith("Unterminated"):
                 if len(text) - start > MAX_LINE_BYTES:
                     raise FairlineError(f"line {line} is over the limit of {MAX_LINE_BYTES >> 20} MB") from None
                 if (piece := next(pieces, None)) is None:
                     break
-                text, place = text[start:] + piece, 0
+                text, end = text[start:] + piece, 0
                 continue
             record = None
         if isinstance(record, dict):
             yield line, record
         else:
-            file.reject(line, "bad JSON", f"not an object: {quote(text[start:place])}")
-        line += text.count("\n", start, place)
-        if record is None and place > _TRIM_AFTER:
-            text, place = text[place:], 0
+            file.reject(line, "bad JSON", f"not an object: {excerpt(text[start:end])}")
+        line += text.count("\n", start, end)
+        if record is None and end > _TRIM_AFTER:
+            text, end = text[end:], 0
     if rest := text[start:]:
         closed = rest.rstrip().endswith("]")
-        file.reject(line, "bad JSON" if closed else "truncated file", f"not an object: {quote(rest)}")
-    elif opened or file.cut_short:
+        file.reject(line, "bad JSON" if closed else "truncated file", f"not an object: {excerpt(rest)}")
+    elif opened or file.is_truncated:
         file.reject(line, "truncated file", "the array is not closed")

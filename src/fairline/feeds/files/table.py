@@ -11,7 +11,7 @@ import polars as pl
 from fairline.feeds.files.input_file import InputFile, count_character
 from fairline.feeds.parsing.columns import RESULT_FIELDS, TICK_FIELDS, header_key, spellings
 from fairline.feeds.parsing.limits import MAX_ROW_LINES, MAX_TITLE_ROWS
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 _SEPARATORS = ",;\t|"
 _KNOWN = frozenset(map(header_key, [*spellings(TICK_FIELDS), *spellings(RESULT_FIELDS), "div", "date"]))
@@ -52,19 +52,19 @@ def _find_table(head: str, extra_names: frozenset[str]) -> Table:
     return widest
 
 
-def read_table(file: InputFile, table: Table, places: Mapping[str, int]) -> Iterator[pl.DataFrame]:
-    """The cells at `places` as text, with each row's line number in `row`. Empty rows are left out."""
+def read_table(file: InputFile, table: Table, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+    """The cells at `positions` as text, with each row's line number in `row`. Empty rows are left out."""
     for line, block in _whole_rows(file):
         if line <= table.line:
             *above, block = block.split(b"\n", table.line - line + 1)
             if len(above) <= table.line - line:
                 continue
             line = table.line + 1
-        frame = _read_regular(block, line, table, places)
+        frame = _read_regular(block, line, table, positions)
         if frame is None:
-            frame = _read_irregular(block, line, table, places, file)
-        if all(frame[field].has_nulls() for field in places):
-            frame = frame.filter(pl.any_horizontal(pl.col(*places).is_not_null()))
+            frame = _read_irregular(block, line, table, positions, file)
+        if all(frame[field].has_nulls() for field in positions):
+            frame = frame.filter(pl.any_horizontal(pl.col(*positions).is_not_null()))
         yield frame
 
 
@@ -85,13 +85,13 @@ def _whole_rows(file: InputFile) -> Iterator[tuple[int, bytes]]:
         yield line + count_character(block, "\n"), carried
 
 
-def _read_regular(block: bytes, line: int, table: Table, places: Mapping[str, int]) -> pl.DataFrame | None:
+def _read_regular(block: bytes, line: int, table: Table, positions: Mapping[str, int]) -> pl.DataFrame | None:
     """The fast way, which gives None unless each line is one row of the header's width."""
     width = len(table.headers)
     lines = count_character(block, "\n") + (not block.endswith(b"\n"))
     if len(block) < lines * width:  # polars would take the memory to fill out every short row
         return None
-    schema = {str(place): pl.String() for place in range(width)}
+    schema = {str(position): pl.String() for position in range(width)}
     quoted = b'"' in block
     # polars would keep padding, and with it the quotes of a padded cell or a row of nothing but spaces.
     padding = f'{table.separator} "' if quoted else " \n"
@@ -110,12 +110,14 @@ def _read_regular(block: bytes, line: int, table: Table, places: Mapping[str, in
             separators -= sum(frame.select(inside).row(0))
         if separators != frame.height * (width - 1):
             return None
-    cells = {field: frame.to_series(place) for field, place in places.items()}
+    cells = {field: frame.to_series(position) for field, position in positions.items()}
     return pl.DataFrame(cells | {"row": pl.int_range(line, line + frame.height, eager=True)})
 
 
-def _read_irregular(block: bytes, line: int, table: Table, places: Mapping[str, int], file: InputFile) -> pl.DataFrame:
-    width = table.shortest_row or max(place for place, header in enumerate(table.headers, 1) if header)
+def _read_irregular(
+    block: bytes, line: int, table: Table, positions: Mapping[str, int], file: InputFile
+) -> pl.DataFrame:
+    width = table.shortest_row or max(position for position, header in enumerate(table.headers, 1) if header)
     lines = io.StringIO(block.decode(), newline="\n").readlines()
     rows, numbers = [], []
     start = 0
@@ -130,15 +132,15 @@ def _read_irregular(block: bytes, line: int, table: Table, places: Mapping[str, 
                     ragged = len(cells) < width or "".join(cells[len(table.headers) :]).strip()
                     if ragged or (end - start > 1 and _has_stray_quote(lines[start:end], table)):
                         raise csv.Error
-                    rows.append([cells[place] if place < len(cells) else "" for place in places.values()])
+                    rows.append([cells[position] if position < len(cells) else "" for position in positions.values()])
                     numbers.append(line + start)
                 start = end
         except csv.Error:
             # Going on from the next line, a stray quote costs one row and not all that it swallowed.
-            file.reject(line + start, "ragged row", f"expected {width} cells in {quote(lines[start])}")
+            file.reject(line + start, "ragged row", f"expected {width} cells in {excerpt(lines[start])}")
             start += 1
-    columns = {field: [cells[place] or None for cells in rows] for place, field in enumerate(places)}
-    return pl.DataFrame(columns | {"row": numbers}, dict.fromkeys(places, pl.String) | {"row": pl.Int64})
+    columns = {field: [cells[position] or None for cells in rows] for position, field in enumerate(positions)}
+    return pl.DataFrame(columns | {"row": numbers}, dict.fromkeys(positions, pl.String) | {"row": pl.Int64})
 
 
 def _has_stray_quote(lines: list[str], table: Table) -> bool:

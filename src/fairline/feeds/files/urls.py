@@ -90,8 +90,8 @@ class Url(str):
 
         options = {}
         if self._address.startswith("http"):
-            patience = aiohttp.ClientTimeout(sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS)
-            options = {"encoded": "?" in self._address, "timeout": patience}  # a signature covers the exact spelling
+            timeout = aiohttp.ClientTimeout(sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS)
+            options = {"encoded": "?" in self._address, "timeout": timeout}  # a signature covers the exact spelling
         try:
             files, path = fsspec.url_to_fs(self._address, **options)
             yield files, self._member or path

@@ -1,4 +1,4 @@
-"""The sheets of an Excel or OpenDocument workbook, each as a source of CSV text."""
+"""The sheets of an Excel or OpenDocument workbook, each as a file of CSV text."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_MEMORY, MAX_WORKBOOK_SECONDS
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _STYLE_PARTS = {"xl/workbook.xml": ["xl/styles.xml"], "content.xml": ["content.xml", "styles.xml"]}  # by main part
@@ -54,13 +54,13 @@ def open_sheets(file: InputFile, options: ReadOptions) -> Iterator[list[Sheet]]:
                 "Save the sheet as CSV, or if no price is such a fraction, give --price-format"
             )
         sheets = [
-            Sheet(file, title, Path(folder, str(place)), is_visible or title == options.sheet)
-            for place, (title, is_visible) in enumerate(_export(path, folder).items())
+            Sheet(file, title, Path(folder, str(position)), is_visible or title == options.sheet)
+            for position, (title, is_visible) in enumerate(_export(path, folder).items())
         ]
         if options.sheet:
             titles = [sheet.title for sheet in sheets]
             if options.sheet not in titles:
-                raise FairlineError(f"it has no sheet {options.sheet!r}. Its sheets are {quote(', '.join(titles))}")
+                raise FairlineError(f"it has no sheet {options.sheet!r}. Its sheets are {excerpt(', '.join(titles))}")
             sheets = [sheets[titles.index(options.sheet)]]
         if not (sheets := [sheet for sheet in sheets if sheet.head.strip()]):
             raise FairlineError("it is empty")
@@ -96,5 +96,5 @@ def _export(path: Path, folder: str) -> dict[str, bool]:
             f"{MAX_WORKBOOK_BYTES >> 20} MB of text or {MAX_WORKBOOK_SECONDS} seconds. {_TOO_LARGE}"
         ) from None
     if isinstance(answer, str):
-        raise FairlineError(f"it cannot be read as a workbook: {quote(answer)}")
+        raise FairlineError(f"it cannot be read as a workbook: {excerpt(answer)}")
     return dict(answer)

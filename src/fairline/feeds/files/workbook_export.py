@@ -19,7 +19,7 @@ _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def export(workbook: Path, folder: Path) -> dict[str, bool]:
-    """Writes a file for each sheet, named by its place. Returns whether each sheet is visible."""
+    """Writes a file for each sheet, named by its index. Returns whether each sheet is visible."""
     visible: dict[str, bool] = {}
     with workbook.open("rb") as file, calamine.load_workbook(file) as book:
         for about in book.sheets_metadata:
@@ -51,18 +51,18 @@ def _text(cell: object) -> str:
     return text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text
 
 
-def _cap(memory_bytes: int, text_bytes: int) -> None:
+def _limit_resources(memory_bytes: int, text_bytes: int) -> None:
     if sys.platform == "linux":
         import resource
 
-        for kind, most in {resource.RLIMIT_DATA: memory_bytes, resource.RLIMIT_FSIZE: text_bytes}.items():
+        for kind, limit in {resource.RLIMIT_DATA: memory_bytes, resource.RLIMIT_FSIZE: text_bytes}.items():
             soft, hard = resource.getrlimit(kind)
-            resource.setrlimit(kind, (most if soft == resource.RLIM_INFINITY else min(soft, most), hard))
+            resource.setrlimit(kind, (limit if soft == resource.RLIM_INFINITY else min(soft, limit), hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 if __name__ == "__main__":
-    _cap(int(sys.argv[3]), int(sys.argv[4]))
+    _limit_resources(int(sys.argv[3]), int(sys.argv[4]))
     try:
         print(json.dumps(export(Path(sys.argv[1]), Path(sys.argv[2]))))
     except calamine.CalamineError as error:

@@ -18,7 +18,7 @@ from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
 from fairline.feeds.parsing.scores import final_scores
 from fairline.feeds.parsing.times import parse_times
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.ticks import NAME, TIME, Batch
 
 _ZONE = "Europe/London"  # also for matches abroad
@@ -70,10 +70,10 @@ def is_season(file: InputFile, options: ReadOptions) -> bool:
 
 def read_season(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     table = find_table(file, options.columns.values())
-    places = {header_key(header): place for place, header in enumerate(table.headers)}
-    columns = _price_columns(places)
+    positions = {header_key(header): position for position, header in enumerate(table.headers)}
+    columns = _price_columns(positions)
     numbers = {column.header for column in columns} | {c.handicap for c in columns if c.handicap}
-    wanted = find_fields(table.headers, _MATCH_FIELDS, {}) | {header: places[header] for header in numbers}
+    wanted = find_fields(table.headers, _MATCH_FIELDS, {}) | {header: positions[header] for header in numbers}
     # Old seasons leave off the blank cells at the end of a row.
     for raw in read_table(file, replace(table, shortest_row=1), wanted):
         absent = (pl.lit(None, pl.String).alias(field) for field in _MATCH_FIELDS if field not in wanted)
@@ -82,13 +82,13 @@ def read_season(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
         yield replace(batch, results=final_scores(matches, file.reject))
 
 
-def _price_columns(places: dict[str, int]) -> list[_PriceColumn]:
+def _price_columns(positions: dict[str, int]) -> list[_PriceColumn]:
     columns = []
-    for header in places:
+    for header in positions:
         if header in _PRICE_HEADERS:
             prefix, closing, market, outcome = _PRICE_HEADERS[header]
             lines = ["ahch"] if closing else [f"{prefix.lower()}ah", "ahh", "bbahh"]
-            handicap = next((line for line in lines if line in places and market == "spreads"), None)
+            handicap = next((line for line in lines if line in positions and market == "spreads"), None)
             columns.append(_PriceColumn(header, BOOKS[prefix], market, outcome, closing, handicap))
     return columns
 
@@ -101,7 +101,7 @@ def _matches(raw: pl.DataFrame, file: InputFile, options: ReadOptions) -> pl.Dat
     placed = pl.all_horizontal(pl.col("start_time", "home", "away").is_not_null())
     for line, kick_off, start in raw.filter(~placed).select("row", "kick_off", "start_time").iter_rows():
         if kick_off and not start:
-            file.reject(line, "bad time", f"start_time {quote(kick_off)}")
+            file.reject(line, "bad time", f"start_time {excerpt(kick_off)}")
         else:
             file.reject(line, "missing field", "no team" if start else "no date")
 

@@ -15,9 +15,9 @@ from fairline.feeds.live.adapter import RefusedError
 from fairline.feeds.live.http import NotFoundError
 from fairline.feeds.live.secrets import redact
 from fairline.feeds.prediction_markets.channels import Channel, Channels
-from fairline.feeds.prediction_markets.connection import Connection, Prices
+from fairline.feeds.prediction_markets.connection import Connection, PriceTransport
 from fairline.feeds.prediction_markets.contracts import BAD_INPUT
-from fairline.feeds.prediction_markets.venue import Round, Url, Venue
+from fairline.feeds.prediction_markets.venue import Discovery, Url, Venue
 
 _TICKERS_PER_POLL = 100
 
@@ -47,23 +47,23 @@ class Kalshi(Venue, frozen=True, kw_only=True):
         if self.stream:
             self._signed_headers()
 
-    async def discover(self, round: Round) -> None:
-        await round.page(STATUS, "exchange/status")
+    async def discover(self, discovery: Discovery) -> None:
+        await discovery.page(STATUS, "exchange/status")
         for sport in self.sports:
             for kind in KINDS:
                 series, topic = self.league(sport) + kind, f"{EVENTS}/{sport}/{kind}"
                 try:
-                    await round.page(SERIES, f"series/{series}")
+                    await discovery.page(SERIES, f"series/{series}")
                 except NotFoundError:
                     if kind == WINNER:
                         raise RefusedError(f"there is no series {series}. Correct leagues.{sport}") from None
                     continue
                 query = dict(series_ticker=series, with_nested_markets="true", with_milestones="true", limit="50")
-                await round.pages(topic, "events", query | {"status": "open"}, "cursor")
-                if round.wants_results:  # later pages go back for months
-                    await round.page(topic, "events", query | {"status": "settled"})
+                await discovery.pages(topic, "events", query | {"status": "open"}, "cursor")
+                if discovery.wants_results:  # later pages go back for months
+                    await discovery.page(topic, "events", query | {"status": "settled"})
 
-    def prices(self, connection: Connection) -> Prices:
+    def prices(self, connection: Connection) -> PriceTransport:
         async def open_channel() -> Channel:
             return _Channel(connection, await connection.open_socket(self.socket_url, self._signed_headers()))
 
@@ -138,12 +138,12 @@ class _Channel(Channel):
             head = msgspec.json.decode(frame, type=Frame)
             if head.type in (SNAPSHOT, DELTA):
                 self._sid = head.sid
-                self.heard()
+                self.got_prices()
             elif head.type == LIFECYCLE:
-                news = msgspec.json.decode(head.msg, type=Lifecycle)
-                if news.market_ticker not in self.ids:  # the channel covers the whole exchange
+                update = msgspec.json.decode(head.msg, type=Lifecycle)
+                if update.market_ticker not in self.ids:  # the channel covers the whole exchange
                     return
-                reopened = news.market_ticker if news.event_type == "activated" else None
+                reopened = update.market_ticker if update.event_type == "activated" else None
         await self.connection.send_prices(redact(frame.decode(errors="replace")).encode())
         if reopened:
             await self._update("get_snapshot", [reopened])

@@ -12,7 +12,7 @@ from fairline.feeds.options import ReadOptions
 from fairline.feeds.prediction_markets.contracts import BAD_INPUT
 from fairline.feeds.prediction_markets.order_book import Dollars, OrderBook, Size, SizeChange
 from fairline.feeds.prediction_markets.parser import VenueParser
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 SNAPSHOT, DELTA, LIFECYCLE = "orderbook_snapshot", "orderbook_delta", "market_lifecycle_v2"
 _ENDS_SUBSCRIPTION = (10, 17, 25)  # error codes
@@ -71,12 +71,12 @@ class KalshiParser(VenueParser):
     def read_prices(self, message: Message) -> None:
         frame = msgspec.json.decode(message.body, type=Frame)
         if frame.type in (SNAPSHOT, DELTA):
-            self._count(frame)
+            self._check_sequence(frame)
             (self._read_snapshot if frame.type == SNAPSHOT else self._read_delta)(frame.msg)
         elif frame.type == LIFECYCLE:
-            news = msgspec.json.decode(frame.msg, type=Lifecycle)
-            if news.event_type in _HALTS:
-                self.halt(news.market_ticker, _HALTS[news.event_type])
+            update = msgspec.json.decode(frame.msg, type=Lifecycle)
+            if update.event_type in _HALTS:
+                self.halt(update.market_ticker, _HALTS[update.event_type])
         elif frame.type:
             self._read_reply(message, frame)
         elif frame.markets is None:
@@ -91,7 +91,7 @@ class KalshiParser(VenueParser):
             try:
                 market = msgspec.json.decode(raw, type=_Polled)
             except BAD_INPUT as error:
-                self.reject(message, "bad price", f"{error}: {quote(bytes(raw))}")
+                self.reject(message, "bad price", f"{error}: {excerpt(bytes(raw))}")
                 continue
             bid, ask = (
                 (market.yes_bid_dollars, market.yes_bid_size_fp),
@@ -119,9 +119,9 @@ class KalshiParser(VenueParser):
             error = msgspec.json.decode(frame.msg, type=_Error)
             if error.code in _ENDS_SUBSCRIPTION:
                 raise ValueError("the subscription has ended")
-            self.reject(message, "venue error", f"code {error.code} {quote(error.msg)}")
+            self.reject(message, "venue error", f"code {error.code} {excerpt(error.msg)}")
 
-    def _count(self, frame: Frame) -> None:
+    def _check_sequence(self, frame: Frame) -> None:
         if frame.seq is None:
             raise ValueError("it has no seq")
         expected = self._expected.get(frame.sid)

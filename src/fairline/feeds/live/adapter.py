@@ -1,4 +1,4 @@
-"""What an adapter provides, and what the daemon lends it."""
+"""What an adapter provides, and what the daemon provides to it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from fairline.config.settings import Seconds, Section, anchored
+from fairline.config.settings import Seconds, Section, resolve_path
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject
@@ -32,7 +32,7 @@ class FeedError(Exception):
 
 
 class RefusedError(FeedError):
-    """The source has said no, so the feed is down at once. Without `retry_after`, it stays down."""
+    """The source refused the connection, so the feed is down at once. Without `retry_after`, it stays down."""
 
     def __init__(self, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
@@ -40,10 +40,10 @@ class RefusedError(FeedError):
 
 
 class Link(Protocol):
-    """An adapter's line to the daemon. It outlives each connection."""
+    """An adapter's interface to the daemon. It outlives each connection."""
 
     name: str
-    identity: str  # the same at each start, and another for each machine, database and feed
+    identity: str  # stable across restarts, and unique to the machine, database and feed
     gauges: dict[str, float]  # shown in /health and /metrics
     notes: dict[str, Any]  # JSON that survives a restart, once saved
 
@@ -61,12 +61,12 @@ class Link(Protocol):
     def connected(self) -> None: ...
 
     def alive(self) -> None:
-        """A sign of life other than a good message, which puts off the silence timeout."""
+        """A sign of life other than a good message, which resets the silence timeout."""
 
     async def save_notes(self) -> None: ...
 
     def alerts(self) -> AsyncIterator[Mapping[str, Any]]:
-        """Each fresh alert. One counts as delivered, also across a restart, when the next is asked for."""
+        """Each fresh alert. Asking for the next marks the last as delivered, even across a restart."""
 
 
 class Parser:
@@ -108,4 +108,4 @@ class Feed(Section, frozen=True, kw_only=True):
         """Raise FairlineError if a secret or a file is missing. Contacts nobody."""
 
     def path(self, name: str) -> Path:
-        return anchored(name, self.folder)
+        return resolve_path(name, self.folder)

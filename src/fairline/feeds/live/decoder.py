@@ -13,7 +13,7 @@ from fairline.feeds.live.adapter import Parser
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import adapter
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.rejects import quote, rejected
+from fairline.feeds.rejects import excerpt, rejected
 from fairline.ticks import REJECTS, TICKS, TIME, Action, Batch
 
 MAX_SECONDS_AHEAD = 300
@@ -41,16 +41,16 @@ class Decoder:
             if message.mark is None:
                 waiting[message.feed].append(message)
             elif message.mark == "clock":
-                parts.append(_sweep(message, Action.CLOCK, [None]))
+                parts.append(_marker_rows(message, Action.CLOCK, [None]))
             elif message.mark == "decision":
                 parts.append(Batch(ticks=decision_rows(message.body, message.received)))
             else:
                 parts += self._parse(message.feed, waiting.pop(message.feed, []))
-                parts.append(_sweep(message, Action.SNAPSHOT, sorted(self._parsers[message.feed].streams)))
+                parts.append(_marker_rows(message, Action.SNAPSHOT, sorted(self._parsers[message.feed].streams)))
                 self._parsers[message.feed] = self._new_parser(message.feed)
         for feed, its_messages in waiting.items():
             parts += self._parse(feed, its_messages)
-        return _in_steps(combined(parts))
+        return _with_steps(combined(parts))
 
     def _new_parser(self, feed: str) -> Parser:
         feed_format = self._feeds[feed]
@@ -66,7 +66,7 @@ class Decoder:
         except (Exception, pl.exceptions.PanicException) as error:  # it must not stop other feeds
             if len(messages) > 1:
                 return [batch for message in messages for batch in self._parse(feed, [message])]
-            detail = f"{type(error).__name__} {quote(str(error))} on {quote(messages[0].body)}"
+            detail = f"{type(error).__name__} {excerpt(str(error))} on {excerpt(messages[0].body)}"
             return [rejected(messages[0].reject("parser failed", detail))]
         return [batch if parser.is_historic else _without_future(batch, feed)]
 
@@ -80,7 +80,7 @@ def combined(parts: Sequence[Batch]) -> Batch:
     return Batch(stacked("ticks"), stacked("rejects"), stacked("results"), repeats, stacked("settlements"))
 
 
-def _sweep(message: Message, action: Action, feeds: Sequence[str | None]) -> Batch:
+def _marker_rows(message: Message, action: Action, feeds: Sequence[str | None]) -> Batch:
     time = pl.Series([message.received] * len(feeds), dtype=TIME)
     given = {"ts": time, "received": time, "action": [action.value] * len(feeds), "feed": feeds}
     return Batch(ticks=pl.DataFrame({name: given.get(name, [None] * len(feeds)) for name in TICKS}, TICKS))
@@ -103,7 +103,7 @@ def _without_future(batch: Batch, feed: str) -> Batch:
     return replace(batch, ticks=ticks.filter(~is_future), rejects=pl.concat([batch.rejects, rejects.cast(REJECTS)]))
 
 
-def _in_steps(batch: Batch) -> Batch:
+def _with_steps(batch: Batch) -> Batch:
     steps = batch.ticks["received"].cast(pl.Int64).alias("step")
     ticks = batch.ticks.clone().replace_column(batch.ticks.get_column_index("step"), steps)
     return replace(batch, ticks=ticks if steps.is_sorted() else ticks.sort("step", maintain_order=True))

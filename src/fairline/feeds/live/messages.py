@@ -16,7 +16,7 @@ class Message(Struct, frozen=True, gc=False):
     body: bytes = b""
     topic: str = ""  # whatever the transport has to tell the parser
     retained: bool = False  # a broker kept it, for an unknown time
-    # The daemon's own messages: time has passed, all that the feed has sent is void, or the user ruled on a match.
+    # The daemon's own messages: a clock tick, a gap that expires the feed's prices, or a user's match decision.
     mark: Literal["clock", "lost", "decision"] | None = None
 
     def reject(self, reason: str, detail: str, line: int = 0) -> Reject:

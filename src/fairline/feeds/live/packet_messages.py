@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fairline.errors import FairlineError
 from fairline.feeds.live.decoder import combined
 from fairline.feeds.live.messages import Message
-from fairline.feeds.live.tick_messages import TickParser, UnreadableError, check_size, json_elements, live_advice
+from fairline.feeds.live.tick_messages import TickParser, UnreadableError, advice_for_feeds, check_size, json_elements
 from fairline.feeds.packets.cells import object_cells
 from fairline.feeds.packets.parser import BAD_PACKET, packet_ticks, parse_packets
 from fairline.feeds.parsing.dialect import Dialect
@@ -36,7 +36,7 @@ class TickAndPacketParser(TickParser):
         except UnreadableError as error:
             return rejected(message.reject(*error.args))
         except FairlineError as error:
-            return rejected(message.reject("ambiguous", live_advice(error)))
-        faults += [(place, "it is not an object") for place, element in elements if not isinstance(element, dict)]
-        rejects = reject_frame(message.reject(BAD_PACKET, fault, place) for place, fault in sorted(faults))
+            return rejected(message.reject("ambiguous", advice_for_feeds(error)))
+        faults += [(position, "it is not an object") for position, element in elements if not isinstance(element, dict)]
+        rejects = reject_frame(message.reject(BAD_PACKET, fault, position) for position, fault in sorted(faults))
         return Batch(ticks=packet_ticks(packets, message.received), rejects=rejects)

@@ -26,7 +26,7 @@ _PIECE_BYTES = 2**22
 @dataclass(frozen=True)
 class _File:
     name: str
-    place: int  # among the inputs
+    file_number: int
     header: Header
     first: datetime
     last: datetime
@@ -45,7 +45,7 @@ class DaemonRecordings:
         self.feed_kinds: dict[str, str] = {}
         self.size = self.done = 0  # in bytes of JSON
 
-    def add(self, file: InputFile, place: int) -> str | None:
+    def add(self, file: InputFile, file_number: int) -> str | None:
         """Check a file, leaving the parsing for later. Returns its fingerprint, if it has any message."""
         header, first, last = _header(file), None, None
         Decoder(header.feeds, self._options)  # its adapters must be installed
@@ -57,7 +57,7 @@ class DaemonRecordings:
         file.rejects[:] = [reject for reject in file.rejects if reject.reason != "truncated file"]
         if not (first and last):
             return None
-        self._files = sorted([*self._files, _File(file.name, place, header, first, last)], key=lambda f: f.first)
+        self._files = sorted([*self._files, _File(file.name, file_number, header, first, last)], key=lambda f: f.first)
         for earlier, later in pairwise(self._files):
             if later.first <= earlier.last:
                 raise FairlineError(f"{earlier.name} and {later.name} cover the same time; replay one daemon's files")
@@ -72,7 +72,7 @@ class DaemonRecordings:
             with name_in_errors(file.name):
                 for messages in self._groups(file):
                     batch = decoder.decode(messages)
-                    ticks = batch.ticks.with_columns(pl.lit(file.place, pl.UInt32).alias(FILE))
+                    ticks = batch.ticks.with_columns(pl.lit(file.file_number, pl.UInt32).alias(FILE))
                     self.results += [batch.results] if len(batch.results) else []
                     self.settlements += [batch.settlements] if len(batch.settlements) else []
                     yield Batch(ticks, batch.rejects, repeats=batch.repeats)

@@ -12,14 +12,14 @@ from fairline.feeds.parsing.times import check_timezone
 GROUP = "fairline.feeds"
 BUILT_IN = {
     "betfair": "fairline.feeds.betfair.feed:Betfair",
-    "http": "fairline.feeds.live.pushed:Pushed",
+    "http": "fairline.feeds.live.posted:Posted",
     "kalshi": "fairline.feeds.kalshi.feed:Kalshi",
     "mqtt": "fairline.feeds.live.mqtt:Mqtt",
     "odds_api": "fairline.feeds.odds_api.feed:OddsApi",
     "polymarket": "fairline.feeds.polymarket.feed:Polymarket",
-    "replay": "fairline.feeds.file_feed:Replayed",
+    "replay": "fairline.feeds.file_feed:FileFeed",
 }
-PUSHED = "http"  # the feed that `POST /ticks` goes to, unless it names another
+DEFAULT_HTTP_FEED = "http"  # the feed that `POST /ticks` goes to, unless it names another
 
 
 def adapter(kind: str) -> type[Feed]:
@@ -37,7 +37,7 @@ def adapter(kind: str) -> type[Feed]:
 def configured_feeds(tables: dict[str, dict[str, Any]]) -> dict[str, Feed]:
     """Each feed, checked. A feed's kind is its name, unless it says otherwise."""
     feeds = {}
-    for name, table in ({PUSHED: {"kind": "http"}} | tables).items():
+    for name, table in ({DEFAULT_HTTP_FEED: {"kind": "http"}} | tables).items():
         try:
             feeds[name] = _configured(name, {"kind": name} | table)
         except FairlineError as error:

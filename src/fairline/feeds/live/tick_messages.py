@@ -23,14 +23,14 @@ from fairline.feeds.parsing.cells import repeated
 from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.json_text import DECODER, JSON_ERRORS, TOO_DEEP, Time, as_text, field_reader, too_deep
-from fairline.feeds.rejects import Reject, quote, rejected
+from fairline.feeds.rejects import Reject, excerpt, rejected
 from fairline.jit.codes import microseconds
 from fairline.maths.odds_formats import Spelling, bare_format, read_price
 from fairline.ticks import NAME, TIME, Batch
 
 MAX_TICKS = 100_000  # in one message
 
-Cells = dict[str, Sequence[Any]]  # by field, with `row` for each tick's place in its message
+Cells = dict[str, Sequence[Any]]  # by field, with `row` for each tick's position in its message
 
 _NUMERIC = ("ts", "start_time", "line", "price", "limit")
 _Tick = msgspec.defstruct(
@@ -56,7 +56,7 @@ class UnreadableError(Exception):
 
 
 class TickParser(Parser):
-    """Each message settles its own formats. Those that leave nothing open share one call to `normalise`."""
+    """Formats are detected for each message. Messages in the same plain format share one call to `normalise`."""
 
     def parse(self, messages: Sequence[Message]) -> Batch:
         rejects: list[Reject] = []
@@ -64,16 +64,16 @@ class TickParser(Parser):
         for message in messages:
             try:
                 if cells := _read(message, rejects):
-                    groups[_dialect_of(cells) or message.received].append((message, cells))
+                    groups[_price_format_of(cells) or message.received].append((message, cells))
             except UnreadableError as error:
                 rejects.append(message.reject(*error.args))
-        parts = [self._normalise(group, dialect) for dialect, group in groups.items()]
+        parts = [self._normalise(group, price_format) for price_format, group in groups.items()]
         return combined([*parts, rejected(*rejects)] if rejects else parts)
 
-    def _normalise(self, group: list[tuple[Message, Cells]], dialect: object) -> Batch:
+    def _normalise(self, group: list[tuple[Message, Cells]], price_format: object) -> Batch:
         options = self.options
-        if dialect in ("decimal", "american") and not options.price_format:
-            options = replace(options, price_format=dialect)
+        if price_format in ("decimal", "american") and not options.price_format:
+            options = replace(options, price_format=price_format)
         sizes = [len(cells["row"]) for _, cells in group]
         received = pl.Series("received", [message.received for message, _ in group], TIME)
         received = received.gather(np.repeat(np.arange(len(group)), sizes))
@@ -84,16 +84,16 @@ class TickParser(Parser):
             batch = normalise(pl.DataFrame(raw), self.feed, Dialect(options))
         except FairlineError as error:
             if len(group) > 1:
-                return combined([self._normalise([one], dialect) for one in group])
-            return rejected(group[0][0].reject("ambiguous", live_advice(error)))
+                return combined([self._normalise([one], price_format) for one in group])
+            return rejected(group[0][0].reject("ambiguous", advice_for_feeds(error)))
         if batch.rejects.is_empty():
             return batch
-        places = batch.rejects["line"] - 1
-        lines = pl.Series(values["row"], dtype=pl.Int64).gather(places)
-        return replace(batch, rejects=batch.rejects.with_columns(ts=received.gather(places), line=lines))
+        positions = batch.rejects["line"] - 1
+        lines = pl.Series(values["row"], dtype=pl.Int64).gather(positions)
+        return replace(batch, rejects=batch.rejects.with_columns(ts=received.gather(positions), line=lines))
 
 
-def live_advice(error: FairlineError) -> str:
+def advice_for_feeds(error: FairlineError) -> str:
     """An ambiguity's message, without the options that only files have."""
     advice = ". Send decimal prices and times with an offset, or set the feed's price_format or timezone"
     return _OPTION_ADVICE.sub(advice, str(error))
@@ -112,10 +112,10 @@ def _read(message: Message, rejects: list[Reject]) -> Cells | None:
     try:
         ticks = _decode_usual(message.body)
         rows = list(map(msgspec.structs.astuple, ticks if isinstance(ticks, list) else [ticks]))
-        places: Sequence[int] = range(1, len(rows) + 1)
+        positions: Sequence[int] = range(1, len(rows) + 1)
     except JSON_ERRORS:
         try:
-            rows, places = _read_unusual(message, rejects)
+            rows, positions = _read_unusual(message, rejects)
         except FairlineError as error:  # two keys could hold one field
             raise UnreadableError("ambiguous", str(error).partition(". Rename")[0]) from None
     if not rows:
@@ -123,7 +123,7 @@ def _read(message: Message, rejects: list[Reject]) -> Cells | None:
     cells: Cells = dict(zip(_FIELDS, zip(*rows, strict=True), strict=True))
     if message.retained and not all(cells["ts"]):
         raise UnreadableError("no time", "a retained message is of unknown age, so each tick needs its ts")
-    return cells | {"row": places}
+    return cells | {"row": positions}
 
 
 def json_elements(message: Message) -> list[Any]:
@@ -133,7 +133,7 @@ def json_elements(message: Message) -> list[Any]:
     try:
         records = DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise UnreadableError("bad JSON", f"{error}: {quote(text)}") from None
+        raise UnreadableError("bad JSON", f"{error}: {excerpt(text)}") from None
     records = records if isinstance(records, list) else [records]
     if len(records) > MAX_TICKS:
         raise UnreadableError("too large", f"over the limit of {MAX_TICKS:,} ticks")
@@ -141,21 +141,21 @@ def json_elements(message: Message) -> list[Any]:
 
 
 def _read_unusual(message: Message, rejects: list[Reject]) -> tuple[list[tuple[Any, ...]], list[int]]:
-    """Other names for the fields, other types, extra keys, NaN, and elements that are no ticks."""
-    rows, places = [], []
-    for place, record in enumerate(json_elements(message), 1):
+    """Other names for the fields, other types, extra keys, NaN, and elements that are not ticks."""
+    rows, positions = [], []
+    for position, record in enumerate(json_elements(message), 1):
         if not isinstance(record, dict):
-            rejects.append(message.reject("bad JSON", f"not an object: {quote(str(record))}", place))
+            rejects.append(message.reject("bad JSON", f"not an object: {excerpt(str(record))}", position))
         elif "price" not in (fields := _fields_of(record)):
-            rejects.append(message.reject("missing field", "no price", place))
+            rejects.append(message.reject("missing field", "no price", position))
         else:
             rows.append(tuple(as_text(fields.get(field)) for field in _FIELDS))
-            places.append(place)
-    return rows, places
+            positions.append(position)
+    return rows, positions
 
 
-def _dialect_of(cells: Cells) -> str | None:
-    """What a bare 150 means here. None if the message has to be read alone, as its cells bear on each other."""
+def _price_format_of(cells: Cells) -> str | None:
+    """The price format, or None if the message must be parsed alone because some cell is ambiguous."""
     times, prices = {*cells["ts"], *cells["start_time"]}, set(cells["price"])
     numbers = prices.union(cells["line"], cells["limit"])
     for values, plain in ((times, _PLAIN_TIME), (numbers, _PLAIN_NUMBER)):

@@ -10,7 +10,7 @@ from fairline.feeds.live.adapter import FeedError, RefusedError
 from fairline.feeds.live.http import NotFoundError, read_body, retry_rate_limited
 from fairline.feeds.live.secrets import HIDDEN, redact
 from fairline.feeds.parsing.json_text import JSON_ERRORS
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 QUOTA_RECHECK_SECONDS = 3600
 _WAITS = (0.05, 2.0, 4.0)  # seconds before each try; the service allows 30 calls a second
@@ -52,16 +52,16 @@ def _error(status: int, body: bytes, path: str) -> FeedError:
     error = _Error()
     with suppress(*JSON_ERRORS):
         error = msgspec.json.decode(body, type=_Error)
-    said = f"HTTP {status} {error.error_code[:50]} {quote(error.message or body)}"
+    answer = f"HTTP {status} {error.error_code[:50]} {excerpt(error.message or body)}"
     if error.error_code == "OUT_OF_USAGE_CREDITS":  # a 401, like a bad key
         return quota_spent()
     if status == 401:
-        return RefusedError(f"the API key was refused ({said}). Correct it and start again")
+        return RefusedError(f"the API key was refused ({answer}). Correct it and start again")
     if status == 404:
-        return NotFoundError(f"{path} was not found ({said})")
+        return NotFoundError(f"{path} was not found ({answer})")
     if status == 422:
-        return RefusedError(f"the request {path} was refused ({said}). Correct the settings and start again")
-    return FeedError(f"{path}: {said}")
+        return RefusedError(f"the request {path} was refused ({answer}). Correct the settings and start again")
+    return FeedError(f"{path}: {answer}")
 
 
 def quota_spent() -> RefusedError:

@@ -33,7 +33,7 @@ from fairline.ticks import NAME, Batch
 
 Key = Annotated[str, Meta(pattern=r"^[a-z0-9_]+$")]
 FEATURED = {"h2h", "spreads", "totals", "outrights"}
-_FIXTURES_SECONDS, _LOOK_SECONDS = 120, 10
+_FIXTURES_SECONDS, _CHECK_SECONDS = 120, 10
 _SCORES_COST = 2
 _UNREADABLE = ("bad JSON", "truncated file")
 
@@ -48,7 +48,9 @@ class ReplyParser(Parser):
 
     def __init__(self, feed: str, options: ReadOptions) -> None:
         super().__init__(feed, options)
-        name = feed if feed.startswith(SPORT_FEED) else f"{SPORT_FEED}/{feed}"  # the engine knows a relay by this
+        name = (
+            feed if feed.startswith(SPORT_FEED) else f"{SPORT_FEED}/{feed}"
+        )  # the engine recognises Odds API feeds by this prefix
         self._names = {SPORT_FEED: name, EVENT_FEED: f"{name}/props"}
         self.streams = set(self._names.values())
         self._odds = OddsApiParser(options.expiry, options.frozen_after, "decimal")
@@ -107,7 +109,7 @@ class OddsApi(Feed, frozen=True, kw_only=True):
                 refresh = time.monotonic() + min(_FIXTURES_SECONDS, (self.silence_seconds or math.inf) / 2)
                 while time.monotonic() < refresh:
                     await self._send_due(client, link, polls)
-                    await asyncio.sleep(min(_LOOK_SECONDS, self.min_poll_seconds))
+                    await asyncio.sleep(min(_CHECK_SECONDS, self.min_poll_seconds))
 
     async def _polls(self, client: Client, sport: str) -> list[budget.Poll]:
         """The list of fixtures is free, and its reply also says how many credits are left."""
@@ -122,8 +124,8 @@ class OddsApi(Feed, frozen=True, kw_only=True):
             f"sports/{sport}/odds", markets, len(markets) * regions, tuple(starts.values()), in_play=self.in_play
         )
         props = replace(whole, markets=self.props, cost=len(self.props) * regions, lead=self.props_hours * budget.HOUR)
-        singles = [replace(props, path=f"sports/{sport}/events/{id}/odds", starts=(starts[id],)) for id in starts]
-        return [whole, *singles] if self.props else [whole]
+        single_events = [replace(props, path=f"sports/{sport}/events/{id}/odds", starts=(starts[id],)) for id in starts]
+        return [whole, *single_events] if self.props else [whole]
 
     async def _send_due(self, client: Client, link: Link, polls: list[budget.Poll]) -> None:
         """When each request was last made is kept in the notes, so that restarts spend nothing extra."""

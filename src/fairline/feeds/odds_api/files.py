@@ -23,7 +23,7 @@ from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault, json_keys
 from fairline.feeds.parsing.limits import MAX_LINE_BYTES
 from fairline.feeds.parsing.times import parse_times
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.ticks import Batch
 
 _MARKETS_PER_PIECE = 40_000
@@ -36,7 +36,7 @@ class _Stamp(msgspec.Struct):
     timestamp: str | int | float | None = None
 
 
-class _Timed(NamedTuple):
+class _TimedReply(NamedTuple):
     ts: datetime
     file_number: int
     reply: Reply
@@ -67,13 +67,13 @@ class ReplyFiles:
 
     def __init__(self, options: ReadOptions, spool: Spool) -> None:
         self._options, self._spool = options, spool
-        self._streams: list[Iterator[_Timed]] = []
+        self._streams: list[Iterator[_TimedReply]] = []
         self._spooled: list[tuple[datetime, int, int, str, Ticket]] = []
         self.size = 0  # in bytes of JSON
         self.done = 0
 
     def add(self, file: InputFile, file_number: int) -> pl.DataFrame | None:
-        """Note the time of each reply, leaving the parsing for later. Returns the file's first prices."""
+        """Read the time of each reply, leaving the parsing for later. Returns the file's first prices."""
         stamps: dict[int, str | None] = {}
         size = 0
         for line, body in documents(file):
@@ -83,12 +83,12 @@ class ReplyFiles:
             except JSON_ERRORS as error:
                 file.reject(line, *json_fault(error, body))
             except ValueError as error:
-                file.reject(line, "bad time", f"{error}: {quote(body)}")
+                file.reject(line, "bad time", f"{error}: {excerpt(body)}")
         parsed = parse_times(pl.Series(list(stamps.values()), dtype=pl.String), Dialect(self._options)).values
         times = {line: ts for line, ts in zip(stamps, parsed, strict=True) if ts}
         for line, stamp in stamps.items():
             if stamp is not None and line not in times:
-                file.reject(line, "bad time", f"timestamp {quote(stamp)}")
+                file.reject(line, "bad time", f"timestamp {excerpt(stamp)}")
         if file.rejects and not times:
             raise FairlineError(f"it holds no readable Odds API reply: {file.rejects[0].detail}")
 
@@ -105,21 +105,21 @@ class ReplyFiles:
         """Ticks in time order, with a FILE column for the merge."""
         parser = OddsApiParser(self._options.expiry, self._options.frozen_after, self._options.price_format)
         spooled = (
-            _Timed(ts, file_number, Reply(self._spool.get(ticket), name, line))
+            _TimedReply(ts, file_number, Reply(self._spool.get(ticket), name, line))
             for ts, file_number, line, name, ticket in sorted(self._spooled)
         )
-        files: dict[datetime, int] = {}
+        file_numbers: dict[datetime, int] = {}
         timed = heapq.merge(spooled, *self._streams, key=attrgetter("ts", "file_number"))
         for ts, group in groupby(timed, attrgetter("ts")):
-            moment = list(group)
-            files[ts] = moment[0].file_number
-            parser.add(ts, *(each.reply for each in moment))
-            self.done += sum(len(each.reply.body) for each in moment)
+            replies = list(group)
+            file_numbers[ts] = replies[0].file_number
+            parser.add(ts, *(each.reply for each in replies))
+            self.done += sum(len(each.reply.body) for each in replies)
             if parser.pending >= _MARKETS_PER_PIECE:
-                yield _with_files(parser.take(), files)
-                files.clear()
-        if files:
-            yield _with_files(parser.take(), files)
+                yield _with_files(parser.take(), file_numbers)
+                file_numbers.clear()
+        if file_numbers:
+            yield _with_files(parser.take(), file_numbers)
 
 
 def _timestamp(body: bytes) -> str | None:
@@ -137,14 +137,14 @@ def _timestamp(body: bytes) -> str | None:
     return None
 
 
-def _replies(name: str, file_number: int, times: dict[int, datetime]) -> Iterator[_Timed]:
+def _replies(name: str, file_number: int, times: dict[int, datetime]) -> Iterator[_TimedReply]:
     with name_in_errors(name):
         for line, body in documents(InputFile(name)):
             if line in times:
-                yield _Timed(times[line], file_number, Reply(body, name, line))
+                yield _TimedReply(times[line], file_number, Reply(body, name, line))
 
 
-def _first_prices(replies: Iterator[_Timed]) -> pl.DataFrame | None:
+def _first_prices(replies: Iterator[_TimedReply]) -> pl.DataFrame | None:
     parser = OddsApiParser(frozen_after=float("inf"))  # whatever the settings are
     for ts, _, reply in replies:
         parser.add(ts, reply)
@@ -153,7 +153,7 @@ def _first_prices(replies: Iterator[_Timed]) -> pl.DataFrame | None:
     return None
 
 
-def _with_files(batch: Batch, files: dict[datetime, int]) -> Batch:
-    moments = pl.Series(list(files), dtype=batch.ticks["ts"].dtype)
-    numbers = pl.Series(FILE, list(files.values()), pl.UInt32).gather(moments.search_sorted(batch.ticks["ts"]))
+def _with_files(batch: Batch, file_numbers: dict[datetime, int]) -> Batch:
+    times = pl.Series(list(file_numbers), dtype=batch.ticks["ts"].dtype)
+    numbers = pl.Series(FILE, list(file_numbers.values()), pl.UInt32).gather(times.search_sorted(batch.ticks["ts"]))
     return Batch(batch.ticks.with_columns(numbers), batch.rejects, repeats=batch.repeats)

@@ -1,4 +1,4 @@
-"""Turn successive Odds API replies, each a full picture, into the ticks that changed."""
+"""Turn successive Odds API replies, each a full snapshot, into the ticks that changed."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ from operator import attrgetter
 import polars as pl
 
 from fairline.feeds.normalise import normalise
-from fairline.feeds.odds_api.reply import Event, Reply, decode_reply, has_decimal_point, shown_format
-from fairline.feeds.odds_api.rows import NO_OFFER, Offers, Rows, Stand, details_of, moment_of
+from fairline.feeds.odds_api.reply import Event, Reply, decode_reply, detect_price_format, has_decimal_point
+from fairline.feeds.odds_api.rows import NO_OFFER, BookMarketState, OfferCache, Rows, pack_details, pack_origin
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault
@@ -21,19 +21,19 @@ _FOREVER = 1e9  # seconds
 
 
 @dataclass(slots=True)
-class _Held:
-    """What stands on one event."""
+class _EventState:
+    """The current prices of one event, as of the last reply that listed it."""
 
     seen: datetime
     details: tuple[object, ...] = ()
     packed_details: bytes = b""
-    books: defaultdict[str, dict[str, Stand]] = field(default_factory=lambda: defaultdict(dict))
-    listed: list[Stand] = field(default_factory=list)  # in the last reply
+    books: defaultdict[str, dict[str, BookMarketState]] = field(default_factory=lambda: defaultdict(dict))
+    listed: list[BookMarketState] = field(default_factory=list)  # in the last reply
     prices: int = 0
 
 
-_Listing = tuple[Event, Reply, bytes, Offers]  # an event as one reply has it, with that reply's packed moment
-Listings = defaultdict[str, list[_Listing]]  # by event
+_EventInReply = tuple[Event, Reply, bytes, OfferCache]  # an event as one reply has it, with the reply's packed origin
+_ByEvent = defaultdict[str, list[_EventInReply]]  # by event
 
 
 class OddsApiParser:
@@ -45,10 +45,10 @@ class OddsApiParser:
         self._frozen_after = timedelta(seconds=min(frozen_after, _FOREVER))
         self._price_format = price_format
         self._last_format: dict[str, str] = {}  # by source
-        self._sports: dict[str | None, dict[str, _Held]] = {}
-        self._singles: dict[str, _Held] = {}  # least recently seen first
+        self._sports: dict[str | None, dict[str, _EventState]] = {}
+        self._single_events: dict[str, _EventState] = {}  # least recently seen first
         self._rows = Rows()
-        self._offers = {american: Offers(american) for american in (False, True)}
+        self._offers = {american: OfferCache(american) for american in (False, True)}
         self._rejects: list[Reject] = []
         self._repeats = 0
 
@@ -58,23 +58,28 @@ class OddsApiParser:
         return len(self._rows) + len(self._rejects)
 
     def add(self, ts: datetime, *replies: Reply) -> None:
-        """Apply all the replies of one moment, which count as one."""
+        """Apply replies that share a timestamp. They count as one reply."""
         ts = ts.astimezone(UTC)  # times compare ten times faster when they share their tzinfo
-        sports, singles = self._list_events(ts, replies)
+        sports, single_events = self._group_events(ts, replies)
         for sport, events in sports.items():
             before = self._sports.pop(sport, {})
             self._sports[sport] = {
-                event_id: self._update(ts, SPORT_FEED, before.pop(event_id, None), listings)
-                for event_id, listings in events.items()
+                event_id: self._update(ts, SPORT_FEED, before.pop(event_id, None), copies)
+                for event_id, copies in events.items()
             }
             for gone in before.values():
-                self._rows.start_event(moment_of(ts, replies[0]), gone.packed_details, None)
+                self._rows.start_event(pack_origin(ts, replies[0]), gone.packed_details, None)
                 self._withdraw(gone, [])
-        for event_id, listings in singles.items():
-            self._singles[event_id] = self._update(ts, EVENT_FEED, self._singles.pop(event_id, None), listings)
+        for event_id, copies in single_events.items():
+            self._single_events[event_id] = self._update(
+                ts, EVENT_FEED, self._single_events.pop(event_id, None), copies
+            )
         # No reply says that a single event is over.
-        while self._singles and ts - self._singles[oldest := next(iter(self._singles))].seen > self._expiry:
-            del self._singles[oldest]
+        while (
+            self._single_events
+            and ts - self._single_events[oldest := next(iter(self._single_events))].seen > self._expiry
+        ):
+            del self._single_events[oldest]
 
     def take(self) -> Batch:
         """The rows since the last call."""
@@ -83,10 +88,10 @@ class OddsApiParser:
         self._rejects, self._repeats = [], 0
         return Batch(batch.ticks, rejects, repeats=repeats)
 
-    def _list_events(self, ts: datetime, replies: tuple[Reply, ...]) -> tuple[dict[str | None, Listings], Listings]:
+    def _group_events(self, ts: datetime, replies: tuple[Reply, ...]) -> tuple[dict[str | None, _ByEvent], _ByEvent]:
         """The events of whole-sport replies by sport, and those of single-event replies."""
-        sports: defaultdict[str | None, Listings] = defaultdict(lambda: defaultdict(list))
-        singles: Listings = defaultdict(list)
+        sports: defaultdict[str | None, _ByEvent] = defaultdict(lambda: defaultdict(list))
+        single_events: _ByEvent = defaultdict(list)
         for reply in replies:
             try:
                 contents = decode_reply(reply.body)
@@ -97,60 +102,60 @@ class OddsApiParser:
                 self._reject(ts, reply, "bad event", fault)
             if reply.sport and not contents.single:
                 sports.setdefault(reply.sport, defaultdict(list))
-            moment, offers = moment_of(ts, reply), self._offers[self._is_american(reply)]
+            origin, offers = pack_origin(ts, reply), self._offers[self._is_american(reply)]
             for event in contents.events:
-                events = singles if contents.single else sports[event.sport_key]
-                events[event.id].append((event, reply, moment, offers))
-        return sports, singles
+                events = single_events if contents.single else sports[event.sport_key]
+                events[event.id].append((event, reply, origin, offers))
+        return sports, single_events
 
     def _is_american(self, reply: Reply) -> bool:
-        if shown := shown_format(reply.body):
+        if shown := detect_price_format(reply.body):
             self._last_format[reply.source] = shown
         known = shown or self._price_format or self._last_format.get(reply.source)
         return known == "american" if known else not has_decimal_point(reply.body)
 
-    def _update(self, ts: datetime, feed: str, held: _Held | None, listings: list[_Listing]) -> _Held:
-        if held is None or ts - held.seen > self._expiry:
-            held, action = _Held(ts), Action.SNAPSHOT
+    def _update(self, ts: datetime, feed: str, known: _EventState | None, copies: list[_EventInReply]) -> _EventState:
+        if known is None or ts - known.seen > self._expiry:
+            known, action = _EventState(ts), Action.SNAPSHOT
         else:
             action = Action.RENEW
-        latest, _, moment, _ = listings[-1]
+        latest, _, origin, _ = copies[-1]
         details = (latest.commence_time, feed, latest.id, latest.sport_key, latest.home_team, latest.away_team)
-        if details != held.details:
-            held.details, held.packed_details = details, details_of(*details)
-        self._rows.start_event(moment, held.packed_details, action)
+        if details != known.details:
+            known.details, known.packed_details = details, pack_details(*details)
+        self._rows.start_event(origin, known.packed_details, action)
 
-        books, listed, sent, replaced = held.books, [], 0, 0
+        books, listed, sent, replaced = known.books, [], 0, 0
         replace, frozen = self._rows.replace, ts - self._frozen_after
-        for event, reply, _, offers in listings:
+        for event, reply, _, offers in copies:
             for book in event.bookmakers:
-                stands = books[book.key]
+                states = books[book.key]
                 for market in book.markets:
                     if (market.last_update or book.last_update or ts) <= frozen:
                         continue
                     try:
-                        stand = stands[market.key]
+                        state = states[market.key]
                     except KeyError:
-                        stand = stands[market.key] = self._rows.new_stand(book.key, market.key)
-                    listed.append(stand)
-                    if stand.raw != market.outcomes:
+                        state = states[market.key] = self._rows.new_book_market(book.key, market.key)
+                    listed.append(state)
+                    if state.raw != market.outcomes:
                         offer = offers[bytes(market.outcomes)]
                         sent += len(offer.bets)
-                        replaced += replace(stand, offer)
+                        replaced += replace(state, offer)
                         if offer.faults:
                             self._rejects += [Reject(ts, reply.source, reply.line, *fault) for fault in offer.faults]
-        if listed != held.listed:
-            self._withdraw(held, listed)
-        held.seen, held.listed, held.prices = ts, listed, held.prices + sent - replaced
-        self._repeats += max(held.prices - sent, 0)  # one moment may list a market twice
-        return held
+        if listed != known.listed:
+            self._withdraw(known, listed)
+        known.seen, known.listed, known.prices = ts, listed, known.prices + sent - replaced
+        self._repeats += max(known.prices - sent, 0)  # replies with one timestamp may repeat a market
+        return known
 
-    def _withdraw(self, held: _Held, listed: list[Stand]) -> None:
+    def _withdraw(self, known: _EventState, listed: list[BookMarketState]) -> None:
         """Withdraw the markets that have left the reply or frozen."""
-        if gone := set(held.listed).difference(listed):
-            for stand in sorted(gone, key=attrgetter("book", "market")):
-                held.prices -= self._rows.replace(stand, NO_OFFER)
-                del held.books[stand.book][stand.market]
+        if gone := set(known.listed).difference(listed):
+            for state in sorted(gone, key=attrgetter("book", "market")):
+                known.prices -= self._rows.replace(state, NO_OFFER)
+                del known.books[state.book][state.market]
 
     def _reject(self, ts: datetime, reply: Reply, reason: str, detail: str) -> None:
         self._rejects.append(Reject(ts, reply.source, reply.line, reason, detail))

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from fairline.feeds.parsing.json_text import Time
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 _Body = TypeVar("_Body")
 
@@ -81,7 +81,7 @@ def decode_reply(reply: bytes) -> Contents:
         try:
             contents.events.append(_decode_event(raw))
         except msgspec.ValidationError as error:
-            contents.faults.append(f"{error}: {quote(bytes(raw))}")
+            contents.faults.append(f"{error}: {excerpt(bytes(raw))}")
     return contents
 
 
@@ -96,7 +96,7 @@ def newest_update(events: list[Event]) -> datetime | None:
     return max(filter(None, times), default=None)
 
 
-def shown_format(reply: bytes) -> str | None:
+def detect_price_format(reply: bytes) -> str | None:
     """The reply's "american" or "decimal", or None if every price is 100 or more and could be either."""
     prices = (float(match[1]) for match in _PRICE.finditer(reply))
     # A vote, so that one bad price does not turn all the others.

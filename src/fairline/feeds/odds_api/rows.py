@@ -12,25 +12,25 @@ from msgspec import Raw, Struct
 
 from fairline.feeds.odds_api.reply import Reply, decode_outcomes
 from fairline.feeds.parsing.json_text import JSON_ERRORS
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.jit.codes import anchor, as_names, as_times, code_of, microseconds
 from fairline.jit.records import NO_NAME
 from fairline.maths.odds_formats import from_american, read_price
 from fairline.ticks import Action
 
 # A row is put together from four parts, each packed once and used many times.
-_MOMENT, _DETAILS = struct.Struct("=qqi"), struct.Struct("=qiiiii")
+_ORIGIN, _DETAILS = struct.Struct("=qqi"), struct.Struct("=qiiiii")
 _EVENT = np.dtype(
     [("ts", "i8"), ("row", "i8"), ("source", "i4"), ("start_time", "i8")]
     + [(name, "i4") for name in ("feed", "event_id", "sport", "home", "away")]
 )
-_PLACE, _GROUP = struct.Struct("=iii"), np.dtype([("action", "i4"), ("book", "i4"), ("market", "i4")])
-_BET, _TERMS = struct.Struct("=iid"), struct.Struct("=dd")
+_GROUP_KEY, _GROUP = struct.Struct("=iii"), np.dtype([("action", "i4"), ("book", "i4"), ("market", "i4")])
+_BET, _PRICE_AND_LIMIT = struct.Struct("=iid"), struct.Struct("=dd")
 _ROW = np.dtype([("subject", "i4"), ("outcome", "i4"), ("line", "f8"), ("price", "f8"), ("limit", "f8")])
 
-_WITHDRAWN = _TERMS.pack(math.nan, math.nan)
+_WITHDRAWN = _PRICE_AND_LIMIT.pack(math.nan, math.nan)
 _NO_BET = _BET.pack(NO_NAME, NO_NAME, math.nan) + _WITHDRAWN
-_NO_PLACE = {action: _PLACE.pack(action, NO_NAME, NO_NAME) for action in Action}
+_EVENT_KEYS = {action: _GROUP_KEY.pack(action, NO_NAME, NO_NAME) for action in Action}
 _CACHE_BYTES = 2**22
 _CACHED_NAMES = 2**14
 
@@ -49,23 +49,23 @@ class Offer(Struct, gc=False):
 NO_OFFER = Offer(Raw())
 
 
-class Stand(Struct, gc=False, eq=False):
+class BookMarketState(Struct, gc=False, eq=False):
     """One market at one book, and what it last offered."""
 
     book: str
     market: str
-    place: bytes  # both, packed
+    group_key: bytes  # the book and the market, packed
     raw: Raw
     bets: Bets
 
 
-class Offers(dict[bytes, Offer]):
-    """By their JSON. Books quote the same prices as each other and return to earlier ones, so most recur."""
+class OfferCache(dict[bytes, Offer]):
+    """Decoded offers, keyed by their JSON. Most recur, as books match each other and return to earlier prices."""
 
     def __init__(self, american: bool) -> None:
         self._american = american
         self._code = lru_cache(_CACHED_NAMES)(code_of)
-        self._shared = lru_cache(_CACHED_NAMES)(tuple)  # equal bets compare faster as one object
+        self._intern = lru_cache(_CACHED_NAMES)(tuple)  # equal bets compare faster as one object
         self._cached_bytes = 0
 
     def __missing__(self, text: bytes) -> Offer:
@@ -80,7 +80,7 @@ class Offers(dict[bytes, Offer]):
         try:
             outcomes = decode_outcomes(text)
         except JSON_ERRORS as error:
-            return Offer(Raw(text), faults=(("bad market", f"{error}: {quote(text)}"),))
+            return Offer(Raw(text), faults=(("bad market", f"{error}: {excerpt(text)}"),))
         bets, rows, faults = [], [], []
         for outcome in outcomes:
             if outcome.price is None:
@@ -91,43 +91,43 @@ class Offers(dict[bytes, Offer]):
                 limit = math.nan if outcome.bet_limit is None else outcome.bet_limit
                 bet = _BET.pack(self._code(outcome.description), self._code(outcome.name), line)
                 bets.append(bet)
-                rows.append(bet + _TERMS.pack(price, limit))
+                rows.append(bet + _PRICE_AND_LIMIT.pack(price, limit))
             else:
-                faults.append(("bad price", f"price {quote(str(outcome.price))} of {quote(outcome.name)}"))
-        return Offer(Raw(text), self._shared(tuple(bets)), b"".join(rows), tuple(faults))
+                faults.append(("bad price", f"price {excerpt(str(outcome.price))} of {excerpt(outcome.name)}"))
+        return Offer(Raw(text), self._intern(tuple(bets)), b"".join(rows), tuple(faults))
 
 
 class Rows:
     def __init__(self) -> None:
-        self._anchor = anchor()
-        self._place = lru_cache(_CACHED_NAMES)(_place)
+        self._keep_codes = anchor()
+        self._group_key = lru_cache(_CACHED_NAMES)(_group_key)
         self._events, self._first_groups = bytearray(), list[int]()
-        self._places: list[bytes] = []  # of each group of rows
+        self._group_keys: list[bytes] = []  # of each group of rows
         self._groups: list[bytes] = []
 
     def __len__(self) -> int:
-        """In groups: markets, and events' own rows."""
+        """The number of groups. A group is one market's rows, or an event's own row."""
         return len(self._groups)
 
-    def new_stand(self, book: str, market: str) -> Stand:
-        return Stand(book, market, self._place(book, market), NO_OFFER.raw, ())
+    def new_book_market(self, book: str, market: str) -> BookMarketState:
+        return BookMarketState(book, market, self._group_key(book, market), NO_OFFER.raw, ())
 
-    def start_event(self, moment: bytes, details: bytes, action: Action | None) -> None:
+    def start_event(self, origin: bytes, details: bytes, action: Action | None) -> None:
         """The rows that follow belong to this event. With an action, write the event's own row."""
-        self._events += moment + details
+        self._events += origin + details
         self._first_groups.append(len(self._groups))
         if action:
-            self._places.append(_NO_PLACE[action])
+            self._group_keys.append(_EVENT_KEYS[action])
             self._groups.append(_NO_BET)
 
-    def replace(self, stand: Stand, offer: Offer) -> int:
+    def replace(self, state: BookMarketState, offer: Offer) -> int:
         """Write the offer's prices, and withdraw those before it that it lacks. Returns how many there were before."""
-        before, rows = stand.bets, offer.rows
-        stand.raw, stand.bets = offer.raw, offer.bets
+        before, rows = state.bets, offer.rows
+        state.raw, state.bets = offer.raw, offer.bets
         if before is not offer.bets and before:
             kept = set(offer.bets)
             rows += b"".join([bet + _WITHDRAWN for bet in before if bet not in kept])
-        self._places.append(stand.place)
+        self._group_keys.append(state.group_key)
         self._groups.append(rows)
         return len(before)
 
@@ -136,22 +136,23 @@ class Rows:
         sizes = np.fromiter(map(len, self._groups), np.intp, len(self._groups)) // _ROW.itemsize
         events_of_groups = np.repeat(np.arange(len(self._first_groups)), np.diff([*self._first_groups, len(sizes)]))
         events = _frame(self._events, _EVENT).gather(np.repeat(events_of_groups, sizes))
-        places = _frame(b"".join(self._places), _GROUP).gather(np.repeat(np.arange(len(sizes)), sizes))
+        keys = _frame(b"".join(self._group_keys), _GROUP).gather(np.repeat(np.arange(len(sizes)), sizes))
         rows = _frame(b"".join(self._groups), _ROW)
-        self._events, self._first_groups, self._places, self._groups = bytearray(), [], [], []
-        return events.hstack(places).hstack(rows)
+        self._events, self._first_groups, self._group_keys, self._groups = bytearray(), [], [], []
+        return events.hstack(keys).hstack(rows)
 
 
-def moment_of(ts: datetime, reply: Reply) -> bytes:
-    return _MOMENT.pack(microseconds(ts), reply.line, code_of(reply.source))
+def pack_origin(ts: datetime, reply: Reply) -> bytes:
+    """When a reply was received, and its line and file."""
+    return _ORIGIN.pack(microseconds(ts), reply.line, code_of(reply.source))
 
 
-def details_of(start: datetime | None, *names: str | None) -> bytes:
+def pack_details(start: datetime | None, *names: str | None) -> bytes:
     return _DETAILS.pack(microseconds(start), *map(code_of, names))
 
 
-def _place(book: str, market: str) -> bytes:
-    return _PLACE.pack(Action.PRICE, code_of(book), code_of(market))
+def _group_key(book: str, market: str) -> bytes:
+    return _GROUP_KEY.pack(Action.PRICE, code_of(book), code_of(market))
 
 
 def _frame(packed: bytes | bytearray, layout: np.dtype[np.void]) -> pl.DataFrame:
@@ -168,7 +169,7 @@ def _frame(packed: bytes | bytearray, layout: np.dtype[np.void]) -> pl.DataFrame
 
 
 def _decimal(price: float | str, american: bool) -> float:
-    """NaN for what is no price."""
+    """The decimal price, or NaN if it is not a valid one."""
     if not isinstance(price, str):
         return from_american(price) if american or price < 0 else price
     with suppress(ValueError):

@@ -11,7 +11,7 @@ from fairline.feeds.odds_api.reply import raw_events
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault, json_keys
 from fairline.feeds.parsing.scores import OnReject, final_scores
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.ticks import RESULTS, Batch
 
 
@@ -48,7 +48,7 @@ def scores_in_reply(reply: bytes, line: int, reject: OnReject) -> pl.DataFrame:
         try:
             game = msgspec.json.decode(raw, type=_Game)
         except JSON_ERRORS as error:
-            reject(line, "bad event", f"{error}: {quote(bytes(raw))}")
+            reject(line, "bad event", f"{error}: {excerpt(bytes(raw))}")
             continue
         if game.completed and game.scores:
             scores: dict[str | None, str] = {entry.name: str(entry.score) for entry in game.scores}

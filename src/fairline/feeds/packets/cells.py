@@ -14,9 +14,9 @@ from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.json_text import Record, as_text, field_reader
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
 from fairline.feeds.parsing.times import parse_times
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
-# By field. `row` is its place in the source, `fault` says why it cannot be read, and `whole` numbers
+# By field. `row` is its line number, `fault` says why it cannot be read, and `whole` numbers
 # the object that it came from, if that holds every outcome.
 Row = dict[str, Any]
 
@@ -44,19 +44,19 @@ _KEYS = ("sport", "market", "kind", "author")
 _NUMBERS = ("line", "probability", "count", "nu", "sigma")
 
 
-def find_packet_fields(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
+def find_packet_fields(headers: Sequence[str], overrides: Mapping[str, str]) -> dict[str, int]:
     """Other headers are ignored, but not a misspelt field, whose default would silently take its place."""
-    places = find_fields(headers, FIELDS, chosen)
-    absent = [field for field in FIELDS if field not in places]
-    for place, header in enumerate(headers):
-        if place not in places.values() and (close := get_close_matches(header_key(header), absent, 1, 0.8)):
-            raise FairlineError(f"a packet has no field {quote(header)}. Did you mean {close[0]}?")
-    return places
+    positions = find_fields(headers, FIELDS, overrides)
+    absent = [field for field in FIELDS if field not in positions]
+    for position, header in enumerate(headers):
+        if position not in positions.values() and (close := get_close_matches(header_key(header), absent, 1, 0.8)):
+            raise FairlineError(f"a packet has no field {excerpt(header)}. Did you mean {close[0]}?")
+    return positions
 
 
-def object_cells(records: Iterable[Record], chosen: Mapping[str, str]) -> pl.DataFrame:
+def object_cells(records: Iterable[Record], overrides: Mapping[str, str]) -> pl.DataFrame:
     rows: list[Row] = []
-    fields_of = field_reader(lambda keys: find_packet_fields(keys, chosen))
+    fields_of = field_reader(lambda keys: find_packet_fields(keys, overrides))
     for number, (line, record) in enumerate(records, 1):
         try:
             own = list(_by_outcome(fields_of(record)))

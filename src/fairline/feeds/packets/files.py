@@ -19,16 +19,18 @@ from fairline.feeds.parsing.split_times import join_dates, with_dates
 from fairline.ticks import Batch
 
 MAX_ROWS = 1_000_000
-_TELLING = {"kind", "probability", "count"}
-_SIGNS = {field: (TICK_FIELDS | FIELDS)[field] for field in ("event_id", "book", "price", "nu", "sigma", *_TELLING)}
+_PACKET_FIELDS = {"kind", "probability", "count"}
+_DECIDING_FIELDS = {
+    field: (TICK_FIELDS | FIELDS)[field] for field in ("event_id", "book", "price", "nu", "sigma", *_PACKET_FIELDS)
+}
 
 
 def is_packets(file: InputFile, options: ReadOptions) -> bool:
-    """Packets may carry a book's price as a note, and ticks a probability, but only packets say what it is worth."""
-    found = find_fields(_headers(file, options), _SIGNS, options.columns).keys()
+    """Packets may carry a book's price as a note, and ticks a probability, but only packets have nu or sigma."""
+    found = find_fields(_headers(file, options), _DECIDING_FIELDS, options.columns).keys()
     if {"book", "price"} <= found or "event_id" not in found:
         return False
-    return bool(found & {"nu", "sigma"} or (found & _TELLING and not found & {"book", "price"}))
+    return bool(found & {"nu", "sigma"} or (found & _PACKET_FIELDS and not found & {"book", "price"}))
 
 
 def read_packets(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
@@ -60,8 +62,8 @@ def _cells(file: InputFile, options: ReadOptions) -> pl.DataFrame:
     if is_json(file.head):
         return object_cells(islice(array_records(file), MAX_ROWS + 1), options.columns)
     table, cells = _table(file, options), object_cells([], {})
-    places = with_dates(table.headers, find_packet_fields(table.headers, options.columns), options.columns)
-    for frame in map(join_dates, read_table(file, table, places)):
+    positions = with_dates(table.headers, find_packet_fields(table.headers, options.columns), options.columns)
+    for frame in map(join_dates, read_table(file, table, positions)):
         if len(cells := pl.concat([cells, frame], how="diagonal")) > MAX_ROWS:
             break
     return cells

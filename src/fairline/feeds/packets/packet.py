@@ -10,7 +10,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.normalise import WITH_LINE, WITHOUT_LINE
 from fairline.feeds.packets.cells import Row
 from fairline.feeds.parsing.limits import MAX_HANDICAP
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.ticks import Action
 
 ACTIONS = {
@@ -74,17 +74,17 @@ def packet_of(rows: Sequence[Row]) -> Packet:
     if not head["ts"]:
         raise FairlineError("it has no ts, and a packet from a file or a retained message needs the time it was known")
     if (kind := head["kind"]) not in ACTIONS:
-        raise FairlineError(f"there is no kind {quote(kind)}. The kinds are {', '.join(ACTIONS)}")
+        raise FairlineError(f"there is no kind {excerpt(kind)}. The kinds are {', '.join(ACTIONS)}")
     if not (kind == "withdraw" and head["name"]):
         _check_line(head["market"], head["line"])
     counts = {} if kind == "withdraw" else _counts(rows, head)
     name = head["name"] or default_name(head)
-    if ACTIONS[kind] == Action.NEWS and not head["name"]:  # other news adds to it, and the same again does not
+    if ACTIONS[kind] == Action.NEWS and not head["name"]:  # different news adds up, and a repeat replaces itself
         name += "/" + hashlib.sha256(ascii(sorted(counts.items())).encode()).hexdigest()[:6]
     if kind == "subtract":
         counts = {outcome: 0.0 - count for outcome, count in counts.items()}
-    place = head["market"], head["subject"], head["line"]
-    return Packet(head["ts"], head["event_id"], head["sport"], kind, head["author"], name, *place, counts)
+    market_key = head["market"], head["subject"], head["line"]
+    return Packet(head["ts"], head["event_id"], head["sport"], kind, head["author"], name, *market_key, counts)
 
 
 def _shared(rows: Sequence[Row], field: str) -> object:
@@ -108,7 +108,7 @@ def _counts(rows: Sequence[Row], head: Row) -> dict[str, float]:
     field = fields.pop()
     if any(row["outcome"] is None or row[field] is None for row in rows):
         raise FairlineError(f"each {field} needs an outcome, and each outcome a {field}")
-    values: dict[str, float] = {row["outcome"]: row[field] for row in rows}  # of twins, the last counts
+    values: dict[str, float] = {row["outcome"]: row[field] for row in rows}  # if an outcome repeats, the last wins
     if _is_handicap(head["market"]) and not values.keys() <= {"home", "away", "draw"}:
         raise FairlineError("call a handicap's outcomes home and away")
     if field == "probability":
@@ -130,7 +130,7 @@ def _from_probabilities(chances: dict[str, float], nu: float | None, sigma: floa
     first, mean = next(iter(chances.items()))
     if len(chances) == 1:
         if first not in OPPOSITES:
-            raise FairlineError(f"give every outcome, since {quote(first)} does not say what the others are")
+            raise FairlineError(f"give every outcome, since {excerpt(first)} does not say what the others are")
         chances = chances | {OPPOSITES[first]: 1 - mean}
     if abs((total := sum(chances.values())) - 1) > _ROUNDING:
         raise FairlineError(f"the probabilities must sum to 1, not {total:g}")

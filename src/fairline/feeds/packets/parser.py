@@ -20,7 +20,7 @@ Fault = tuple[int, str]  # the packet's first row, and what is wrong
 def parse_packets(
     cells: pl.DataFrame, dialect: Dialect, now: datetime | None = None
 ) -> tuple[list[Packet], list[Fault]]:
-    """Rows with one time, event and name make one packet, which stands or falls whole. `now` is the default `ts`."""
+    """Rows with one time, event and name make one packet, accepted or rejected whole. `now` is the default `ts`."""
     groups: defaultdict[object, list[Row]] = defaultdict(list)
     for row in map(with_defaults, typed_rows(cells, dialect)):
         row["ts"] = row["ts"] or now
@@ -30,7 +30,9 @@ def parse_packets(
     for rows in groups.values():
         try:
             packet = packet_of(rows)
-            packets[packet.ts, packet.event_id, packet.name] = packet  # the engine would mix two such
+            packets[packet.ts, packet.event_id, packet.name] = (
+                packet  # the last wins, or the engine would mix their rows
+            )
         except FairlineError as error:
             faults.append((rows[0]["row"], str(error)))
     return list(packets.values()), faults

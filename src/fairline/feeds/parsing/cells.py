@@ -52,12 +52,12 @@ def translate(column: pl.Series, rule: Callable[[str], object], dtype: pl.DataTy
         return ParsedColumn(column)
     if not texts:
         return ParsedColumn(repeated(None, dtype, len(column)).alias(column.name))
-    places = column.cast(pl.Enum(texts)).to_physical()
-    translated = pl.Series(column.name, values, dtype).gather(places)
+    positions = column.cast(pl.Enum(texts)).to_physical()
+    translated = pl.Series(column.name, values, dtype).gather(positions)
     return ParsedColumn(translated, column.is_in(bad).fill_null(False) if bad else None)
 
 
-def mend(quick: pl.Series, texts: pl.Series, rule: Callable[[str], object]) -> ParsedColumn:
+def parse_the_rest(quick: pl.Series, texts: pl.Series, rule: Callable[[str], object]) -> ParsedColumn:
     """Fill the nulls that a vectorised parse of `texts` left in `quick`, using the slower `rule`."""
     if quick.null_count() == texts.null_count():
         return ParsedColumn(quick)

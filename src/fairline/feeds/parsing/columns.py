@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from fairline.errors import FairlineError
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 # Each field's other names, best first. A poll's time beats `last_update`, as it keeps the poll in one step.
 TICK_FIELDS = {
@@ -38,15 +38,15 @@ RESULT_FIELDS = {
 
 def header_key(header: str) -> str:
     """A header without its case, padding and separators, and without a trailing "UTC"."""
-    return _squeeze(header).removesuffix("utc")
+    return _without_punctuation(header).removesuffix("utc")
 
 
 def says_utc(header: str) -> bool:
-    return _squeeze(header).endswith("utc")
+    return _without_punctuation(header).endswith("utc")
 
 
 @lru_cache(maxsize=4096)
-def _squeeze(header: str) -> str:
+def _without_punctuation(header: str) -> str:
     return re.sub(r"[^a-z0-9<>\u00c0-\ufefe]", "", header.lower())
 
 
@@ -54,53 +54,57 @@ def spellings(fields: Mapping[str, str]) -> list[str]:
     return [name for field, others in fields.items() for name in (field, *others.split())]
 
 
-def check_fields(chosen: Mapping[str, str], known: Collection[str] = TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS) -> None:
-    for field in chosen:
+def check_fields(
+    overrides: Mapping[str, str], known: Collection[str] = TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS
+) -> None:
+    for field in overrides:
         if field not in known:
             close = get_close_matches(field, known, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"The fields are {', '.join(known)}"
             raise FairlineError(f"--column names the unknown field {field!r}. {hint}")
 
 
-def find_fields(headers: Sequence[str], fields: Mapping[str, str], chosen: Mapping[str, str]) -> dict[str, int]:
-    """The position of each field that the headers have. `chosen` is the user's own field -> header."""
-    places: dict[str, list[int]] = {}
-    for place, header in enumerate(headers):
-        places.setdefault(header_key(header), []).append(place)
-    taken = {header_key(header) for field, header in chosen.items() if field in fields}
+def find_fields(headers: Sequence[str], fields: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, int]:
+    """The position of each field that the headers have. `overrides` is the user's own field -> header."""
+    positions: dict[str, list[int]] = {}
+    for position, header in enumerate(headers):
+        positions.setdefault(header_key(header), []).append(position)
+    taken = {header_key(header) for field, header in overrides.items() if field in fields}
     found = {}
     for field, others in fields.items():
-        if field in chosen and chosen[field] in headers:
-            found[field] = headers.index(chosen[field])
+        if field in overrides and overrides[field] in headers:
+            found[field] = headers.index(overrides[field])
             continue
         free = (key for key in map(header_key, (field, *others.split())) if key not in taken)
-        wanted = (header_key(chosen[field]), header_key(field)) if field in chosen else free
-        matches = next((places[key] for key in wanted if key in places), [])
+        wanted = (header_key(overrides[field]), header_key(field)) if field in overrides else free
+        matches = next((positions[key] for key in wanted if key in positions), [])
         if len(matches) > 1:
-            twins = " and ".join(repr(headers[place]) for place in matches[:2])
-            raise FairlineError(f"both {twins} could hold {field}. Rename one, or use --column {field}=HEADER")
+            both = " and ".join(repr(headers[position]) for position in matches[:2])
+            raise FairlineError(f"both {both} could hold {field}. Rename one, or use --column {field}=HEADER")
         if matches:
             found[field] = matches[0]
     return found
 
 
-def find_tick_fields(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
+def find_tick_fields(headers: Sequence[str], overrides: Mapping[str, str]) -> dict[str, int]:
     """As `find_fields`, but refuses headers that lack a required or chosen field."""
-    found = find_fields(headers, TICK_FIELDS, chosen)
-    require_chosen(headers, found, {field: header for field, header in chosen.items() if field in TICK_FIELDS})
+    found = find_fields(headers, TICK_FIELDS, overrides)
+    require_overrides(headers, found, {field: header for field, header in overrides.items() if field in TICK_FIELDS})
     if missing := [field for field in REQUIRED if field not in found]:
         raise FairlineError(
-            f"it has no column for {', '.join(missing)}. {listing(headers)}. "
+            f"it has no column for {', '.join(missing)}. {describe_headers(headers)}. "
             f"If it holds ticks, name each with --column, as in --column {missing[0]}=HEADER"
         )
     return found
 
 
-def require_chosen(headers: Sequence[str], found: Mapping[str, int], chosen: Mapping[str, str]) -> None:
-    for field, header in chosen.items():
+def require_overrides(headers: Sequence[str], found: Mapping[str, int], overrides: Mapping[str, str]) -> None:
+    for field, header in overrides.items():
         if field not in found:
-            raise FairlineError(f"it has no column {header!r}, which --column gives for {field}. {listing(headers)}")
+            raise FairlineError(
+                f"it has no column {header!r}, which --column gives for {field}. {describe_headers(headers)}"
+            )
 
 
-def listing(headers: Sequence[str]) -> str:
-    return f"Its columns are {quote(', '.join(headers), 400)}"
+def describe_headers(headers: Sequence[str]) -> str:
+    return f"Its columns are {excerpt(', '.join(headers), 400)}"

@@ -17,8 +17,8 @@ class Dialect:
 
     options: ReadOptions = field(default_factory=ReadOptions)
     utc_fields: frozenset[str] = frozenset()  # whose header says UTC
-    more_to_come: bool = False  # unread rows may still settle what the rows so far leave open
-    may_have_stray_dates: bool = False  # a live feed has the clock to check them against
+    more_to_come: bool = False  # rows not yet read may still resolve an ambiguity
+    may_have_stray_dates: bool = False  # true for files; a live feed checks its dates against the clock
     date_orders: set[str] = field(default_factory=set)
     decimal_marks: set[str] = field(default_factory=set)
     price_spellings: set[Spelling] = field(default_factory=set)

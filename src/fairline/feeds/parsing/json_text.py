@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 
 from fairline.feeds.parsing.limits import MAX_JSON_NESTING
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 Time = Annotated[datetime, msgspec.Meta(tz=True)]  # ISO 8601, or epoch seconds where the decoder is not strict
@@ -47,18 +47,18 @@ def json_fault(error: Exception, text: bytes) -> tuple[str, str]:
     """The reason and detail of a reject for one of JSON_ERRORS."""
     unclosed = re.match(rb"\s*[\[{]", text) and not text.rstrip().endswith((b"]", b"}"))
     reason = "truncated file" if unclosed or "truncated" in str(error) else "bad JSON"
-    return reason, f"{error}: {quote(text)}"
+    return reason, f"{error}: {excerpt(text)}"
 
 
 def field_reader(
-    find_places: Callable[[Sequence[str]], Mapping[str, int]], cache_size: int = 4096
+    find_positions: Callable[[Sequence[str]], Mapping[str, int]], cache_size: int = 4096
 ) -> Callable[[dict[str, Any]], dict[str, Any]]:
-    """A function that gives an object's values by field name. `find_places` runs once for each set of keys."""
-    places = lru_cache(cache_size)(find_places)
+    """A function that gives an object's values by field name. `find_positions` runs once for each set of keys."""
+    positions = lru_cache(cache_size)(find_positions)
 
     def fields_of(record: dict[str, Any]) -> dict[str, Any]:
         values = list(record.values())
-        return {field: values[place] for field, place in places(tuple(record)).items()}
+        return {field: values[position] for field, position in positions(tuple(record)).items()}
 
     return fields_of
 

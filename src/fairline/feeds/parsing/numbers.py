@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from fairline.feeds.parsing.cells import ParsedColumn, distinct, is_blank, mend, translate
+from fairline.feeds.parsing.cells import ParsedColumn, distinct, is_blank, parse_the_rest, translate
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.maths.odds_formats import MINUS_SIGNS, Spelling, bare_format, from_american, read_price
 
@@ -23,13 +23,13 @@ def learn_decimal_marks(columns: Iterable[pl.Series], dialect: Dialect) -> None:
     """Note which decimal marks a source uses. Call this on all its numbers before parsing any."""
     texts = [column for column in columns if column.dtype == pl.String and column.count()]
     if all(column.cast(pl.Float64, strict=False).count() == column.count() for column in texts):
-        # No commas, so nothing to settle here; but later rows may need to know.
+        # No commas, so nothing is ambiguous here; but later rows may need to know.
         if any("." in text[-3:] for column in texts for text in column.head(50).to_list() if text):
             dialect.decimal_marks.add("point")
         return
     cells = pl.concat(texts).unique()
-    telling = cells.filter(~cells.str.contains(_EITHER_MARK) & ~cells.str.contains(r",.*,\d+$|\..*\.\d+$"))
-    dialect.decimal_marks |= {mark for mark, shown in _SHOWS_MARK.items() if telling.str.contains(shown).any()}
+    unambiguous = cells.filter(~cells.str.contains(_EITHER_MARK) & ~cells.str.contains(r",.*,\d+$|\..*\.\d+$"))
+    dialect.decimal_marks |= {mark for mark, shown in _SHOWS_MARK.items() if unambiguous.str.contains(shown).any()}
 
 
 def parse_numbers(column: pl.Series, dialect: Dialect) -> ParsedColumn:
@@ -43,7 +43,7 @@ def parse_numbers(column: pl.Series, dialect: Dialect) -> ParsedColumn:
             return 0.0
         return None if is_blank(text) else float(_plain(text, dialect).replace("_", "?"))
 
-    return mend(_quick_floats(column, dialect), column, read)
+    return parse_the_rest(_quick_floats(column, dialect), column, read)
 
 
 def parse_prices(column: pl.Series, dialect: Dialect) -> ParsedColumn:
@@ -74,7 +74,7 @@ def parse_prices(column: pl.Series, dialect: Dialect) -> ParsedColumn:
         price, spelling = prices[text]
         return from_american(price) if american and spelling is Spelling.BARE else price
 
-    return mend(quick, column, read)
+    return parse_the_rest(quick, column, read)
 
 
 def _bare_prices_are_american(prices: dict[str, tuple[float, Spelling]], dialect: Dialect) -> bool:

@@ -6,7 +6,7 @@ import polars as pl
 
 from fairline.feeds.parsing import names
 from fairline.feeds.parsing.cells import is_blank, translate
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.ticks import RESULTS
 
 OnReject = Callable[[int, str, str], None]  # the line, the reason and the detail
@@ -22,7 +22,7 @@ def final_scores(raw: pl.DataFrame, reject: OnReject) -> pl.DataFrame:
     whole = results.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
     for event_id, home, away, line in raw.filter(~whole).select(*rules, "row").iter_rows():
         if not (is_blank(home or "") and is_blank(away or "")):
-            detail = f"{quote(home or '')} to {quote(away or '')} for {quote(event_id or '')}"
+            detail = f"{excerpt(home or '')} to {excerpt(away or '')} for {excerpt(event_id or '')}"
             reject(line, "bad result", detail)
     return results.filter(whole)
 

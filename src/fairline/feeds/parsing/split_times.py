@@ -4,23 +4,23 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from fairline.feeds.parsing.columns import DATE_FIELDS, find_fields, header_key, require_chosen
+from fairline.feeds.parsing.columns import DATE_FIELDS, find_fields, header_key, require_overrides
 
 _TIME_OF_DAY = r"(?i)^\s*\d\d?(:\d\d([:.,]\d+)*\s*([a-z][a-z.]*\s*)*([+-][\d:]+)?|\s*[ap]\.?m\.?)\s*$"
 _MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?$"  # as pandas writes a date
 
 
-def with_dates(headers: Sequence[str], places: Mapping[str, int], chosen: Mapping[str, str]) -> dict[str, int]:
+def with_dates(headers: Sequence[str], positions: Mapping[str, int], overrides: Mapping[str, str]) -> dict[str, int]:
     """Adds the places of the dates. One goes with a time only by name: a bare `date` may well be the match's."""
-    found = dict(places)
+    found = dict(positions)
     for date, time in DATE_FIELDS.items():
-        if time in places:
-            key = header_key(headers[places[time]])
+        if time in positions:
+            key = header_key(headers[positions[time]])
             name = key.replace("time", "date") if "time" in key else f"{key}date"
-            own = {name: chosen[date]} if date in chosen else {}
-            if (place := find_fields(headers, {name: ""}, own).get(name)) is not None:
-                found[date] = place
-    require_chosen(headers, found, {field: header for field, header in chosen.items() if field in DATE_FIELDS})
+            own = {name: overrides[date]} if date in overrides else {}
+            if (position := find_fields(headers, {name: ""}, own).get(name)) is not None:
+                found[date] = position
+    require_overrides(headers, found, {field: header for field, header in overrides.items() if field in DATE_FIELDS})
     return found
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from dateutil import parser as dateutil
 
 from fairline.errors import FairlineError
-from fairline.feeds.parsing.cells import ParsedColumn, is_blank, mend, repeated
+from fairline.feeds.parsing.cells import ParsedColumn, is_blank, parse_the_rest, repeated
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.limits import FIRST_YEAR, LAST_YEAR
 from fairline.ticks import TIME
@@ -57,7 +57,7 @@ def parse_times(column: pl.Series, dialect: Dialect) -> ParsedColumn:
     times = _in_range(_read_like(example, texts, order, zone))
     if order is None and times.null_count() > texts.null_count():
         order = _date_order(texts, dialect)
-    return mend(times, texts, lambda text: _read_one(text, order, zone))
+    return parse_the_rest(times, texts, lambda text: _read_one(text, order, zone))
 
 
 def _read_like(example: str, texts: pl.Series, order: str | None, zone: str | None) -> pl.Series:

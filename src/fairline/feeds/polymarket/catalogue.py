@@ -12,7 +12,7 @@ from msgspec import Meta, Raw, Struct
 from fairline.feeds.parsing import names
 from fairline.feeds.prediction_markets import contracts
 from fairline.feeds.prediction_markets.contracts import Catalogue, Contract, Fee, Game, Id, Sides
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 BOOK = "polymarket"
 EVENTS = "events"  # a topic, followed by /sport/ and the side that the league names first
@@ -79,7 +79,7 @@ class PolymarketCatalogue(Catalogue):
         _, sport, first_side = topic.split("/")
         page = msgspec.json.decode(body, type=_Page)
         for raw in page.events or ():
-            with self._skipping_faulty(quote(bytes(raw))):
+            with self._skipping_faulty(excerpt(bytes(raw))):
                 event = msgspec.json.decode(raw, type=_Event)
                 self._games[(event.slug or event.id).removesuffix("-more-markets"), sport, first_side][event.id] = event
         return page.next_cursor
@@ -99,7 +99,7 @@ class PolymarketCatalogue(Catalogue):
                 is_early = game.start_time > now and any(event.live or event.ended for event in events)
                 has_draw = any(market.is_draw for market in winners)
                 for market in markets:
-                    with self._skipping_faulty(f"{slug} market {quote(market.id)}"):
+                    with self._skipping_faulty(f"{slug} market {excerpt(market.id)}"):
                         yield from _contract(game, market, has_draw, is_early)
 
     def _markets(self, event: _Event) -> Iterator[_Market]:
@@ -110,18 +110,18 @@ class PolymarketCatalogue(Catalogue):
 
 
 def _contract(game: Game, market: _Market, has_draw: bool, is_early: bool) -> Iterator[Contract]:
-    if assets := _listed(market.position_ids if market.version == "v2" else market.clob_token_ids):  # once deployed
+    if assets := _as_list(market.position_ids if market.version == "v2" else market.clob_token_ids):  # once deployed
         yes, no = assets
         is_open = bool(market.accepting_orders) and not market.closed and not is_early
         yield Contract(yes, game, _sides(game, market, has_draw), _fee(market), is_open, _won(market), mirror=no)
 
 
-def _listed(value: str | list[str] | None) -> list[str]:
+def _as_list(value: str | list[str] | None) -> list[str]:
     return msgspec.json.decode(value, type=list[str]) if value and isinstance(value, str) else list(value or ())
 
 
 def _home_and_away(events: list[_Event], winners: list[_Market], first_side: str) -> tuple[str, str]:
-    listed = _listed(winners[0].outcomes)
+    listed = _as_list(winners[0].outcomes)
     if listed == _YES_NO:  # a market for each team, in no particular order
         listed = [market.group_item_title or "" for market in winners if not market.is_draw]
         listed.sort(key=lambda team: not (events[0].title or "").startswith(f"{team} vs"))
@@ -141,7 +141,7 @@ def _start(events: list[_Event], markets: list[_Market]) -> datetime:
 
 
 def _sides(game: Game, market: _Market, has_draw: bool) -> Sides:
-    kind, outcomes = market.sports_market_type or "", _listed(market.outcomes)
+    kind, outcomes = market.sports_market_type or "", _as_list(market.outcomes)
     if kind == "totals":
         if sorted(outcomes) != ["Over", "Under"]:
             raise ValueError("its outcomes are not Over and Under")
@@ -160,7 +160,7 @@ def _sides(game: Game, market: _Market, has_draw: bool) -> Sides:
     for bet in filter(None, sides):  # it is not documented whose line `line` is
         stated = re.search(rf"(?:^|: |vs\.? ){re.escape(bet.outcome)} \(([+-][0-9.]+)\)", market.question or "")
         if stated and float(stated[1]) != bet.line:
-            raise ValueError(f"its line {market.line} disagrees with {quote(market.question or '')}")
+            raise ValueError(f"its line {market.line} disagrees with {excerpt(market.question or '')}")
     return sides
 
 
@@ -173,5 +173,5 @@ def _fee(market: _Market) -> Fee | None:
 def _won(market: _Market) -> bool | None:
     if not (market.closed and "resolved" in (market.uma_resolution_status, market.resolution_status)):
         return None
-    payouts = [float(price) for price in _listed(market.outcome_prices)]
+    payouts = [float(price) for price in _as_list(market.outcome_prices)]
     return payouts[0] == 1 if sorted(payouts) == [0, 1] else None

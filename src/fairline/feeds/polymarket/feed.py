@@ -12,12 +12,12 @@ from fairline.feeds.live.adapter import FeedError, RefusedError
 from fairline.feeds.polymarket.catalogue import EVENTS
 from fairline.feeds.polymarket.parser import PolymarketParser
 from fairline.feeds.prediction_markets.channels import Channel, Channels
-from fairline.feeds.prediction_markets.connection import Connection, Prices
+from fairline.feeds.prediction_markets.connection import Connection, PriceTransport
 from fairline.feeds.prediction_markets.contracts import BAD_INPUT
-from fairline.feeds.prediction_markets.venue import Round, Url, Venue
+from fairline.feeds.prediction_markets.venue import Discovery, Url, Venue
 
 _EVENTS_PER_PAGE = "20"  # an event with all its props is hundreds of kilobytes
-_BOOK_NEWS = re.compile(rb'"event_type"\s*:\s*"(book|price_change)"')
+_BOOK_UPDATE = re.compile(rb'"event_type"\s*:\s*"(book|price_change)"')
 
 
 class _League(msgspec.Struct):
@@ -43,9 +43,9 @@ class Polymarket(Venue, frozen=True, kw_only=True):
     url: Url = "https://gamma-api.polymarket.com"
     socket_url: Url = "wss://ws-subscriptions-clob.polymarket.com/ws/market"
 
-    async def discover(self, round: Round) -> None:
-        leagues = await _leagues(round.connection)
-        times = {"start_time_min": round.window.since, "start_time_max": round.window.until}
+    async def discover(self, discovery: Discovery) -> None:
+        leagues = await _leagues(discovery.connection)
+        times = {"start_time_min": discovery.window.since, "start_time_max": discovery.window.until}
         query = {name: f"{time:%Y-%m-%dT%H:%M:%SZ}" for name, time in times.items()} | {"limit": _EVENTS_PER_PAGE}
         for sport in self.sports:
             league = leagues.get(self.league(sport))
@@ -53,11 +53,11 @@ class Polymarket(Venue, frozen=True, kw_only=True):
                 raise RefusedError(f"there is no league {self.league(sport)}. Correct leagues.{sport}")
             topic = f"{EVENTS}/{sport}/{'away' if league.ordering == 'away' else 'home'}"
             for series in league.series.split(","):
-                for closed in ("false", "true") if round.wants_results else ("false",):
+                for closed in ("false", "true") if discovery.wants_results else ("false",):
                     filters = {"series_id": series.strip(), "closed": closed}
-                    await round.pages(topic, "events/keyset", query | filters, "after_cursor")
+                    await discovery.pages(topic, "events/keyset", query | filters, "after_cursor")
 
-    def prices(self, connection: Connection) -> Prices:
+    def prices(self, connection: Connection) -> PriceTransport:
         async def open_channel() -> Channel:
             channel = _Channel(connection, await connection.open_socket(self.socket_url))
             connection.tasks.create_task(channel.ping(self.ping_seconds))
@@ -95,8 +95,8 @@ class _Channel(Channel):
         await self.subscribe(sorted(self.ids))
 
     async def receive(self, frame: bytes) -> None:
-        if _BOOK_NEWS.search(frame):
-            self.heard()
+        if _BOOK_UPDATE.search(frame):
+            self.got_prices()
         elif frame == b"PONG" or (b'"new_market"' in frame and b'"market_resolved"' not in frame):
             return
         await self.connection.send_prices(frame)

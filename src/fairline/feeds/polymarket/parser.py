@@ -10,7 +10,7 @@ from fairline.feeds.live.messages import Message
 from fairline.feeds.polymarket.catalogue import BOOK, PolymarketCatalogue
 from fairline.feeds.prediction_markets.order_book import Dollars, OrderBook, Size
 from fairline.feeds.prediction_markets.parser import VenueParser
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 
 class _Typed(Struct):
@@ -50,7 +50,7 @@ class PolymarketParser(VenueParser):
     def read_prices(self, message: Message) -> None:
         body = message.body.lstrip()
         if not body.startswith((b"[", b"{")):  # how the server complains; no update is lost
-            self.reject(message, "venue error", quote(body))
+            self.reject(message, "venue error", excerpt(body))
             return
         for raw in msgspec.json.decode(body, type=list[Raw]) if body.startswith(b"[") else [Raw(body)]:
             match msgspec.json.decode(raw, type=_Typed).event_type:
@@ -80,11 +80,11 @@ class PolymarketParser(VenueParser):
             for gone in [price for price in book.asks if price < best_ask]:
                 del book.asks[gone]
 
-    def _read_resolution(self, news: _Resolved) -> None:
-        for contract in filter(None, map(self.contracts.get, news.assets_ids)):
+    def _read_resolution(self, update: _Resolved) -> None:
+        for contract in filter(None, map(self.contracts.get, update.assets_ids)):
             self.halt(contract.id)
-            if news.winning_asset_id and news.winning_asset_id in (contract.id, contract.mirror):
-                self.settle(contract, news.winning_asset_id == contract.id)
+            if update.winning_asset_id and update.winning_asset_id in (contract.id, contract.mirror):
+                self.settle(contract, update.winning_asset_id == contract.id)
 
 
 def _best(text: str | None, unstated: int) -> Decimal:

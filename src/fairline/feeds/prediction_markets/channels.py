@@ -19,7 +19,7 @@ class Channel:
     def __init__(self, connection: Connection, socket: ClientWebSocketResponse) -> None:
         self.connection, self.socket = connection, socket
         self.ids: set[str] = set()
-        self._heard = time.monotonic()
+        self._last_prices_at = time.monotonic()
 
     async def subscribe(self, ids: list[str]) -> None:
         raise NotImplementedError
@@ -31,11 +31,11 @@ class Channel:
         raise NotImplementedError
 
     async def receive(self, frame: bytes) -> None:
-        """Pass on what the parser needs, and call `heard` for news of a book."""
+        """Pass on what the parser needs, and call `got_prices` for each update to an order book."""
         raise NotImplementedError
 
-    def heard(self) -> None:
-        self._heard = time.monotonic()
+    def got_prices(self) -> None:
+        self._last_prices_at = time.monotonic()
 
     async def read(self) -> None:
         async for frame in self.socket:
@@ -44,17 +44,17 @@ class Channel:
             await self.receive(frame.data.encode() if isinstance(frame.data, str) else frame.data)
         raise FeedError(f"the websocket closed with code {self.socket.close_code}")
 
-    async def watch(self, patience: float) -> None:
+    async def watch(self, timeout: float) -> None:
         """A dead socket may still answer pings. Only a snapshot tells it from a quiet market."""
         while True:
-            await asyncio.sleep(self._heard + patience / 2 - time.monotonic())
+            await asyncio.sleep(self._last_prices_at + timeout / 2 - time.monotonic())
             if not self.ids:
-                self.heard()
-            elif time.monotonic() - (last := self._heard) >= patience / 2:
+                self.got_prices()
+            elif time.monotonic() - (last := self._last_prices_at) >= timeout / 2:
                 await self.ask_for_snapshot()
-                await asyncio.sleep(patience / 2)
-                if self.ids and self._heard == last:
-                    raise FeedError(f"the websocket has sent no prices for {patience:g} s")
+                await asyncio.sleep(timeout / 2)
+                if self.ids and self._last_prices_at == last:
+                    raise FeedError(f"the websocket has sent no prices for {timeout:g} s")
 
 
 class Channels:

@@ -1,4 +1,4 @@
-"""One unbroken stretch of a feed: its requests, its tasks and its messages. Any failure ends them all."""
+"""One connection to a venue: its requests, its tasks and its messages. Any failure ends them all."""
 
 import asyncio
 from collections.abc import Coroutine, Mapping, Sequence
@@ -10,14 +10,14 @@ from fairline.feeds.live.adapter import Commit, FeedError, Link, RefusedError
 from fairline.feeds.live.http import NotFoundError, read_body, retry_rate_limited
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 from fairline.feeds.prediction_markets.parser import GAP, PRICES
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 _WAITS = (0.0, 0.5, 2.0, 8.0)  # seconds before each try. A 429 does not say how long to wait.
 _REFUSAL_SECONDS = 300
-_BRIEF = aiohttp.ClientWSTimeout(ws_close=1)
+_QUICK_CLOSE = aiohttp.ClientWSTimeout(ws_close=1)
 
 
-class Prices(Protocol):
+class PriceTransport(Protocol):
     """Keeps the order books of a changing set of contracts coming."""
 
     async def prepare(self, ids: list[str]) -> None:
@@ -48,13 +48,13 @@ class Connection:
     async def get(self, path: str, query: Mapping[str, str] | None = None) -> bytes:
         status, body = await retry_rate_limited(lambda: self._request(path, query), _WAITS)
         if status != 200:
-            raise (NotFoundError if status == 404 else FeedError)(f"{path}: HTTP {status} {quote(body)}")
+            raise (NotFoundError if status == 404 else FeedError)(f"{path}: HTTP {status} {excerpt(body)}")
         return body
 
     async def open_socket(self, url: str, headers: Mapping[str, str] | None = None) -> aiohttp.ClientWebSocketResponse:
         try:
             socket = await self._session.ws_connect(
-                url, headers=headers, max_msg_size=MAX_MESSAGE_BYTES, timeout=_BRIEF
+                url, headers=headers, max_msg_size=MAX_MESSAGE_BYTES, timeout=_QUICK_CLOSE
             )
         except aiohttp.WSServerHandshakeError as error:  # it holds the headers, so it must not be passed on
             reason = f"the websocket was refused with HTTP {error.status}"
@@ -66,14 +66,14 @@ class Connection:
 
     async def send_prices(self, body: bytes, asked: Sequence[str] = ()) -> None:
         topic = f"{PRICES}/{','.join(asked)}" if asked else PRICES
-        (await self.link.send(body, topic)).add_done_callback(self._note_gap)
+        (await self.link.send(body, topic)).add_done_callback(self._watch_for_gap)
 
     async def _request(self, path: str, query: Mapping[str, str] | None) -> tuple[int, bytes]:
         async with self._session.get(f"{self._url}/{path}", params=query, allow_redirects=False) as reply:
             body = await read_body(reply, path)
         return reply.status, body
 
-    def _note_gap(self, commit: Commit) -> None:
+    def _watch_for_gap(self, commit: Commit) -> None:
         for reject in () if commit.cancelled() else commit.result().rejects:
             if reject.reason == GAP:
                 self._gaps.put_nowait(reject.detail)

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from fairline.feeds.parsing import names
 from fairline.feeds.parsing.json_text import JSON_ERRORS, Time
 from fairline.feeds.parsing.limits import MAX_HANDICAP, MAX_NAME_LENGTH
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 BAD_INPUT = (*JSON_ERRORS, ValueError)
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[\w.+-]+$")]
@@ -27,7 +27,7 @@ class Game(NamedTuple):
 
     def opponent(self, team: str) -> str:
         if team not in (self.home, self.away):
-            raise ValueError(f"{quote(team)} is neither {quote(self.home)} nor {quote(self.away)}")
+            raise ValueError(f"{excerpt(team)} is neither {excerpt(self.home)} nor {excerpt(self.away)}")
         return self.away if team == self.home else self.home
 
 
@@ -37,7 +37,7 @@ class ContractBet(NamedTuple):
     outcome: str
 
 
-Sides = tuple[ContractBet, ContractBet | None]  # what Yes and No are. Of three outcomes, No is not any one.
+Sides = tuple[ContractBet, ContractBet | None]  # the bets that Yes and No are. With three outcomes, No is None.
 
 
 class Fee(NamedTuple):
@@ -62,7 +62,7 @@ class Contract(Struct, frozen=True):
 
 
 class Window(Struct, frozen=True):
-    """Ends a round of discovery. Games that start outside it are left alone."""
+    """The message that ends a round of discovery. Games that start outside the window are ignored."""
 
     since: Time
     now: Time
@@ -70,7 +70,7 @@ class Window(Struct, frozen=True):
 
 
 class Catalogue:
-    """One round of discovery. The transport reads it to know what to follow, and the parser to know what that is."""
+    """One round of discovery. It tells the transport what to subscribe to, and the parser each contract's bets."""
 
     def __init__(self) -> None:
         self.faults: list[str] = []
@@ -96,7 +96,7 @@ class Catalogue:
 def two_teams(texts: list[str]) -> tuple[str, str]:
     teams = [team for text in texts if (team := names.name(text))]
     if len(teams) != 2 or teams[0].casefold() == teams[1].casefold():
-        raise ValueError(f"expected two teams, not {quote(', '.join(texts))}")
+        raise ValueError(f"expected two teams, not {excerpt(', '.join(texts))}")
     return teams[0], teams[1]
 
 
@@ -122,7 +122,7 @@ def total(market: str, line: float | None) -> Sides:
 
 
 def ladder_key(kind: str, sport: str, book: str) -> str:
-    """Where spreads or totals may count maps, sets or games, they are compared with nobody else's."""
+    """Where spreads or totals may count maps, sets or games, they get a key that no other book shares."""
     return f"alternate_{kind}" if sport.startswith(_SCORED_AS_BY_BOOKS) else f"{book}_{kind}"
 
 

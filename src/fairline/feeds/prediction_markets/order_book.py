@@ -18,7 +18,7 @@ class Level(NamedTuple):
     size: Decimal  # contracts
 
 
-class Side(dict[Decimal, Decimal]):
+class Levels(dict[Decimal, Decimal]):
     def __init__(self, levels: Iterable[tuple[str, str]]) -> None:
         for price, size in levels:
             self.put(Decimal(price), Decimal(size))
@@ -38,7 +38,7 @@ class Side(dict[Decimal, Decimal]):
 
 class OrderBook:
     def __init__(self, bids: Iterable[tuple[str, str]], asks: Iterable[tuple[str, str]]) -> None:
-        self.bids, self.asks = Side(bids), Side(asks)
+        self.bids, self.asks = Levels(bids), Levels(asks)
 
     def offers(self) -> tuple[Level | None, Level | None]:
         """The cheapest Yes and the cheapest No. A crossed book has neither."""

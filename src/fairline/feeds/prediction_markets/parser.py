@@ -13,8 +13,8 @@ from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Catalogue, Contract, ContractBet, Game, Window
 from fairline.feeds.prediction_markets.order_book import OrderBook
-from fairline.feeds.prediction_markets.pricing import WITHDRAWN, Terms, back_and_lay
-from fairline.feeds.rejects import Reject, quote, reject_frame
+from fairline.feeds.prediction_markets.pricing import WITHDRAWN, PriceAndLimit, back_and_lay
+from fairline.feeds.rejects import Reject, excerpt, reject_frame
 from fairline.ticks import SETTLEMENTS, TICKS, Action, Batch
 
 # Topics. A poll adds /ID,ID,... to the first, for what it asked. Any other is a discovery reply.
@@ -36,9 +36,9 @@ class VenueParser(Parser):
         self._changed: dict[str, Contract] = {}
         self._games: dict[str, Game] = {}
         self._contracts_on: dict[tuple[str, ContractBet], list[Contract]] = {}
-        self._standing: dict[str, dict[tuple[ContractBet, bool], Terms]] = {}  # by event
+        self._sent: dict[str, dict[tuple[ContractBet, bool], PriceAndLimit]] = {}  # the last sent, by event
         self._settled: dict[str, datetime] = {}  # each contract's start
-        self._round, self._known_faults = self.catalogue(), set[str]()
+        self._discovery, self._known_faults = self.catalogue(), set[str]()
         self._renewed: datetime | None = None
         self._rows: list[tuple[object, ...]] = []
         self._rejects: list[Reject] = []
@@ -70,7 +70,7 @@ class VenueParser(Parser):
         return book
 
     def halt(self, id: str, is_halted: bool = True) -> None:
-        """Either way, the orders that were resting no longer count."""
+        """Halt or resume trading. Either way, the resting orders are dropped."""
         self.replace_book(id, None)
         (self._halted.add if is_halted else self._halted.discard)(id)
 
@@ -90,21 +90,21 @@ class VenueParser(Parser):
             if is_prices:
                 self.read_prices(message)
             elif message.topic == LISTED:
-                self._relist(message)
+                self._finish_discovery(message)
             else:
-                self._round.add(message.topic, message.body)
+                self._discovery.add(message.topic, message.body)
         except BAD_INPUT as error:
-            self.reject(message, GAP if is_prices else "bad listing", f"{error}: {quote(message.body)}")
+            self.reject(message, GAP if is_prices else "bad listing", f"{error}: {excerpt(message.body)}")
             for id in list(self._books) if is_prices else ():
                 self.replace_book(id, None)
-        has_news = is_prices and bool(self._changed)
+        has_changes = is_prices and bool(self._changed)
         self._write_changes(message.received)
-        if has_news:
+        if has_changes:
             self._renew(message.received)
 
-    def _relist(self, message: Message) -> None:
+    def _finish_discovery(self, message: Message) -> None:
         window = msgspec.json.decode(message.body, type=Window)
-        finished, self._round = self._round, self.catalogue()
+        finished, self._discovery = self._discovery, self.catalogue()
         listed = finished.contracts(window)
         for fault in finished.faults:
             if fault not in self._known_faults:
@@ -125,11 +125,11 @@ class VenueParser(Parser):
             for bet in contract.bets:
                 self._contracts_on[contract.game.event_id, bet].append(contract)
         games = {contract.game.event_id: contract.game for contract in contracts.values()}
-        for event_id, standing in list(self._standing.items()):
+        for event_id, sent in list(self._sent.items()):
             game = games.get(event_id, self._games[event_id])
             if game != self._games[event_id]:
                 self._write(now, Action.DETAILS, game)
-            for bet in dict.fromkeys(bet for bet, _ in standing):  # it may have closed, or have another fee
+            for bet in dict.fromkeys(bet for bet, _ in sent):  # it may have closed, or have another fee
                 self._write_bet(now, game, bet)
         self._games = games
 
@@ -142,21 +142,21 @@ class VenueParser(Parser):
     def _write_bet(self, now: datetime, game: Game, bet: ContractBet) -> None:
         contracts = self._contracts_on.get((game.event_id, bet), ())
         books = [(contract, self._books[contract.id]) for contract in contracts if contract.id in self._books]
-        standing = self._standing.setdefault(game.event_id, {})
-        for lay, terms in zip((False, True), back_and_lay(bet, books, USUAL_FEE_RATES[self.book]), strict=True):
-            if terms != standing.pop((bet, lay), WITHDRAWN):
-                self._write(now, Action.PRICE, game, (self.book, bet.market, None, bet.line, bet.outcome, lay, *terms))
-            if terms != WITHDRAWN:
-                standing[bet, lay] = terms
-        if not standing:
-            del self._standing[game.event_id]
+        sent = self._sent.setdefault(game.event_id, {})
+        for lay, offer in zip((False, True), back_and_lay(bet, books, USUAL_FEE_RATES[self.book]), strict=True):
+            if offer != sent.pop((bet, lay), WITHDRAWN):
+                self._write(now, Action.PRICE, game, (self.book, bet.market, None, bet.line, bet.outcome, lay, *offer))
+            if offer != WITHDRAWN:
+                sent[bet, lay] = offer
+        if not sent:
+            del self._sent[game.event_id]
 
     def _renew(self, now: datetime) -> None:
-        """News of any book shows that the quiet ones still stand."""
+        """An update to any order book shows that the feed is alive, so the unchanged prices are still valid."""
         self._renewed = self._renewed or now
         if now - self._renewed >= timedelta(seconds=self.options.expiry / _RENEWALS_PER_EXPIRY):
             self._renewed = now
-            for event_id in self._standing:
+            for event_id in self._sent:
                 self._write(now, Action.RENEW, self._games[event_id])
 
     def _write(self, now: datetime, action: Action, game: Game, price: tuple[object, ...] = (None,) * 8) -> None:

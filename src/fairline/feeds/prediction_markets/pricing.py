@@ -8,17 +8,17 @@ from fairline.feeds.prediction_markets.contracts import Contract, ContractBet, F
 from fairline.feeds.prediction_markets.order_book import Level, OrderBook
 
 
-class Terms(NamedTuple):
+class PriceAndLimit(NamedTuple):
     price: float | None = None
     limit: float | None = None  # the backer's stake in dollars; 0 makes the price evidence only
 
 
-WITHDRAWN = Terms()
+WITHDRAWN = PriceAndLimit()
 
 
 def back_and_lay(
     bet: ContractBet, books: Iterable[tuple[Contract, OrderBook]], usual_rate: float
-) -> tuple[Terms, Terms]:
+) -> tuple[PriceAndLimit, PriceAndLimit]:
     """The best of each among the contracts on the bet: a team's Yes competes with its only opponent's No."""
     backs, lays = [], []
     for contract, book in books:
@@ -26,15 +26,15 @@ def back_and_lay(
         on, against = (yes, no) if bet == contract.sides[0] else (no, yes)
         is_offer = contract.fee is not None
         if on and (cost := _cost(on, contract.fee, usual_rate)):
-            backs.append(_terms(cost, on, is_offer))
+            backs.append(_price_and_limit(cost, on, is_offer))
         if against and (cost := _cost(against, contract.fee, usual_rate)):
             # With two outcomes this order is already on offer, as a back of the other one.
-            lays.append(_terms(round(1 - cost, 12), against, is_offer and contract.sides[1] is None))
+            lays.append(_price_and_limit(round(1 - cost, 12), against, is_offer and contract.sides[1] is None))
     return max(backs, default=WITHDRAWN), min(lays, default=WITHDRAWN)
 
 
 def _cost(level: Level, fee: Fee | None, usual_rate: float) -> float | None:
-    """The engine charges the usual fee, so a higher one becomes the price that then costs the same in all."""
+    """The engine charges the usual fee, so any excess over it is added to the price."""
     price = float(level.price)
     variance = price * (1 - price)
     if fee is None or (charge := fee.rate * variance**fee.exponent) <= usual_rate * variance:
@@ -47,8 +47,8 @@ def _cost(level: Level, fee: Fee | None, usual_rate: float) -> float | None:
     return 2 * outlay / (slope + math.sqrt(slope * slope - 4 * usual_rate * outlay))
 
 
-def _terms(chance: float, level: Level, is_offer: bool) -> Terms:
-    return Terms(1 / chance, _two_digits(round(chance * float(level.size), 6)) if is_offer else 0.0)
+def _price_and_limit(chance: float, level: Level, is_offer: bool) -> PriceAndLimit:
+    return PriceAndLimit(1 / chance, _two_digits(round(chance * float(level.size), 6)) if is_offer else 0.0)
 
 
 def _two_digits(dollars: float) -> float:

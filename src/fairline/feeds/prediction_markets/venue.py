@@ -1,4 +1,4 @@
-"""What both venues' transports share: rounds of discovery, and no prices across a break."""
+"""What both venues' transports share: rounds of discovery, and withdrawing all prices after a break."""
 
 import asyncio
 import time
@@ -13,20 +13,20 @@ from fairline.config.settings import Seconds
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed, FeedError, Link, Parser
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.prediction_markets.connection import Connection, Prices
+from fairline.feeds.prediction_markets.connection import Connection, PriceTransport
 from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Catalogue, Window
 from fairline.feeds.prediction_markets.parser import LISTED, VenueParser
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 
 Key = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+$")]
 Url = Annotated[str, Meta(pattern=r"^((http|ws)s://.|(http|ws)://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$))")]
 
 _LOOK_BACK = timedelta(days=3)
 _RESULTS_SECONDS = 1800
-_MOST_PAGES = 200
+_MAX_PAGES = 200
 
 
-class Round:
+class Discovery:
     """One round of discovery. Its replies are held until they are complete."""
 
     def __init__(self, connection: Connection, catalogue: Catalogue, hours_ahead: float, wants_results: bool) -> None:
@@ -43,18 +43,18 @@ class Round:
         try:
             return self._catalogue.add(topic, body)
         except BAD_INPUT as error:
-            raise FeedError(f"the reply to {path} cannot be read: {error}: {quote(body)}") from None
+            raise FeedError(f"the reply to {path} cannot be read: {error}: {excerpt(body)}") from None
 
     async def pages(self, topic: str, path: str, query: dict[str, str], cursor_name: str) -> None:
         cursors: list[str] = []
         while cursor := await self.page(topic, path, query):
-            if cursor in cursors or len(cursors) == _MOST_PAGES:
+            if cursor in cursors or len(cursors) == _MAX_PAGES:
                 raise FeedError(f"the pages of {path} never end")
             cursors.append(cursor)
             query = query | {cursor_name: cursor}
 
     def open_ids(self) -> list[str]:
-        """Game by game."""
+        """The open contracts, sorted by game."""
         contracts = sorted(self._catalogue.contracts(self.window), key=lambda contract: contract.game.event_id)
         return list(dict.fromkeys(contract.id for contract in contracts if contract.is_open))
 
@@ -75,10 +75,10 @@ class Venue(Feed, frozen=True, kw_only=True):
     def parser(cls, feed: str, options: ReadOptions) -> Parser:
         return cls.PARSER(feed, options)
 
-    async def discover(self, round: Round) -> None:
+    async def discover(self, discovery: Discovery) -> None:
         raise NotImplementedError
 
-    def prices(self, connection: Connection) -> Prices:
+    def prices(self, connection: Connection) -> PriceTransport:
         raise NotImplementedError
 
     def league(self, sport: str) -> str:
@@ -92,7 +92,7 @@ class Venue(Feed, frozen=True, kw_only=True):
             raise FairlineError("discovery_seconds must be under silence_seconds, or a day with no games looks dead")
 
     async def listen(self, link: Link) -> None:
-        await link.lose()  # what stood before a restart has missed its updates
+        await link.lose()  # prices from before a restart have missed their updates
         # Each discovery is a sign of life, which resets the daemon's back-off.
         await asyncio.sleep(min(link.notes.get("tried", 0) - time.time(), 0) + self.reconnect_seconds)
         link.notes["tried"] = time.time()
@@ -103,14 +103,14 @@ class Venue(Feed, frozen=True, kw_only=True):
         link, prices = connection.link, self.prices(connection)
         while True:
             wants_results = time.time() - link.notes.get("results", 0) >= _RESULTS_SECONDS
-            round = Round(connection, self.PARSER.catalogue(), self.hours_ahead, wants_results)
-            await self.discover(round)
-            ids = round.open_ids()
+            discovery = Discovery(connection, self.PARSER.catalogue(), self.hours_ahead, wants_results)
+            await self.discover(discovery)
+            ids = discovery.open_ids()
             await prices.prepare(ids)
             link.connected()
-            for body, topic in round.replies:
+            for body, topic in discovery.replies:
                 await link.send(body, topic)
-            await link.send(msgspec.json.encode(round.window), LISTED)
+            await link.send(msgspec.json.encode(discovery.window), LISTED)
             await prices.follow(ids)
             link.gauges["contracts"] = len(ids)
             if wants_results:

@@ -26,8 +26,8 @@ Chunks = Callable[[InputFile], Iterator[pl.DataFrame]]
 
 def read_csv(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     table = find_table(file, options.columns.values())
-    places = _places(table.headers, options)
-    return _normalised(lambda file: map(join_dates, read_table(file, table, places)), table.headers, file, options)
+    positions = _positions(table.headers, options)
+    return _normalised(lambda file: map(join_dates, read_table(file, table, positions)), table.headers, file, options)
 
 
 def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
@@ -42,8 +42,8 @@ def read_parquet(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
         try:
             scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             headers = scan.collect_schema().names()
-            places = _places(headers, options)
-            cells = scan.select(**{field: pl.nth(place) for field, place in places.items()})
+            positions = _positions(headers, options)
+            cells = scan.select(**{field: pl.nth(position) for field, position in positions.items()})
             height = scan.select(pl.len()).collect().item()
 
             def chunks(file: InputFile) -> Iterator[pl.DataFrame]:
@@ -56,19 +56,19 @@ def read_parquet(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
             raise FairlineError(f"it cannot be read as Parquet ticks: {str(error).splitlines()[0]}") from error
 
 
-def _places(headers: Sequence[str], options: ReadOptions) -> dict[str, int]:
+def _positions(headers: Sequence[str], options: ReadOptions) -> dict[str, int]:
     return with_dates(headers, find_tick_fields(headers, options.columns), options.columns)
 
 
 def _normalised(chunks: Chunks, headers: Sequence[str], file: InputFile, options: ReadOptions) -> Iterator[Batch]:
-    places = find_tick_fields(headers, options.columns)
-    utc_fields = frozenset(field for field, place in places.items() if says_utc(headers[place]))
+    positions = find_tick_fields(headers, options.columns)
+    utc_fields = frozenset(field for field, position in positions.items() if says_utc(headers[position]))
     dialect = Dialect(options, utc_fields, more_to_come=True, may_have_stray_dates=True)
     for raw in _read_ahead(chunks(file)):
         try:
             batch = normalise(raw, file.name, dialect)
         except AmbiguousError:
-            _survey(chunks, file, dialect)
+            _learn_dialect(chunks, file, dialect)
             batch = normalise(raw, file.name, dialect)
         yield batch
 
@@ -82,10 +82,10 @@ def _read_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield frame
 
 
-def _survey(chunks: Chunks, file: InputFile, dialect: Dialect) -> None:
-    """Read the whole file for its evidence alone, as a later row may settle what an early one leaves open."""
-    for raw in chunks(file.quietly()):
-        # Column by column, so that one open question does not hide the evidence on another.
+def _learn_dialect(chunks: Chunks, file: InputFile, dialect: Dialect) -> None:
+    """Scan the whole file for its formats, as a later row may resolve what is ambiguous in an early one."""
+    for raw in chunks(file.silent_copy()):
+        # Column by column, so that an ambiguity in one does not stop the scan of another.
         for fields in (["ts"], ["start_time"], ["price", "line", "limit"]):
             with suppress(AmbiguousError):
                 normalise(raw.select(pl.selectors.by_name(fields, require_all=False), "row"), "", dialect)

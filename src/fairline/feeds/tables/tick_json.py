@@ -15,17 +15,17 @@ _RECORDS_PER_FRAME = 50_000
 _KEY_PATTERNS = [f'"{name}":' for name in spellings(TICK_FIELDS)]
 
 
-def read_lines(file: InputFile, keys: Sequence[str], chosen: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+def read_lines(file: InputFile, keys: Sequence[str], overrides: Mapping[str, str]) -> Iterator[pl.DataFrame]:
     for line, block in file.blocks():
-        frame = _read_flat(block, line, keys, chosen)
-        yield from ([frame] if frame is not None else _frames(line_records(block, line, file), chosen, file))
+        frame = _read_flat(block, line, keys, overrides)
+        yield from ([frame] if frame is not None else _frames(line_records(block, line, file), overrides, file))
 
 
-def read_array(file: InputFile, chosen: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-    return _frames(array_records(file), chosen, file)
+def read_array(file: InputFile, overrides: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    return _frames(array_records(file), overrides, file)
 
 
-def _read_flat(block: bytes, line: int, keys: Sequence[str], chosen: Mapping[str, str]) -> pl.DataFrame | None:
+def _read_flat(block: bytes, line: int, keys: Sequence[str], overrides: Mapping[str, str]) -> pl.DataFrame | None:
     """The fast way, which gives None unless each line is one flat object with a price."""
     lines = count_character(block, "\n") + (not block.endswith(b"\n"))
     if b"[" in block or count_character(block, "{") != lines:
@@ -34,7 +34,7 @@ def _read_flat(block: bytes, line: int, keys: Sequence[str], chosen: Mapping[str
     patterns = [pattern for pattern in _KEY_PATTERNS if pattern[1:-2] not in keys]
     late = pl.Series([block]).cast(pl.String).str.extract_many(patterns).list.unique().item()
     keys = [*keys, *sorted(pattern[1:-2] for pattern in late)]
-    fields = {field: keys[place] for field, place in find_fields(keys, TICK_FIELDS, chosen).items()}
+    fields = {field: keys[position] for field, position in find_fields(keys, TICK_FIELDS, overrides).items()}
     with suppress(pl.exceptions.PolarsError):
         frame = pl.read_ndjson(block, schema=dict.fromkeys(fields.values(), pl.String))
         price = fields["price"]
@@ -43,9 +43,9 @@ def _read_flat(block: bytes, line: int, keys: Sequence[str], chosen: Mapping[str
     return None
 
 
-def _frames(records: Iterable[Record], chosen: Mapping[str, str], file: InputFile) -> Iterator[pl.DataFrame]:
+def _frames(records: Iterable[Record], overrides: Mapping[str, str], file: InputFile) -> Iterator[pl.DataFrame]:
     records = iter(records)
-    fields_of = field_reader(lambda keys: find_fields(keys, TICK_FIELDS, chosen))
+    fields_of = field_reader(lambda keys: find_fields(keys, TICK_FIELDS, overrides))
     while some := list(islice(records, _RECORDS_PER_FRAME)):
         rows = []
         for line, record in some:

@@ -1,4 +1,4 @@
-"""Carries one target's notices to it, at its own pace, so that a failing target delays no other."""
+"""Sends one target's notices, in a task of its own, so that a failing target delays no other."""
 
 import asyncio
 import logging
@@ -16,23 +16,23 @@ from fairline.daemon.notify.targets import NotDelivered, Target
 log = logging.getLogger(__name__)
 
 FIRST_RETRY, SLOWEST_RETRY, LONGEST_RETRY_AFTER = 1.0, 30.0, 600.0  # seconds
-_REST = 0.1  # seconds between looks that find nothing, however often alerts are committed
+_IDLE_SECONDS = 0.1  # between checks that find nothing, however often alerts are committed
 
 
-class Courier:
+class Sender:
     def __init__(self, target: Target, outbox: Outbox, feeds: Mapping[str, FeedState], per_minute: int) -> None:
         self._target, self._outbox, self._feeds = target, outbox, feeds
         self._sent_at: deque[float] = deque(maxlen=per_minute)
         self._unrecorded: Notice | None = None
-        self._news, self._stopping = asyncio.Event(), asyncio.Event()
+        self._wake_up, self._stopping = asyncio.Event(), asyncio.Event()
 
     def wake(self) -> None:
-        self._news.set()
+        self._wake_up.set()
 
     def stop(self) -> None:
         """Ends `run` once a send that is under way has been recorded."""
         self._stopping.set()
-        self._news.set()
+        self._wake_up.set()
 
     async def run(self) -> None:
         retry = FIRST_RETRY
@@ -49,11 +49,11 @@ class Courier:
 
     async def _deliver_one(self) -> None:
         if not self._unrecorded:
-            self._news.clear()
+            self._wake_up.clear()
             notice = await asyncio.to_thread(self._outbox.take, dict(self._feeds))
             if not notice:
-                await self._pause(_REST)
-                await self._news.wait()
+                await self._pause(_IDLE_SECONDS)
+                await self._wake_up.wait()
                 return
             await self._target.send(notice)
             self._sent_at.append(time.monotonic())

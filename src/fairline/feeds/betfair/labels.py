@@ -10,7 +10,7 @@ from fairline.feeds.betfair.messages import CatalogueEntry, Definition, RunnerDe
 from fairline.feeds.betfair.rows import BOOK, Label
 from fairline.feeds.parsing import names
 from fairline.feeds.parsing.limits import FIRST_YEAR, LAST_YEAR
-from fairline.feeds.rejects import quote
+from fairline.feeds.rejects import excerpt
 from fairline.ticks import Action
 
 RACING = {"7": "horse_racing", "4339": "greyhound_racing"}
@@ -54,11 +54,11 @@ class MarketLabels(NamedTuple):
     event: Label
     renewal: Label
     bets: dict[RunnerKey, Label]
-    leads: bool  # the event starts when this market turns in-play
+    is_main: bool  # a main market: the event starts when it turns in-play
 
 
 class MarketNamer:
-    """Names are kept as first given, since a bet under a new name would be another bet."""
+    """Names are kept as first given, since the engine would take a renamed runner for a new one."""
 
     def __init__(self, market_id: str) -> None:
         self._market_id = market_id
@@ -70,16 +70,16 @@ class MarketNamer:
         self._event_name = self._event_name or entry.event.name
         self._runners = {r.selection_id: r.runner_name for r in entry.runners if r.runner_name} | self._runners
 
-    def listing(self, definition: Definition) -> MarketLabels:
+    def labels(self, definition: Definition) -> MarketLabels:
         for time in filter(None, (definition.market_time, definition.open_date)):
             if not FIRST_YEAR <= time.year < LAST_YEAR:
                 raise UnusableMarketError("bad time", f"it starts at {time.isoformat()}")
         try:
-            return self._listing(definition)
+            return self._labels(definition)
         except ValueError as error:
-            raise UnusableMarketError("bad name", quote(str(error))) from None
+            raise UnusableMarketError("bad name", excerpt(str(error))) from None
 
-    def _listing(self, definition: Definition) -> MarketLabels:
+    def _labels(self, definition: Definition) -> MarketLabels:
         is_race = definition.event_type_id in RACING
         outcomes = self._outcomes(definition, is_race)
         if self._event_name is None:
@@ -94,9 +94,9 @@ class MarketNamer:
 
         sides = {id: outcome.split()[0].lower() for id, outcome in outcomes.items()}
         is_total = sorted(sides.values()) == ["over", "under"]
-        market = _shared_key(definition, sport, outcomes, is_total)
+        market = _standard_key(definition, sport, outcomes, is_total)
         subject = None if market else names.name(self._market_id)  # an event may have many of the other kinds
-        market = market or _own_key(definition, is_total)
+        market = market or _betfair_key(definition, is_total)
         bets = {}
         for runner in definition.runners:
             line = _line(definition, runner, is_total)
@@ -104,8 +104,8 @@ class MarketNamer:
                 continue  # the OVER_UNDER markets have these lines
             outcome = sides[runner.id] if is_total and line is not None else outcomes[runner.id]
             bets[runner.key] = Label(*event[:4], Action.PRICE, None, BOOK, market, subject, line, outcome)
-        leads = is_race or market in ("h2h", "h2h_3_way", "outrights")
-        return MarketLabels(event, event._replace(action=Action.RENEW), bets, leads)
+        is_main = is_race or market in ("h2h", "h2h_3_way", "outrights")
+        return MarketLabels(event, event._replace(action=Action.RENEW), bets, is_main)
 
     def _outcomes(self, definition: Definition, is_race: bool) -> dict[int, str]:
         """In Betfair's order. A runner with no name goes by its id."""
@@ -131,15 +131,17 @@ def _teams(event_name: str, definition: Definition, outcomes: dict[int, str]) ->
     return (teams[1], teams[0]) if fixture and fixture[2] == "@" else (teams[0], teams[1])
 
 
-def _shared_key(definition: Definition, sport: str, outcomes: dict[int, str], is_total: bool) -> str | None:
+def _standard_key(definition: Definition, sport: str, outcomes: dict[int, str], is_total: bool) -> str | None:
     """The key under which other books have this market, if they do."""
     kind, winners = definition.market_type or "", definition.number_of_winners
     if _has_lines(definition) and len(outcomes) == 2:
         if kind in _TOTALS and is_total:
             return "alternate_totals"
         return "alternate_spreads" if kind in _SPREADS else None
-    if definition.betting_type != "ODDS" or kind == "EACH_WAY" or winners < 1:  # its prices are not plain chances
-        raise UnusableMarketError("unsupported market", quote(f"{kind}, {definition.betting_type}, {winners} winners"))
+    if definition.betting_type != "ODDS" or kind == "EACH_WAY" or winners < 1:  # its prices are not probabilities
+        raise UnusableMarketError(
+            "unsupported market", excerpt(f"{kind}, {definition.betting_type}, {winners} winners")
+        )
     if _PLACES.fullmatch(kind) and winners > 1:
         return f"top_{winners}"
     if winners > 1:
@@ -151,7 +153,7 @@ def _shared_key(definition: Definition, sport: str, outcomes: dict[int, str], is
     return "outrights" if kind in _OUTRIGHTS else "btts" if kind == "BOTH_TEAMS_TO_SCORE" else None
 
 
-def _own_key(definition: Definition, is_total: bool) -> str:
+def _betfair_key(definition: Definition, is_total: bool) -> str:
     key = names.key(definition.market_type or "") or "other"
     if _has_lines(definition):  # the engine pairs opposite lines where the key says handicap
         return key if is_total or "handicap" in key else f"{key}_handicap"

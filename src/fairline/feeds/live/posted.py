@@ -7,7 +7,7 @@ from fairline.feeds.live.adapter import Feed, Link
 from fairline.feeds.live.packet_messages import TickAndPacketParser
 
 
-class Pushed(Feed, frozen=True, kw_only=True):
+class Posted(Feed, frozen=True, kw_only=True):
     silence_seconds: Seconds | None = None  # a model may post once a day
 
     parser = TickAndPacketParser

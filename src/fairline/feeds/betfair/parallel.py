@@ -1,4 +1,4 @@
-"""Parses the Betfair files that are next in turn in other processes, since no file depends on another."""
+"""Parses the next few Betfair files in child processes, since no file depends on another."""
 
 import os
 import pickle
@@ -12,20 +12,20 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from fairline.errors import FairlineError
-from fairline.feeds.betfair.processes import Processes
+from fairline.feeds.betfair.processes import ProcessPool
 from fairline.feeds.betfair.streams import is_stream, read_stream
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.options import ReadOptions
 from fairline.ticks import Batch
 
 PROCESSES = min(os.cpu_count() or 1, 4)
-LEAST_INPUT_BYTES = 2**23  # less is read before a process has started
-LEAST_FILE_BYTES = 2**15  # less is parsed sooner than its result can be passed back
+MIN_INPUT_BYTES = 2**23  # a smaller input is parsed before a child could start
+MIN_FILE_BYTES = 2**15  # a smaller file is quicker to parse than to pass back
 _FILES_AHEAD = 6 * PROCESSES
 
 
 class ParsedFile(NamedTuple):
-    """A file's batches, which wait on disk."""
+    """A file's batches, as a child process pickled them to disk."""
 
     path: Path
     batch_count: int
@@ -38,20 +38,20 @@ class ParsedFile(NamedTuple):
                 yield pickle.load(file)
 
 
-def parse_ahead(
+def parse_in_parallel(
     files: Iterable[InputFile], input_bytes: int, options: ReadOptions
 ) -> Generator[tuple[InputFile, ParsedFile | None], None, None]:
-    """Each source in order. Where nothing comes with it, the caller reads it as usual, and meets any fault in it."""
-    if PROCESSES == 1 or input_bytes < LEAST_INPUT_BYTES:
+    """Each file in order, with its batches. With None instead, the caller parses it and reports its errors."""
+    if PROCESSES == 1 or input_bytes < MIN_INPUT_BYTES:
         yield from ((file, None) for file in files)
         return
     waiting: deque[tuple[InputFile, Future[ParsedFile | None] | None]] = deque()
-    with ExitStack() as scratch, closing(Processes(PROCESSES)) as processes:
+    with ExitStack() as scratch, closing(ProcessPool(PROCESSES)) as processes:
         folder = cache(lambda: scratch.enter_context(TemporaryDirectory()))
         for number, file in enumerate(files):
             job = None
             # A file that is most of the input would keep one process busy and leave this one idle.
-            if is_stream(file) and LEAST_FILE_BYTES <= file.path.stat().st_size < 0.9 * input_bytes:
+            if is_stream(file) and MIN_FILE_BYTES <= file.path.stat().st_size < 0.9 * input_bytes:
                 path = file.path.resolve()  # a name such as /dev/stdin means something else to a child
                 job = processes.submit(_parse_to, Path(folder(), str(number)), path, file.name[:], options)
             waiting.append((file, job))

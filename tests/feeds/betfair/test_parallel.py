@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from exchange import archive, change, definition, lines, message, offers
-from fairline.feeds.betfair import ahead
-from fairline.feeds.betfair.processes import Processes
+from fairline.feeds.betfair import parallel
+from fairline.feeds.betfair.processes import ProcessPool
 from fairline.feeds.inputs import open_files
 from fairline.feeds.live.decoder import combined
 
@@ -50,13 +50,13 @@ def compare(monkeypatch):
     def alone_and_ahead(path):
         """Returns the markets of each file whose batches came from a child."""
         alone = read(path)
-        for name, value in dict(PROCESSES=2, LEAST_INPUT_BYTES=0, LEAST_FILE_BYTES=0, _FILES_AHEAD=3).items():
-            monkeypatch.setattr(ahead, name, value)
-        monkeypatch.setattr(ahead.ParsedFile, "batches", noting)
+        for name, value in dict(PROCESSES=2, MIN_INPUT_BYTES=0, MIN_FILE_BYTES=0, _FILES_AHEAD=3).items():
+            monkeypatch.setattr(parallel, name, value)
+        monkeypatch.setattr(parallel.ParsedFile, "batches", noting)
         assert read(path) == alone
         return used
 
-    used, batches = [], ahead.ParsedFile.batches
+    used, batches = [], parallel.ParsedFile.batches
     return alone_and_ahead
 
 
@@ -72,7 +72,7 @@ def test_a_folder(compare, tmp_path):
 
 
 def test_a_child_that_stops_gives_no_result():
-    with closing(Processes(1)) as processes:
+    with closing(ProcessPool(1)) as processes:
         child = processes.submit(os.getpid).result()
         assert child not in (None, os.getpid())
         assert processes.submit(os._exit, 1).result() is None

@@ -1,4 +1,4 @@
-"""Decides which event each listing belongs to, from what has been seen so far and from the user's word."""
+"""Decides which event each listing belongs to, from what has been seen so far and from the user's decisions."""
 
 from typing import NamedTuple
 
@@ -29,43 +29,43 @@ class Sighting(NamedTuple):
 
 class Departure(NamedTuple):
     listing: Listing
-    event_id: str  # where its prices must no longer stand
+    event_id: str  # the event that it left, where its prices must be withdrawn
 
 
-class Judge:
+class Assigner:
     def __init__(self, listings: Listings, resolver: NameResolver, settings: Matching) -> None:
         self.departures: list[Departure] = []  # for the caller to empty
         self._listings, self._resolver = listings, resolver
         self._is_automatic, self._window = settings.automatic, round(settings.start_minutes * MINUTE)
         self._now = NO_TIME
-        self._newcomer: Listing | None = None  # it has no prices anywhere yet
+        self._new_listing: Listing | None = None  # it has no prices anywhere yet
 
-    def see(self, seen: Sighting) -> None:
-        self._now, self._newcomer = seen.ts, None
+    def observe(self, seen: Sighting) -> None:
+        self._now, self._new_listing = seen.ts, None
         if not (listing := self._listings.by_id.get(seen.source_id)):
-            listing = self._newcomer = self._listings.create(seen.source_id, seen.authority, seen.feed, seen.origin)
+            listing = self._new_listing = self._listings.create(seen.source_id, seen.authority, seen.feed, seen.origin)
         elif seen.feed not in listing.feeds.split():
             listing.feeds += f" {seen.feed}"
             self._listings.changed(listing)
-        if seen.ts < listing.described_ts or not self._describe(listing, seen):
+        if seen.ts < listing.described_ts or not self._update_details(listing, seen):
             return
         if listing.is_described and listing.status != "split" and len(self._event(listing)) == 1:
-            self._seek_event(listing)
+            self._find_event(listing)
 
     def confirm(self, one: Listing, other: Listing, is_reversed: bool, ts: int) -> None:
-        self._now, self._newcomer = ts, None
+        self._now, self._new_listing = ts, None
         if ts > one.decided_ts and one.event_id != other.event_id and not self._share_authority(one, other):
             self._merge(one, other, is_reversed, "confirmed")
             one.decided_ts = ts
             self._listings.changed(one)
 
     def split(self, listing: Listing, ts: int) -> None:
-        self._now, self._newcomer = ts, None
+        self._now, self._new_listing = ts, None
         if ts > listing.decided_ts:
             listing.decided_ts = ts
-            self._part(listing, "split", None)
+            self._separate(listing, "split", None)
 
-    def _describe(self, listing: Listing, seen: Sighting) -> bool:
+    def _update_details(self, listing: Listing, seen: Sighting) -> bool:
         """False if there was nothing new. Only a listing's own feed can rename it."""
         may_rename = listing.home is None or seen.feed == listing.feeds.partition(" ")[0]
         is_renamed = may_rename and seen.home and seen.away and (seen.home, seen.away) != (listing.home, listing.away)
@@ -95,21 +95,21 @@ class Judge:
                 joined.is_reversed ^= pairing.is_reversed
                 self._listings.changed(joined)
             else:
-                self._part(joined, "doubtful", TEAM_CHANGED)
+                self._separate(joined, "doubtful", TEAM_CHANGED)
 
-    def _seek_event(self, listing: Listing) -> None:
+    def _find_event(self, listing: Listing) -> None:
         fits = self._fits(listing)
         sure = [found for found in fits if not found.doubt]
         if sure:
-            best, doubt = sure[0], self._objection(listing, sure)
-        elif open_to_it := [found for found in fits if not self._share_authority(listing, found.other)]:
-            best, doubt = open_to_it[0], open_to_it[0].doubt
+            best, doubt = sure[0], self._reason_not_to_merge(listing, sure)
+        elif mergeable := [found for found in fits if not self._share_authority(listing, found.other)]:
+            best, doubt = mergeable[0], mergeable[0].doubt
         else:
             if listing.reason != TEAM_CHANGED:
-                self._record(listing, "alone")
+                self._set_status(listing, "alone")
             return
         if doubt:
-            self._record(listing, "doubtful", best.other.event_id, doubt)
+            self._set_status(listing, "doubtful", best.other.event_id, doubt)
             for found in sure:
                 self._undo_worse_merge(listing, found)
         else:
@@ -123,7 +123,7 @@ class Judge:
             best.setdefault(found.other.event_id, found)
         return list(best.values())
 
-    def _objection(self, listing: Listing, sure: list[Fit]) -> str | None:
+    def _reason_not_to_merge(self, listing: Listing, sure: list[Fit]) -> str | None:
         """Why a listing that fits should stay apart all the same."""
         other = sure[0].other
         event = self._event(other)
@@ -134,7 +134,7 @@ class Judge:
             return LISTED_TWICE  # a relay may carry several sources, but the same words point to one
         if not self._is_automatic:
             return "automatic matching is off"
-        if listing is self._newcomer:
+        if listing is self._new_listing:
             return None
         if any(member.feeds.split()[0] in listing.feeds.split() for member in event):
             return "one feed had them as two games"  # as when a doubleheader's first game is delayed
@@ -146,35 +146,37 @@ class Judge:
 
     def _undo_worse_merge(self, listing: Listing, found: Fit) -> None:
         """A feed's second game of the day may show that its first was matched with the wrong one."""
-        for twin in self._event(found.other).copy():
-            is_worse = abs(twin.start_time - found.other.start_time) > found.gap
-            joined = found.other if twin.is_first else twin
-            if twin.authority and twin.authority == listing.authority and is_worse and joined.status == "merged":
-                self._part(joined, "doubtful", LISTED_TWICE)
+        for member in self._event(found.other).copy():
+            is_worse = abs(member.start_time - found.other.start_time) > found.gap
+            joined = found.other if member.is_first else member
+            if member.authority and member.authority == listing.authority and is_worse and joined.status == "merged":
+                self._separate(joined, "doubtful", LISTED_TWICE)
 
     def _merge(self, one: Listing, other: Listing, is_reversed: bool, status: Status) -> None:
         """The younger event's listings all go to the older."""
         is_reversed ^= one.is_reversed ^ other.is_reversed
         older, younger = sorted((self._event(one), self._event(other)), key=lambda event: event[0].seniority)
         if older[0].doubted_id == younger[0].event_id:
-            self._record(older[0], "alone")
-        self._record(younger[0], status)
+            self._set_status(older[0], "alone")
+        self._set_status(younger[0], status)
         for listing in younger.copy():
             listing.is_reversed ^= is_reversed
             self._move(listing, older[0].event_id)
 
-    def _part(self, listing: Listing, status: Status, reason: str | None) -> None:
-        self._record(listing, status, listing.doubted_id if listing.is_first else listing.event_id, reason)
+    def _separate(self, listing: Listing, status: Status, reason: str | None) -> None:
+        self._set_status(listing, status, listing.doubted_id if listing.is_first else listing.event_id, reason)
         if not listing.is_first:
             listing.is_reversed = listing.is_overruled = False
             self._move(listing, listing.source_id)
 
     def _move(self, listing: Listing, event_id: str) -> None:
-        if listing is not self._newcomer:
+        if listing is not self._new_listing:
             self.departures.append(Departure(listing, listing.event_id))
         self._listings.move(listing, event_id)
 
-    def _record(self, listing: Listing, status: Status, doubted: str | None = None, reason: str | None = None) -> None:
+    def _set_status(
+        self, listing: Listing, status: Status, doubted: str | None = None, reason: str | None = None
+    ) -> None:
         if (listing.status, listing.doubted_id, listing.reason) != (status, doubted, reason):
             listing.status, listing.doubted_id, listing.reason, listing.judged_ts = status, doubted, reason, self._now
             self._listings.changed(listing)
