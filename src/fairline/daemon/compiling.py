@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-import sys
 
 import structlog
 
+from fairline.child_process import child_process
 from fairline.engine.engine import load_kernel
 from fairline.engine.steps import run_steps
 from fairline.jit.compiler import needs_compiling
@@ -18,13 +18,10 @@ async def compile_kernel(stop: asyncio.Event) -> None:
     if not needs_compiling(run_steps):
         return
     log.info("compiling the kernel, which takes under a minute and happens once")
-    child = await asyncio.create_subprocess_exec(sys.executable, "-P", "-m", __name__, start_new_session=True)
-    waits = [asyncio.create_task(child.wait()), asyncio.create_task(stop.wait())]
-    await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-    waits[1].cancel()
-    if child.returncode is None:
-        child.kill()
-    await waits[0]
+    async with child_process(__name__, start_new_session=True) as child:
+        waits = [asyncio.create_task(child.wait()), asyncio.create_task(stop.wait())]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        waits[1].cancel()
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """Runs a user's query in a `fairline sql` child process, where it cannot take the writer's memory or its GIL."""
 
 import asyncio
+from asyncio.subprocess import PIPE
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from fairline.dashboard.children import child, complaint
+from fairline.child_process import child_process, error_message
 from fairline.errors import FairlineError
 
 MAX_QUERIES = 2
@@ -31,7 +32,7 @@ class Console:
             raise FairlineError(f"{MAX_QUERIES} queries are already running. Try again when one has ended")
         bytes_left = SHOWN_BYTES if request.format == "json" else DOWNLOAD_BYTES
         arguments = ("sql", "-", "--format", request.format, "--db", str(self._path))
-        async with self._slots, child("fairline", *arguments) as process:
+        async with self._slots, child_process("fairline", *arguments, stdin=PIPE, stdout=PIPE, stderr=PIPE) as process:
             assert process.stdin and process.stdout
             process.stdin.write(request.query.encode())
             process.stdin.close()
@@ -41,5 +42,5 @@ class Console:
                     return False
             _, errors = await process.communicate()
             if process.returncode:
-                raise FairlineError(complaint(errors))
+                raise FairlineError(error_message(errors))
         return True
