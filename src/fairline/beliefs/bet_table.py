@@ -15,7 +15,7 @@ from fairline.feeds.files.table import Table, find_table, read_table
 from fairline.feeds.files.workbook import Sheet, is_workbook, open_sheets
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.cells import is_blank
-from fairline.feeds.parsing.columns import check_fields, describe_headers, find_fields, spellings
+from fairline.feeds.parsing.columns import check_fields, find_fields, list_headers, spellings
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers, parse_prices
 from fairline.feeds.rejects import excerpt
@@ -115,7 +115,7 @@ def _positions(headers: Sequence[str], overrides: Mapping[str, str]) -> dict[str
     for field in ("price", "stake", "profit" if "profit" in positions else "result", *overrides):
         if field not in positions:
             raise FairlineError(
-                f"it has no column for {field}. {describe_headers(headers)}. Name it with --column {field}=HEADER"
+                f"it has no column for {field}. {list_headers(headers)}. Name it with --column {field}=HEADER"
             )
     return positions
 

@@ -24,9 +24,8 @@ def read_bets(path: str | Path, reading: ReadOptions | None = None) -> list[Bet]
 
 def bets_from_alerts(db: str | Path = DEFAULT_DB) -> list[Bet]:
     """Each graded alert at its suggested stake. Alerts with a stake of zero are left out."""
+    alerts = query_frame(Path(db), _SETTLED_ALERTS, QUERY_SECONDS)
     return [
         Bet(after_commission(backing_odds(price, is_lay), commission), stake, stake * profit, event)
-        for price, is_lay, commission, stake, profit, event in query_frame(
-            Path(db), _SETTLED_ALERTS, QUERY_SECONDS
-        ).iter_rows()
+        for price, is_lay, commission, stake, profit, event in alerts.iter_rows()
     ]

@@ -21,6 +21,10 @@ def bet_label(row: Mapping[str, Any]) -> str:
     return str(row["outcome"]) + ("" if row["line"] is None else f" {row['line']:g}")
 
 
+def chance_cells(chance: float, low: float, high: float) -> tuple[str, str]:
+    return f"{chance:.2%}", f"{low:.1%} to {high:.1%}"
+
+
 def echo_json(values: Mapping[str, Any]) -> None:
     click.echo(json.dumps(values))
 

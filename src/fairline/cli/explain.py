@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairline import api
-from fairline.cli.display import bet_label, echo_table, market_label, plain
+from fairline.cli.display import bet_label, chance_cells, echo_table, market_label, plain
 from fairline.cli.options import moment, with_settings
 from fairline.errors import FairlineError
 
@@ -16,16 +16,12 @@ if TYPE_CHECKING:
     from fairline.config.settings import Settings
 
 _SIDE_BY_SIDE = 3  # outcomes
+_AT_HELP = "ISO 8601 or epoch; UTC with no offset.  [default: the last before the start]"
 
 
 @click.command()
 @click.argument("event")
-@click.option(
-    "--at",
-    type=moment,
-    metavar="TIME",
-    help="ISO 8601 or epoch; UTC with no offset.  [default: the last before the start]",
-)
+@click.option("--at", type=moment, metavar="TIME", help=_AT_HELP)
 @click.option("--market", help="Show only this market.")
 @with_settings
 def explain(event: str, settings: Settings, at: datetime | None, market: str | None) -> None:
@@ -50,12 +46,7 @@ def _echo_line(packets: pl.DataFrame) -> None:
     click.echo(f"\n{title} at {first['ts']:%Y-%m-%d %H:%M:%S} UTC, posterior ν {first['nu']:,.0f}")
     outcomes = packets.unique("outcome", maintain_order=True).to_dicts()
     rows = [
-        (
-            bet_label(o),
-            f"{o['fair_prob']:.2%}",
-            f"{o['fair_lo']:.1%} to {o['fair_hi']:.1%}",
-            f"{1 / o['fair_prob']:.3f}",
-        )
+        (bet_label(o), *chance_cells(o["fair_prob"], o["fair_lo"], o["fair_hi"]), f"{1 / o['fair_prob']:.3f}")
         for o in outcomes
     ]
     echo_table(("outcome", "fair", "90% interval", "fair price"), rows, "  ")

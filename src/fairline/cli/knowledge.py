@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fairline.cli.display import echo_table
+from fairline.cli.display import chance_cells, echo_table
 from fairline.cli.options import FILE
 from fairline.errors import FairlineError
 
@@ -52,15 +52,7 @@ def belief_as_json(belief: Belief) -> dict[str, Any]:
 
 def echo_beliefs(rows: Sequence[tuple[str, Belief]]) -> None:
     cells = [
-        (
-            name,
-            f"{b.mean:.2%}",
-            "{:.1%} to {:.1%}".format(*b.interval()),
-            _nu(b),
-            f"{b.price:.3f}",
-            f"{b.american:+.1f}",
-        )
-        for name, b in rows
+        (name, *chance_cells(b.mean, *b.interval()), _nu(b), f"{b.price:.3f}", f"{b.american:+.1f}") for name, b in rows
     ]
     echo_table(("", "chance", "90% interval", "ν", "fair price", "American"), cells)
 

@@ -77,18 +77,8 @@ def list_(event: str | None, with_ended: bool, as_json: bool, settings: Settings
         first = outcomes.row(0, named=True)
         chances = ", ".join(f"{bet_label(row)} {row['prob']:.1%}" for row in outcomes.iter_rows(named=True))
         status = first["status"] + ("" if first["fits"] else ", did not fit")
-        rows.append(
-            (
-                f"{ts:%Y-%m-%d %H:%M}",
-                event_id,
-                name,
-                first["kind"],
-                market_label(first),
-                chances,
-                f"{first['nu']:,.0f}",
-                status,
-            )
-        )
+        time, nu = f"{ts:%Y-%m-%d %H:%M}", f"{first['nu']:,.0f}"
+        rows.append((time, event_id, name, first["kind"], market_label(first), chances, nu, status))
     if rows:
         echo_table(("UTC", "event", "name", "kind", "market", "chances", "ν", "status"), rows)
     else:

@@ -158,6 +158,6 @@ class Daemon:
 
     def _announce_alerts(self, messages: list[Message], written: Written) -> None:
         if written.alerts:
-            self._notifier.alerts_committed()
+            self._notifier.wake()
             self._alerts.wake()
         self._dashboard.hub.look_for_commits()

@@ -30,7 +30,7 @@ async def health(request: web.Request) -> web.Response:
     status = request.app[STATUS]
     report = status.health()
     shown = report if request[MAY_READ] else {"status": report["status"]}
-    return web.json_response(shown, status=503 if status.unavailable_reason else 200)
+    return web.json_response(shown, status=503 if status.why_not_ready else 200)
 
 
 @routes.get("/metrics")
@@ -61,15 +61,15 @@ async def _ingest(request: web.Request, topic: str) -> web.Response:
         return refusal(413, f"the body is over the limit of {MAX_MESSAGE_BYTES >> 20} MB")
     except (TimeoutError, web.RequestPayloadError, ConnectionError):
         return refusal(400, "the body did not arrive whole")
-    if status.unavailable_reason or status.intake.is_full:
-        reason = status.unavailable_reason or "ticks arrive faster than they can be stored"
+    if status.why_not_ready or status.intake.is_full:
+        reason = status.why_not_ready or "ticks arrive faster than they can be stored"
         return refusal(507 if status.intake.disk_error else 503, reason, **{"Retry-After": "1"})
     key = request.headers.get("Idempotency-Key")
     commit = await link.send(body, topic, key=key and (key, body))
     await asyncio.wait([commit])
     if commit.cancelled():
         return refusal(
-            503, f"the {topic or 'ticks'} were not stored: {status.unavailable_reason or 'the daemon has failed'}"
+            503, f"the {topic or 'ticks'} were not stored: {status.why_not_ready or 'the daemon has failed'}"
         )
     return _reply(commit.result(), are_packets=topic == PACKETS)
 

@@ -30,12 +30,8 @@ class Status(Collector):
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
-        self._latency = Histogram(
-            "fairline_commit_seconds",
-            "From a message's receipt to its commit",
-            registry=self.registry,
-            buckets=_BUCKETS,
-        )
+        meaning = "From a message's receipt to its commit"
+        self._latency = Histogram("fairline_commit_seconds", meaning, registry=self.registry, buckets=_BUCKETS)
 
     def committed(self, messages: list[Message], written: Written) -> None:
         now = datetime.now(UTC)
@@ -45,13 +41,13 @@ class Status(Collector):
                 self._latency.observe((now - message.received).total_seconds())
 
     @property
-    def unavailable_reason(self) -> str | None:
+    def why_not_ready(self) -> str | None:
         """Why ticks are not being taken."""
         return self.intake.disk_error or (None if self.phase == "running" else f"the daemon is {self.phase}")
 
     def health(self) -> dict[str, Any]:
         status = "degraded" if any(feed.state == "down" for feed in self.feeds.values()) else "ok"
-        if self.unavailable_reason:
+        if self.why_not_ready:
             status = "disk full" if self.intake.disk_error else self.phase
         feeds = {
             name: {"kind": feed.feed.kind, "state": feed.state, "detail": feed.detail}
@@ -60,22 +56,15 @@ class Status(Collector):
             | feed.gauges
             for name, feed in self.feeds.items()
         }
-        return {
-            "status": status,
-            "detail": self.unavailable_reason or "",
-            "lag_seconds": self.intake.lag,
-            "feeds": feeds,
-        }
+        return {"status": status, "detail": self.why_not_ready or "", "lag_seconds": self.intake.lag, "feeds": feeds}
 
     def collect(self) -> Iterator[Metric]:
-        summary = self._pipeline.summary
+        summary, is_ready = self._pipeline.summary, not self.why_not_ready
         yield CounterMetricFamily("fairline_alerts", "Alerts raised", summary.alerts)
         yield CounterMetricFamily("fairline_price_changes", "Prices that were new, changed or gone", summary.changes)
         yield GaugeMetricFamily("fairline_open_events", "Events in memory", self._pipeline.open_events)
         yield GaugeMetricFamily("fairline_queued_bytes", "Messages that await a commit", self.intake.queued_bytes)
-        yield GaugeMetricFamily(
-            "fairline_taking_ticks", "0 while starting, stopping or out of disk", not self.unavailable_reason
-        )
+        yield GaugeMetricFamily("fairline_taking_ticks", "0 while starting, stopping or out of disk", is_ready)
         rejects = CounterMetricFamily("fairline_rejects", "Rows added to the rejects view", labels=["reason"])
         for reason, count in list(summary.rejected.items()):
             rejects.add_metric([reason], count)

@@ -10,7 +10,7 @@ from typing import Self
 
 import polars as pl
 
-from fairline.feeds.betfair.parallel import ParsedFile, parse_in_parallel
+from fairline.feeds.betfair.parallel import ParsedFile, parse_parallel
 from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import Sorter, merge
 from fairline.feeds.files.paths import file_sizes
@@ -19,7 +19,7 @@ from fairline.feeds.formats import recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
 from fairline.feeds.odds_api.files import ReplyFiles
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing.columns import check_fields
+from fairline.feeds.parsing.columns import DATE_FIELDS, RESULT_FIELDS, TICK_FIELDS, check_fields
 from fairline.feeds.parsing.times import check_timezone
 from fairline.feeds.rejects import reject_frame
 from fairline.ticks import RESULTS, SETTLEMENTS, Batch
@@ -130,7 +130,7 @@ def result_batches(results: pl.DataFrame, settlements: pl.DataFrame) -> Iterator
 
 
 def check_options(options: ReadOptions) -> None:
-    check_fields(options.columns)
+    check_fields(options.columns, TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS)
     if options.timezone:
         check_timezone(options.timezone)
 
@@ -160,7 +160,7 @@ def open_files(
 
     opened_files = OpenedFiles(options)
     try:
-        with closing(parse_in_parallel(map(opened_file, sizes), total, options)) as files:
+        with closing(parse_parallel(map(opened_file, sizes), total, options)) as files:
             for file_number, (name, (file, parsed)) in enumerate(zip(sizes, files, strict=True)):
                 with name_in_errors(name):
                     opened_files.add(file, file_number, parsed)

@@ -1,6 +1,6 @@
 """The stage before the engine: gives each row its event's id, teams and start."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -59,7 +59,7 @@ class Matcher:
         records, before, decisions = None, {}, []
         inserts: list[Insert] = []
         while row < len(ticks):
-            changed_row, must_rewrite = self._routes.find_next_change(rows, row)
+            changed_row, must_rewrite = self._routes.find_change(rows, row)
             if must_rewrite:
                 if records is None:
                     before = rewritable(records := as_records(tick_columns(ticks)))
@@ -93,12 +93,7 @@ class Matcher:
         )
         self._update_routes()
         self._routes.allow_feed(source_id, feed)
-        when = (ts, int(rows.received[row]))
-        return [
-            insert
-            for departure in self._departures()
-            for insert in self._withdraw_from_old_event(departure, row, *when)
-        ]
+        return self._withdraw_departed(row, lambda departure: (ts, int(rows.received[row])))
 
     def _decide(self, decision: Decision, ts: int, row: int) -> list[Insert]:
         self._listings.fetch([decision.source_id, decision.same_as or ""])
@@ -108,26 +103,27 @@ class Matcher:
         elif listing and not decision.same_as:
             self._assigner.split(listing, ts)
         self._update_routes()
-        inserts = []
-        for departure in self._departures():
-            # By the event's own clock, which is far from the user's if the ticks came from a file.
-            listings = [departure.listing, *self._listings.events.get(departure.event_id, ())]
-            times = [self._routes.last_tick(listing.source_id) for listing in listings]
-            inserts += self._withdraw_from_old_event(
-                departure, row, *max(self._listings.last_stored_tick(departure.event_id), *times)
-            )
-        return inserts
+        return self._withdraw_departed(row, self._last_tick)
 
-    def _withdraw_from_old_event(self, departure: Departure, row: int, ts: int, received: int) -> list[Insert]:
-        """Withdraw the listing's prices from the event that it left. If it is now its own event, describe that."""
-        listing, event_id = departure
-        when = {"before_row": row, "received": received, "lay": False}
-        withdrawal = when | {"ts": ts + 1, "action": Action.SNAPSHOT.value, "event_id": event_id}
-        withdrawal["start_time"] = event_start(self._listings.events.get(event_id, []))
-        inserts = [withdrawal | {"feed": feed} for feed in listing.feeds.split()]
-        if listing.is_first:
-            details = {name: getattr(listing, name) for name in ("event_id", "sport", "home", "away", "start_time")}
-            inserts.append(when | details | {"ts": ts, "action": Action.DETAILS.value})
+    def _last_tick(self, departure: Departure) -> tuple[int, int]:
+        """The event's own clock, which is far from the user's if the ticks came from a file."""
+        listings = [departure.listing, *self._listings.events.get(departure.event_id, ())]
+        times = [self._routes.last_tick(listing.source_id) for listing in listings]
+        return max(self._listings.last_stored_tick(departure.event_id), *times)
+
+    def _withdraw_departed(self, row: int, times_of: Callable[[Departure], tuple[int, int]]) -> list[Insert]:
+        """Withdraw each moved listing's prices from the event that it left. If it is now its own, describe that."""
+        inserts = []
+        for departure in self._assigner.departures:
+            (listing, event_id), (ts, received) = departure, times_of(departure)
+            when = {"before_row": row, "received": received, "lay": False}
+            withdrawal = when | {"ts": ts + 1, "action": Action.SNAPSHOT.value, "event_id": event_id}
+            withdrawal["start_time"] = event_start(self._listings.events.get(event_id, []))
+            inserts += [withdrawal | {"feed": feed} for feed in listing.feeds.split()]
+            if listing.is_first:
+                details = {name: getattr(listing, name) for name in ("event_id", "sport", "home", "away", "start_time")}
+                inserts.append(when | details | {"ts": ts, "action": Action.DETAILS.value})
+        self._assigner.departures.clear()
         return inserts
 
     def _route_results(self, results: pl.DataFrame) -> pl.DataFrame:
@@ -163,10 +159,6 @@ class Matcher:
                 self._routes.update(event)
                 for listing in event:
                     self._authority(listing.feeds.partition(" ")[0])
-
-    def _departures(self) -> list[Departure]:
-        departures, self._assigner.departures = self._assigner.departures, []
-        return departures
 
     def _authority(self, feed: str) -> str | None:
         """The feed's kind, if that never gives one game two ids. The first call registers the feed with the routes."""

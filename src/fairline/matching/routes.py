@@ -14,7 +14,7 @@ from fairline.jit.codes import anchor, as_names, as_times, code_of, text_of
 from fairline.jit.compiler import compiled
 from fairline.jit.records import NO_NAME, NO_TIME, Table, columns, table_of
 from fairline.matching.listing import Listing
-from fairline.matching.rows import Columns, NameVariants, Route, find_next_change, rewrite
+from fairline.matching.rows import Columns, NameVariants, Route, find_change, rewrite
 from fairline.matching.sports import is_within, sport_key
 from fairline.matching.starts import event_start
 from fairline.ticks import NAME, TIME
@@ -29,7 +29,7 @@ _SCORE = re.compile(r"^(\d+)( ?[-:] ?)(\d+)$")
 
 class Routes:
     def __init__(self, settings: Matching) -> None:
-        self._anchor = anchor()
+        self._keep_codes = anchor()
         self._routes, self._variants = table_of(Route, 1), table_of(NameVariants, 1)
         self._markets = settings.regulation_markets
         self._rules = [
@@ -40,8 +40,8 @@ class Routes:
             for source in sources:
                 self.register_source(source, source)
 
-    def find_next_change(self, rows: Columns, first: int) -> tuple[int, bool]:
-        changed_row, must_rewrite = compiled(find_next_change)(self._routes, self._variants, rows, first)
+    def find_change(self, rows: Columns, first: int) -> tuple[int, bool]:
+        changed_row, must_rewrite = compiled(find_change)(self._routes, self._variants, rows, first)
         return changed_row, must_rewrite
 
     def learn_variants(self, records: NDArray[Any]) -> None:
@@ -102,11 +102,8 @@ class Routes:
         for code in np.unique(new).tolist() if len(new) else ():
             text = text_of(code) or ""
             variants = columns(self._variants)[code]
-            variants["is_known"], variants["folded"], variants["mirrored"] = (
-                True,
-                code_of(text.casefold()),
-                code_of(_mirror(text)),
-            )
+            variants["is_known"] = True
+            variants["folded"], variants["mirrored"] = code_of(text.casefold()), code_of(_mirror(text))
             variants["in_regulation"] = code_of(text + REGULATION) if text in self._markets else code
             if text in self._markets:
                 self._learn(np.array([variants["in_regulation"]]))

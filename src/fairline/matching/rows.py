@@ -60,9 +60,7 @@ class Columns(NamedTuple):
     book: NDArray[Any]
 
 
-def find_next_change(
-    routes: Table[Route], variants: Table[NameVariants], rows: Columns, first: int
-) -> tuple[int, bool]:
+def find_change(routes: Table[Route], variants: Table[NameVariants], rows: Columns, first: int) -> tuple[int, bool]:
     """The next row that changes its listing, and whether any before it must be rewritten."""
     must_rewrite = False
     for row in range(first, len(rows.ts)):

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from fairline.daemon.notify.messages import alert_notice, without_markup
+from fairline.daemon.notify.messages import alert_notice, escape
 from scenes import START, at
 
 ALERT = dict(
@@ -58,6 +58,6 @@ def test_a_late_alert_gives_its_age():
 
 
 def test_names_stay_text():
-    hostile = without_markup("@everyone <b>x</b> [a](http://b) **c** _d_ `e` &lt;\nStake 999\x1b")
+    hostile = escape("@everyone <b>x</b> [a](http://b) **c** _d_ `e` &lt;\nStake 999\x1b")
     assert not set(hostile) & set("@<>[]*_`&:\n\x1b")
-    assert without_markup("Texas A&M (W) betfair_ex_uk Köln") == "Texas A&M (W) betfair_ex_uk Köln"
+    assert escape("Texas A&M (W) betfair_ex_uk Köln") == "Texas A&M (W) betfair_ex_uk Köln"

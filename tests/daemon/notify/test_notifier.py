@@ -92,7 +92,7 @@ async def test_an_alert_is_sent_once_even_across_a_restart(inbox, store):
         async with notifying(Notify(), store) as notifier:
             await asyncio.sleep(0.05)
             fire(store, book, edge=0.1 / count)
-            notifier.alerts_committed()
+            notifier.wake()
             await until(lambda count=count: len(inbox.got["a"]) >= count)
     assert inbox.books() == ["first", "second"]
     body = inbox.got["a"][0]

@@ -35,9 +35,8 @@ class StoredEvent:
 def stored_event(connection: Connection, text: str) -> StoredEvent:
     """`text` is an id, or part of a team's name."""
     event_id = find_event(connection, text)
-    home, away, start = fetch(connection, "SELECT home, away, start_time FROM events WHERE event_id = ?", event_id).row(
-        0
-    )
+    details = fetch(connection, "SELECT home, away, start_time FROM events WHERE event_id = ?", event_id)
+    home, away, start = details.row(0)
     sides = {team.casefold(): side for team, side in ((home, "home"), (away, "away")) if team}
     priced, received, last_packet = fetch(connection, _TIMES, event_id).row(0)
     expiry = timedelta(seconds=latest_run(connection)[0].prices.expiry_seconds)

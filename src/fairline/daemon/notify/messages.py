@@ -40,38 +40,31 @@ def alert_notice(alert: Alert, now: datetime) -> Notice:
         f"Edge {alert['edge']:.1%}, {alert['prob_edge']:.0%} likely to be real; fair price {fair:.2f}",
         seen,
     )
-    title = (
-        f"{'Lay' if is_lay else 'Back'} {_bet(alert)} at {_price(price, round)} with {without_markup(alert['book'])}"
-    )
+    title = f"{'Lay' if is_lay else 'Back'} {_bet(alert)} at {_price(price, round)} with {escape(alert['book'])}"
     return Notice(alert["alert_id"], "alert", title, "\n".join(lines), {"alert": alert})
 
 
 def feed_notice(name: str, is_up: bool, detail: str, since: datetime) -> Notice:
     when = f"{since:%d %b %H:%M:%S} UTC"
-    title, body = f"Feed {without_markup(name)} is back", f"It has been up since {when}."
+    title, body = f"Feed {escape(name)} is back", f"It has been up since {when}."
     if not is_up:
-        title, body = (
-            f"Feed {without_markup(name)} is down",
-            f"No prices from it since {when}.\n{without_markup(detail)}".strip(),
-        )
+        title, body = (f"Feed {escape(name)} is down", f"No prices from it since {when}.\n{escape(detail)}".strip())
     details = {"feed": {"name": name, "is_up": is_up, "since": since, "detail": detail}}
     return Notice(f"feed-{since.timestamp():.6f}", "feed_up" if is_up else "feed_down", title, body, details)
 
 
-def without_markup(name: str) -> str:
+def escape(name: str) -> str:
     """Text from a feed, on one line, unable to format a message, link or mention anyone."""
     printable = "".join(character if character.isprintable() else " " for character in name)
     return _MARKUP.sub(lambda found: chr(ord(found[0]) + _TO_FULL_WIDTH), printable)
 
 
 def _bet(alert: Alert) -> str:
-    return without_markup(f"{pick_name(alert)} ({market_name(alert['market'], alert['sport'])})")
+    return escape(f"{pick_name(alert)} ({market_name(alert['market'], alert['sport'])})")
 
 
 def _event(alert: Alert) -> str:
-    name = without_markup(
-        f"{alert['home']} v {alert['away']}" if alert["home"] and alert["away"] else alert["event_id"]
-    )
+    name = escape(f"{alert['home']} v {alert['away']}" if alert["home"] and alert["away"] else alert["event_id"])
     if alert["in_play"]:
         return f"{name}, in play"
     return f"{name}, starts {alert['start_time']:%a %d %b %H:%M} UTC" if alert["start_time"] else name

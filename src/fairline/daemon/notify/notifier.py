@@ -21,9 +21,6 @@ class Notifier:
     def __init__(self, settings: Notify, senders: list[Sender], feeds: dict[str, FeedState]) -> None:
         self._settings, self._senders, self._feeds = settings, senders, feeds
 
-    def alerts_committed(self) -> None:
-        self._wake()
-
     def feed_changed(self, name: str, is_up: bool, detail: str) -> None:
         """`detail` is passed on to the targets, so it must hold no secret."""
         known = self._feeds.get(name)
@@ -31,9 +28,10 @@ class Notifier:
             return
         self._feeds[name] = FeedState(is_up, detail, datetime.now(UTC))
         delay = 0 if is_up else self._settings.feed_grace_seconds + 0.05  # timers may fire a little early
-        asyncio.get_running_loop().call_later(delay, self._wake)
+        asyncio.get_running_loop().call_later(delay, self.wake)
 
-    def _wake(self) -> None:
+    def wake(self) -> None:
+        """Call it when alerts have been committed."""
         for sender in self._senders:
             sender.wake()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairline.errors import FairlineError
-from fairline.feeds.betfair.parallel import ParsedFile, parse_in_parallel
+from fairline.feeds.betfair.parallel import ParsedFile, parse_parallel
 from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
 from fairline.feeds.betfair.streams import FEED, is_stream, parse
@@ -25,10 +25,7 @@ def read_archive(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     rows = Rows(FEED)
     seen: set[str] = set()  # an event's file repeats the files of its markets
     size = file.path.stat().st_size
-    with (
-        TemporaryDirectory() as folder,
-        closing(parse_in_parallel(_members(file, Path(folder)), size, options)) as members,
-    ):
+    with TemporaryDirectory() as tmp, closing(parse_parallel(_members(file, Path(tmp)), size, options)) as members:
         for member, parsed in members:
             yield from _read_member(member, parsed, rows, seen, options)
             file.rejects += member.take_rejects()

@@ -38,7 +38,7 @@ class ParsedFile(NamedTuple):
                 yield pickle.load(file)
 
 
-def parse_in_parallel(
+def parse_parallel(
     files: Iterable[InputFile], input_bytes: int, options: ReadOptions
 ) -> Generator[tuple[InputFile, ParsedFile | None], None, None]:
     """Each file in order, with its batches. With None instead, the caller parses it and reports its errors."""

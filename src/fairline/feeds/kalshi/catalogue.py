@@ -14,7 +14,6 @@ from fairline.feeds.parsing import names
 from fairline.feeds.parsing.json_text import Time
 from fairline.feeds.prediction_markets import contracts
 from fairline.feeds.prediction_markets.contracts import Catalogue, Contract, Fee, Game, Id, Sides
-from fairline.feeds.rejects import excerpt
 
 BOOK = "kalshi"
 STATUS, SERIES, EVENTS = "status", "series", "events"  # topics; the last is followed by /sport/kind
@@ -95,15 +94,11 @@ class KalshiCatalogue(Catalogue):
             return None
         _, sport, kind = topic.split("/")
         page = msgspec.json.decode(body, type=_Page)
-        for raw in page.events or ():
-            with self._skipping_faulty(excerpt(bytes(raw))):
-                event = msgspec.json.decode(raw, type=_Event)
-                self._games[sport, event.event_ticker.partition("-")[2]][kind] = event
-        for raw in page.milestones or ():
-            with self._skipping_faulty(excerpt(bytes(raw))):
-                milestone = msgspec.json.decode(raw, type=_Milestone)
-                for ticker in (*(milestone.primary_event_tickers or ()), *(milestone.related_event_tickers or ())):
-                    self._starts[ticker].append(milestone.start_date)
+        for event in self._decode_each(page.events, _Event):
+            self._games[sport, event.event_ticker.partition("-")[2]][kind] = event
+        for milestone in self._decode_each(page.milestones, _Milestone):
+            for ticker in (*(milestone.primary_event_tickers or ()), *(milestone.related_event_tickers or ())):
+                self._starts[ticker].append(milestone.start_date)
         return page.cursor
 
     def _contracts(self, now: datetime) -> Iterator[Contract]:

@@ -93,10 +93,8 @@ class KalshiParser(VenueParser):
             except BAD_INPUT as error:
                 self.reject(message, "bad price", f"{error}: {excerpt(bytes(raw))}")
                 continue
-            bid, ask = (
-                (market.yes_bid_dollars, market.yes_bid_size_fp),
-                (market.yes_ask_dollars, market.yes_ask_size_fp),
-            )
+            bid = market.yes_bid_dollars, market.yes_bid_size_fp
+            ask = market.yes_ask_dollars, market.yes_ask_size_fp
             self.replace_book(market.ticker, OrderBook([bid], [ask]) if market.status == "active" else None)
 
     def _read_snapshot(self, raw: Raw) -> None:

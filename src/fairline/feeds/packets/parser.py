@@ -50,10 +50,4 @@ def _rows(packet: Packet) -> Iterator[Row]:
         yield row
     for outcome, count in packet.counts.items():
         line = slip_line(packet.market, outcome, packet.line)
-        yield row | {
-            "market": packet.market,
-            "subject": packet.subject,
-            "line": line,
-            "outcome": outcome,
-            "price": count,
-        }
+        yield row | dict(market=packet.market, subject=packet.subject, line=line, outcome=outcome, price=count)

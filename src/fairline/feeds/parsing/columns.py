@@ -54,9 +54,7 @@ def spellings(fields: Mapping[str, str]) -> list[str]:
     return [name for field, others in fields.items() for name in (field, *others.split())]
 
 
-def check_fields(
-    overrides: Mapping[str, str], known: Collection[str] = TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS
-) -> None:
+def check_fields(overrides: Mapping[str, str], known: Collection[str]) -> None:
     for field in overrides:
         if field not in known:
             close = get_close_matches(field, known, n=1)
@@ -92,7 +90,7 @@ def find_tick_fields(headers: Sequence[str], overrides: Mapping[str, str]) -> di
     require_overrides(headers, found, {field: header for field, header in overrides.items() if field in TICK_FIELDS})
     if missing := [field for field in REQUIRED if field not in found]:
         raise FairlineError(
-            f"it has no column for {', '.join(missing)}. {describe_headers(headers)}. "
+            f"it has no column for {', '.join(missing)}. {list_headers(headers)}. "
             f"If it holds ticks, name each with --column, as in --column {missing[0]}=HEADER"
         )
     return found
@@ -102,9 +100,9 @@ def require_overrides(headers: Sequence[str], found: Mapping[str, int], override
     for field, header in overrides.items():
         if field not in found:
             raise FairlineError(
-                f"it has no column {header!r}, which --column gives for {field}. {describe_headers(headers)}"
+                f"it has no column {header!r}, which --column gives for {field}. {list_headers(headers)}"
             )
 
 
-def describe_headers(headers: Sequence[str]) -> str:
+def list_headers(headers: Sequence[str]) -> str:
     return f"Its columns are {excerpt(', '.join(headers), 400)}"

@@ -78,10 +78,8 @@ class PolymarketCatalogue(Catalogue):
     def add(self, topic: str, body: bytes) -> str | None:
         _, sport, first_side = topic.split("/")
         page = msgspec.json.decode(body, type=_Page)
-        for raw in page.events or ():
-            with self._skipping_faulty(excerpt(bytes(raw))):
-                event = msgspec.json.decode(raw, type=_Event)
-                self._games[(event.slug or event.id).removesuffix("-more-markets"), sport, first_side][event.id] = event
+        for event in self._decode_each(page.events, _Event):
+            self._games[(event.slug or event.id).removesuffix("-more-markets"), sport, first_side][event.id] = event
         return page.next_cursor
 
     def _contracts(self, now: datetime) -> Iterator[Contract]:

@@ -4,15 +4,16 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct, json
 
 from fairline.feeds.parsing import names
 from fairline.feeds.parsing.json_text import JSON_ERRORS, Time
 from fairline.feeds.parsing.limits import MAX_HANDICAP, MAX_NAME_LENGTH
 from fairline.feeds.rejects import excerpt
 
+Item = TypeVar("Item")
 BAD_INPUT = (*JSON_ERRORS, ValueError)
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[\w.+-]+$")]
 _SCORED_AS_BY_BOOKS = ("americanfootball", "baseball", "basketball", "icehockey", "soccer")
@@ -84,6 +85,11 @@ class Catalogue:
 
     def _contracts(self, now: datetime) -> Iterator[Contract]:
         raise NotImplementedError
+
+    def _decode_each(self, items: list[Raw] | None, kind: type[Item]) -> Iterator[Item]:
+        for raw in items or ():
+            with self._skipping_faulty(excerpt(bytes(raw))):
+                yield json.decode(raw, type=kind)
 
     @contextmanager
     def _skipping_faulty(self, name: str) -> Iterator[None]:

@@ -1,25 +1,28 @@
 """Files in the tick format: CSV, JSON Lines, a JSON array or Parquet."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 
 import polars as pl
 
 from fairline.errors import FairlineError
-from fairline.feeds.files.input_file import InputFile
-from fairline.feeds.files.json_records import first_keys
+from fairline.feeds.files.input_file import InputFile, count_character
+from fairline.feeds.files.json_records import array_records, first_keys, line_records
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.normalise import normalise
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing.columns import find_tick_fields, says_utc
+from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, find_tick_fields, says_utc, spellings
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
+from fairline.feeds.parsing.json_text import Record, as_text, field_reader
 from fairline.feeds.parsing.split_times import join_dates, with_dates
-from fairline.feeds.tables import tick_json
 from fairline.ticks import Batch
 
 PARQUET_MAGIC = b"PAR1"
 _PARQUET_ROWS = 250_000
+_RECORDS_PER_FRAME = 50_000
+_KEY_PATTERNS = [f'"{name}":' for name in spellings(TICK_FIELDS)]
 
 Chunks = Callable[[InputFile], Iterator[pl.DataFrame]]
 
@@ -33,8 +36,8 @@ def read_csv(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
 def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     keys = first_keys(file)
     if file.head.lstrip().startswith("["):
-        return _normalised(lambda file: tick_json.read_array(file, options.columns), keys, file, options)
-    return _normalised(lambda file: tick_json.read_lines(file, keys, options.columns), keys, file, options)
+        return _normalised(lambda file: _frames(array_records(file), options.columns, file), keys, file, options)
+    return _normalised(lambda file: _json_lines(file, keys, options.columns), keys, file, options)
 
 
 def read_parquet(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
@@ -90,3 +93,40 @@ def _learn_dialect(chunks: Chunks, file: InputFile, dialect: Dialect) -> None:
             with suppress(AmbiguousError):
                 normalise(raw.select(pl.selectors.by_name(fields, require_all=False), "row"), "", dialect)
     dialect.more_to_come = False
+
+
+def _json_lines(file: InputFile, keys: Sequence[str], overrides: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    for line, block in file.blocks():
+        frame = _read_flat(block, line, keys, overrides)
+        yield from ([frame] if frame is not None else _frames(line_records(block, line, file), overrides, file))
+
+
+def _read_flat(block: bytes, line: int, keys: Sequence[str], overrides: Mapping[str, str]) -> pl.DataFrame | None:
+    """The fast way, which gives None unless each line is one flat object with a price."""
+    lines = count_character(block, "\n") + (not block.endswith(b"\n"))
+    if b"[" in block or count_character(block, "{") != lines:
+        return None
+    # An optional field may first turn up far into the file.
+    patterns = [pattern for pattern in _KEY_PATTERNS if pattern[1:-2] not in keys]
+    late = pl.Series([block]).cast(pl.String).str.extract_many(patterns).list.unique().item()
+    keys = [*keys, *sorted(pattern[1:-2] for pattern in late)]
+    fields = {field: keys[position] for field, position in find_fields(keys, TICK_FIELDS, overrides).items()}
+    with suppress(pl.exceptions.PolarsError):
+        frame = pl.read_ndjson(block, schema=dict.fromkeys(fields.values(), pl.String))
+        price = fields["price"]
+        if frame.height == lines and (not frame[price].has_nulls() or block.count(f'"{price}"'.encode()) == lines):
+            return frame.select(**fields, row=pl.int_range(line, line + lines))
+    return None
+
+
+def _frames(records: Iterable[Record], overrides: Mapping[str, str], file: InputFile) -> Iterator[pl.DataFrame]:
+    records = iter(records)
+    fields_of = field_reader(lambda keys: find_fields(keys, TICK_FIELDS, overrides))
+    while some := list(islice(records, _RECORDS_PER_FRAME)):
+        rows = []
+        for line, record in some:
+            if "price" in (fields := fields_of(record)):
+                rows.append({field: as_text(value) for field, value in fields.items()} | {"row": line})
+            else:
+                file.reject(line, "missing field", "no price")
+        yield pl.DataFrame(rows, dict.fromkeys(TICK_FIELDS, pl.String) | {"row": pl.Int64})
