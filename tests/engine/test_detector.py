@@ -55,9 +55,9 @@ def test_an_alert_closes_when_its_support_expires(scene):
     assert scene.alerts("closed_ts") == [(at(60),)]
 
 
-def test_an_alert_closes_at_the_start_and_a_stray_date_does_no_lasting_harm(scene):
+def test_an_alert_closes_at_the_start_unless_later_input_shows_that_it_closed_sooner(scene):
     scene.quote(100, CROWD, **EVEN).quote(100, "soft", **GENEROUS)
-    scene.quote(5_000_000, "alpha", extra=dict(event_id="stray", start_time=None), **EVEN).replay()
+    scene.quote(500, "alpha", extra=dict(event_id="later", start_time=at(600)), **EVEN).replay()
     assert scene.alerts("closed_ts") == [(at(120),)]
     scene.rows = []
     assert not scene.quote(110, "soft", **EVEN).replay().rejected

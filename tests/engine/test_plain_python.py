@@ -14,10 +14,10 @@ from whole_database import differences
 
 @pytest.mark.slow
 def test_both_ways_give_the_same_database(tmp_path):
-    files = write_archive(tmp_path)
-    assert fairline.replay(files, tmp_path / "compiled.duckdb").alerts
-    program = "import fairline, sys; fairline.replay(sys.argv[2:], sys.argv[1]); assert 'numba' not in sys.modules"
-    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", program, tmp_path / "plain.duckdb", *files]
+    folder = write_archive(tmp_path / "archive")
+    assert fairline.replay(folder, tmp_path / "compiled.duckdb").alerts
+    program = "import fairline, sys; fairline.replay(sys.argv[2], sys.argv[1]); assert 'numba' not in sys.modules"
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", program, tmp_path / "plain.duckdb", folder]
     subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
     assert differences(tmp_path / "compiled.duckdb", tmp_path / "plain.duckdb") == []
 

@@ -84,7 +84,7 @@ def test_the_same_input_under_other_settings_is_refused(scene):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("UPDATE meta SET format_version = 2", "newer fairline"), ("DROP TABLE meta", "not a fairline")],
+    [("UPDATE meta SET format_version = 3", "newer fairline"), ("DROP TABLE meta", "not a fairline")],
 )
 def test_a_database_that_is_not_ours_is_refused_untouched(scene, change, message):
     scene.quote(0, CROWD, home=1.91, away=1.91).replay()

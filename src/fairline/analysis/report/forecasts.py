@@ -63,7 +63,7 @@ def _sharp_books(quotes: pl.DataFrame, model: Model) -> pl.DataFrame:
 
 def _without_margin(quotes: pl.DataFrame) -> pl.DataFrame:
     """By the power method. `devig` gives the same, but loading the compiler would take half of the report's time."""
-    quote = quotes.select(pl.int_range(pl.len()).first().over(_QUOTE)).to_series().to_numpy()
+    quote = quotes.with_row_index().select(pl.first("index").over(_QUOTE)).to_series().to_numpy()
     log_implied, power = -np.log(quotes["price"].to_numpy()), np.ones(len(quotes))
     for _ in range(_NEWTON_STEPS):
         fair = np.exp(power * log_implied)
