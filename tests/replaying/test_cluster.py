@@ -138,6 +138,13 @@ def test_an_existing_database_is_carried_on_as_without_workers(address, tmp_path
 
 
 @pytest.mark.slow
+def test_input_with_no_events_still_gives_its_rejects(address, tmp_path):
+    file = write(tmp_path, HEADER, f"{NOON},e1,alpha,h2h,,home,x", name="bad.csv")
+    summary = fairline.replay(file, tmp_path / "shared.duckdb", cluster=address)
+    assert summary == fairline.replay(file, tmp_path / "alone.duckdb") and summary.rejected.total() == 1
+
+
+@pytest.mark.slow
 def test_sports_that_share_a_file_share_a_parser(address, tmp_path):
     nba, nhl = (partial(event, market(Owls=1.9, Foxes=2.0), sport=sport) for sport in ("basketball_nba", "icehockey"))
     files = [

@@ -26,7 +26,7 @@ class Inventory:
         self.skipped: dict[File, str] = {}  # files left for a later group, with the parser that each needs
         self.feed_kinds: dict[str, str] = {}
         self.rows = 0
-        # A row for each description of each event, with its first arrival, its latest time and its count of rows.
+        # A row for each description of each event, with its first arrival, its latest step and its count of rows.
         self.events = pl.DataFrame()
         self.add_ticks(pl.DataFrame(schema={**TICKS, FILE: pl.UInt32}))
 
@@ -36,9 +36,8 @@ class Inventory:
             same_as=pl.when(pl.col("action") == DECISION).then("subject"),
             is_listing=pl.col("action") < Action.PRIOR,
             row=pl.int_range(self.rows, self.rows + pl.len().cast(pl.Int64), dtype=pl.Int64),
-            latest=pl.when(pl.col("action") != DECISION).then(pl.coalesce("received", "ts")),
         )
-        events = rows.group_by(_KEYS).agg(pl.first(*ARRIVAL), pl.max("latest"), rows=pl.len().cast(pl.Int64))
+        events = rows.group_by(_KEYS).agg(pl.first(*ARRIVAL), latest=pl.max("step"), rows=pl.len().cast(pl.Int64))
         self.events = self.events.vstack(events.collect().cast({NAME: pl.String}))
         self.rows += len(ticks)
         if self.events.n_chunks() > _MAX_CHUNKS:

@@ -21,11 +21,11 @@ SHARD_ROWS = 2_000_000
 _LISTINGS = "SELECT source_id AS event_id, event_id AS same_as, sport, home, away, start_time, seniority FROM listings"
 
 
-def plan_shards(described: pl.DataFrame, store: Store, matching: Matching, min_shards: int) -> pl.DataFrame:
+def plan_shards(input_events: pl.DataFrame, store: Store, matching: Matching, min_shards: int) -> pl.DataFrame:
     """Each `event_id` that the replay may touch, its `shard`, and the `seniority` of its listing if that is new."""
-    seen, stored = described.drop_nulls("event_id"), fetch(store.connection, _LISTINGS)
-    open_alerts = store.events_with_unended_alerts().cast(pl.String)  # the input's end may close them
-    events = pl.concat([seen, open_alerts], how="diagonal")
+    seen, stored = input_events.drop_nulls("event_id"), fetch(store.connection, _LISTINGS)
+    unended = store.events_with_unended_alerts().cast(pl.String)  # every replay ends these, whatever its input
+    events = pl.concat([seen, unended], how="diagonal")
 
     links = pl.concat(rows.select("event_id", "same_as") for rows in (seen, stored))
     linked = DisjointSet(events["event_id"].unique(maintain_order=True))  # sets of events that must share a shard
@@ -45,9 +45,9 @@ def plan_shards(described: pl.DataFrame, store: Store, matching: Matching, min_s
     middle = (pl.col("rows").cum_sum() - pl.col("rows") / 2) / (total + 1)
     shards = sizes.sort("latest", "leader").select("leader", shard=(middle * count).floor().rank("dense") - 1)
 
-    newcomers = seen.filter("is_listing").join(stored, "event_id", how="anti").sort(ARRIVAL)
+    new_listings = seen.filter("is_listing").join(stored, "event_id", how="anti").sort(ARRIVAL)
     last_seniority = stored.select(pl.max("seniority")).item() or 0
-    ranks = newcomers.select(pl.col("event_id").unique(maintain_order=True)).with_row_index(
+    ranks = new_listings.select(pl.col("event_id").unique(maintain_order=True)).with_row_index(
         "seniority", last_seniority + 1
     )
     return members.join(shards, "leader").join(ranks, "event_id", how="left").drop("leader")
@@ -72,14 +72,14 @@ def _join_possible_matches(
     nearby = described.filter((start // DAY).is_in(days.to_series().explode().unique().implode()))
 
     names, window = NameResolver(matching.aliases), round(matching.start_minutes * MINUTE)
-    index, seekers = Index(names), []
-    for event_id, sport, home, away, start_time, seeks in nearby.with_columns(seeks=is_seen).iter_rows():
+    index, from_input = Index(names), []
+    for event_id, sport, home, away, start_time, is_input in nearby.with_columns(is_input=is_seen).iter_rows():
         index.add(listing := Listing(event_id, event_id, 0, None, "", "", sport, home, away, start_time))
         linked.add(event_id)
-        seekers += [listing] if seeks else []
+        from_input += [listing] if is_input else []
 
     joined_buckets = set()
-    for listing in seekers:
+    for listing in from_input:
         own = listing.source_id
         for bucket in index.buckets(listing):
             fits = (other for other in bucket if other.source_id != own and fit(names, listing, other, window))

@@ -21,7 +21,7 @@ _STORED |= {  # the detail starts with the event's id
     "reject_log": "reason = 'suspect price' "
     "AND split_part(detail, ' ', 1) IN (SELECT split_part(event_id, ' ', 1) FROM wanted)"
 }
-# A shard returns only its new rows of these. It also deletes from `alert_end_log`, so it returns all of that.
+# A shard returns only its new rows of these. Reopening an event deletes from `alert_end_log`, so that comes back whole.
 APPEND_ONLY = [*(table for table in _STORED if table != "alert_end_log"), "fair_log", "settlement_log"]
 WITH_STEPS = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log"]
 
