@@ -1,6 +1,6 @@
 """How soon each page is ready on ten million ticks, and alert latency with ten pages open.
 
-python benchmarks/dashboard.py [pages] [first-run] [latency] [--ticks 10000000] [--seconds 15] [--keep FOLDER]
+python benchmarks/dashboard.py [cold] [pages] [latency] [--ticks 10000000] [--seconds 15] [--keep FOLDER]
 """
 
 import argparse
@@ -9,14 +9,15 @@ import json
 import os
 import shutil
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
 import live  # it also puts tests/ on the path
 import numpy as np
 import polars as pl
+from measure import FAIRLINE, timed
 
 import fairline
 from browsing import READY, Served, address, chromium
@@ -84,19 +85,22 @@ def follow_link(context, server, place):
         return page.evaluate(FOLLOW_LINK, place)
 
 
-def after_start(context, server, name):
-    """How long the two pages that rest on the digest wait, from the moment at which the server answers."""
-    began = time.monotonic()
-    for place in ("performance", "books"):
-        took = load(context, server, place)
-        print(f"{name}, {place}: first drawn after {time.monotonic() - began:.1f} s (its load took {took:.2f} s)")
-    with context.new_page() as page:
-        page.goto(address(server, "books"))
-        page.wait_for_selector(READY)
-        state = page.evaluate("document.querySelector('[data-digest]')?.dataset.digest")
-        page.wait_for_selector(f"{READY}:not(:has([data-digest]))", timeout=1_800_000)
-    waited = f"{state} at first; whole and current after {time.monotonic() - began:.1f} s"
-    print(f"{name}: the figures were {waited if state else 'whole and current by then'}")
+def after_start(db):
+    """The first page after a start, for the two that cover the whole database; and the whole `report` command."""
+    with chromium() as browser:
+        for name, place in product(("serve", "run"), ("performance", "books")):
+            times = []
+            for _ in range(LOADS):
+                with _server(name, db).start() as server, browser.new_context() as context:
+                    times.append(load(context, server, place))
+                    server.stop()
+            print(f"{name}, {place}, straight after a start: median {np.median(times):.2f} s")
+    report = np.median([timed(*FAIRLINE, "report", "--db", db).seconds for _ in range(LOADS)])
+    print(f"fairline report: median {report:.2f} s")
+
+
+def _server(name, db):
+    return Served(db) if name == "serve" else Daemon(db.parent)
 
 
 def each_page(context, server, name, visited):
@@ -112,21 +116,10 @@ def pages(db):
     print(f"{ticks:,} ticks and {alerts:,} alerts, in {db.stat().st_size / 1e6:,.0f} MB")
     visited = places(db)
     with chromium() as browser:
-        with Served(db).start() as server, browser.new_context() as context:
-            after_start(context, server, "serve, first start ever")
-            server.stop()
-        for name, server in (("serve", Served(db)), ("run", Daemon(db.parent))):
-            with server.start(), browser.new_context() as context:  # so the first load finds no file in its cache
-                after_start(context, server, f"{name}, later start")
+        for name in ("serve", "run"):
+            with _server(name, db).start() as server, browser.new_context() as context:
                 each_page(context, server, name, visited)
                 server.stop()
-
-
-def first_run(db):
-    """Not a default part: a daemon gives its digest only idle time on one core."""
-    with chromium() as browser, Daemon(db.parent).start() as daemon, browser.new_context() as context:
-        after_start(context, daemon, "run, first start ever")
-        daemon.stop()
 
 
 def latency(db, seconds):
@@ -163,7 +156,7 @@ def latency(db, seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["pages", "latency"])
+    parser.add_argument("parts", nargs="*", default=["cold", "pages", "latency"])
     parser.add_argument("--ticks", type=int, default=10_000_000)
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the database for the next run")
@@ -174,7 +167,7 @@ if __name__ == "__main__":
         db = Path(shutil.copy(build(folder, options.ticks), Path(scratch) / "live.duckdb"))  # as `Daemon` names it
         if "pages" in options.parts:
             pages(db)
-        if "first-run" in options.parts:
-            first_run(db)
+        if "cold" in options.parts:
+            after_start(db)
         if "latency" in options.parts:
             latency(db, options.seconds)

@@ -10,9 +10,9 @@ import pytest
 
 from fairline.config.settings import Http
 from fairline.daemon.server import listening
+from fairline.dashboard.database import Database, stored_database
 from fairline.dashboard.hub import Hub, Viewer
 from fairline.dashboard.routes import Dashboard
-from fairline.dashboard.sources import Source, stored_source
 from fairline.dashboard.views.recipes import recipes
 from fairline.store.store import Store
 from scenes import ROOT
@@ -31,7 +31,7 @@ def db(tmp_path):
 @pytest.fixture
 async def client(db):
     exposed = Http(port=0, allowed_hosts=("odds.example",))
-    async with listening(exposed, TOKEN, Dashboard(stored_source(db))) as url, aiohttp.ClientSession(url) as client:
+    async with listening(exposed, TOKEN, Dashboard(stored_database(db))) as url, aiohttp.ClientSession(url) as client:
         yield client
 
 
@@ -102,7 +102,7 @@ async def test_ten_viewers_share_one_computation_and_hear_of_a_commit(db):
 
     with Store(db) as store:
         commits, reads, viewers = [], [], [Viewer() for _ in range(10)]
-        hub = Hub(Source(db, lambda: reads.append(1) or nullcontext(store.connection), lambda: len(commits)))
+        hub = Hub(Database(db, lambda: reads.append(1) or nullcontext(store.connection), lambda: len(commits)))
         for viewer in viewers:
             hub.watch(viewer, ["feeds"])
         assert [await latest(viewer) for viewer in viewers] == [[]] * 10

@@ -1,6 +1,7 @@
 """The model file: what each book's line is worth, by sport and market."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -18,6 +19,7 @@ Lean = Annotated[float, Meta(gt=-1, lt=1)]
 
 ANY = "*"
 MARKETS = ("h2h", "spreads", "totals", ANY)
+_tabulated = lru_cache(maxsize=256)(Distribution)
 BUNDLED = Path(__file__).parent / "models"
 
 
@@ -49,7 +51,7 @@ class Scores(ModelSection, frozen=True):
     weights: tuple[Annotated[float, Meta(ge=0, le=100)], ...] = ()
 
     def tabulated(self) -> Distribution:
-        return Distribution(self.shape, self.deviation, self.typical, self.weights)
+        return _tabulated(self.shape, self.deviation, self.typical, self.weights)
 
 
 class Scope(ModelSection, frozen=True):

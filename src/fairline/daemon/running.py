@@ -24,8 +24,8 @@ from fairline.daemon.server import listening
 from fairline.daemon.status import Status
 from fairline.daemon.supervisor import Supervisor
 from fairline.daemon.writer import Writer, Written
+from fairline.dashboard.database import Database
 from fairline.dashboard.routes import Dashboard
-from fairline.dashboard.sources import Source
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed
 from fairline.feeds.live.messages import Message
@@ -82,7 +82,7 @@ class Daemon:
         self._status = Status(self._feeds, self._intake, writer.pipeline)
         store = writer.store
         self._dashboard = Dashboard(
-            Source(store.path, store.connection.cursor, lambda: writer.last_receipt, self._status.health)
+            Database(store.path, store.connection.cursor, lambda: writer.last_receipt, self._status.health)
         )
         self._intake.on_commit += [self._status.committed, self._announce_alerts]
 

@@ -10,25 +10,28 @@ import structlog
 from fairline.config.settings import Settings
 from fairline.daemon.guard import is_exposed, random_token, saved_token, token_from_environment, token_path
 from fairline.daemon.server import listening
+from fairline.dashboard.database import stored_database
 from fairline.dashboard.routes import Dashboard
-from fairline.dashboard.sources import stored_source
 from fairline.engine.engine import load_kernel
+
+_KERNEL_DELAY = 3  # seconds
 
 log = structlog.get_logger()
 
 
 async def serve_stored(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT."""
-    source, http, token_file = stored_source(Path(settings.db)), settings.http, token_path(settings.db)
-    with source.connect():  # so that a file which cannot be shown is refused now
+    database, http, token_file = stored_database(Path(settings.db)), settings.http, token_path(settings.db)
+    with database.connect():  # so that a file which cannot be shown is refused now
         pass
     needs_file = is_exposed(http) and not token_from_environment(http)
     token = saved_token(token_file) if needs_file else token_from_environment(http) or random_token()
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    dashboard = Dashboard(source)
+    dashboard = Dashboard(database)
     async with listening(http, token, dashboard) as address:
         log.info("ready", address=address, db=settings.db, **({"token_file": str(token_file)} if needs_file else {}))
-        Thread(target=load_kernel, name="kernel", daemon=True).start()  # or the first event page would wait for it
+        # After the first page has been drawn, and before an event's page would have to wait for it.
+        asyncio.get_running_loop().call_later(_KERNEL_DELAY, Thread(target=load_kernel, daemon=True).start)
         await stop.wait()

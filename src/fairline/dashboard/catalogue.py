@@ -8,7 +8,7 @@ from typing import Literal
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.explain import Explainer
-from fairline.dashboard.sources import Source
+from fairline.dashboard.database import Database
 from fairline.dashboard.views import alerts, board, books, event, feeds, performance
 from fairline.dashboard.views.choice import Choice, span_of
 from fairline.dashboard.views.recipes import recipes
@@ -26,28 +26,28 @@ class View:
     least_rest: float = 1.0  # seconds between computations
 
 
-def catalogue(source: Source) -> dict[str, View]:
+def catalogue(database: Database) -> dict[str, View]:
     def connected(view: Callable[[Connection, Choice], object]) -> Callable[[Choice], object]:
         def compute(choice: Choice) -> object:
-            with source.connect() as connection:
+            with database.connect() as connection:
                 return view(connection, choice)
 
         return compute
 
     def board_now(connection: Connection, choice: Choice) -> Row:
         expiry = timedelta(seconds=latest_run(connection)[0].prices.expiry_seconds)
-        return board.board(connection, choice, choice.at or span_of(connection, source.is_live).now, expiry)
+        return board.board(connection, choice, choice.at or span_of(connection, database.is_live).now, expiry)
 
     explainer = Explainer()
 
     def evidence(choice: Choice) -> object:
-        if not source.is_live:
+        if not database.is_live:
             load_kernel()  # it takes seconds, during which no database should be held
-        with source.connect() as connection:
+        with database.connect() as connection:
             return event.evidence(connection, choice, explainer)
 
     return {
-        "span": View(connected(lambda connection, choice: span_of(connection, source.is_live))),
+        "span": View(connected(lambda connection, choice: span_of(connection, database.is_live))),
         "alerts": View(connected(alerts.alerts), "urgent", least_rest=0.25),
         "filters": View(connected(alerts.filters), "slow", least_rest=5),
         "board": View(connected(board_now)),

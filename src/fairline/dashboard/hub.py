@@ -17,8 +17,8 @@ import msgspec
 import structlog
 
 from fairline.dashboard.catalogue import Lane, View, catalogue
+from fairline.dashboard.database import Database
 from fairline.dashboard.encoding import encode
-from fairline.dashboard.sources import Source
 from fairline.dashboard.views.choice import Choice
 from fairline.errors import FairlineError
 
@@ -49,16 +49,16 @@ class _Topic:
 
 
 class Hub:
-    def __init__(self, source: Source) -> None:
-        self._source, self._version = source, source.version()
-        self._views = catalogue(source)
+    def __init__(self, database: Database) -> None:
+        self._database, self._version = database, database.version()
+        self._views = catalogue(database)
         self._lanes = {lane: ThreadPoolExecutor(1, f"dashboard {lane}") for lane in get_args(Lane)}
         self._topics: dict[str, _Topic] = {}
         self._crowds: Counter[Lane] = Counter()
         self._news = asyncio.Event()
 
     def look_for_commits(self) -> None:
-        if (version := self._source.version()) != self._version:
+        if (version := self._database.version()) != self._version:
             self._version = version
             self._news.set()
             self._news = asyncio.Event()
@@ -107,7 +107,7 @@ class Hub:
         news, loop = self._news, asyncio.get_running_loop()
         message, cost, has_failed = await loop.run_in_executor(self._lanes[view.lane], _compute, name, view, choice)
         _publish(name, topic, message)
-        rest = cost * self._crowds[view.lane] / CORE_SHARE[view.lane] if self._source.is_live else 0
+        rest = cost * self._crowds[view.lane] / CORE_SHARE[view.lane] if self._database.is_live else 0
         await asyncio.sleep(min(max(rest, view.least_rest), LONGEST_REST))
         with suppress(TimeoutError):
             await asyncio.wait_for(news.wait(), RETRY_SECONDS if has_failed else LONGEST_REST)

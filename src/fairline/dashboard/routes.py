@@ -13,10 +13,10 @@ import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from fairline.dashboard.console import Console, Query
+from fairline.dashboard.database import Database
 from fairline.dashboard.encoding import encode
 from fairline.dashboard.files import add_files
 from fairline.dashboard.hub import Hub, Viewer
-from fairline.dashboard.sources import Source
 from fairline.errors import FairlineError
 
 PULSE_SECONDS = 1.0
@@ -33,9 +33,9 @@ _Topics = Annotated[list[Annotated[str, msgspec.Meta(max_length=4000)]], msgspec
 
 
 class Dashboard:
-    def __init__(self, source: Source) -> None:
-        self.hub = Hub(source)
-        self._source, self._console = source, Console(source.path)
+    def __init__(self, database: Database) -> None:
+        self.hub = Hub(database)
+        self._database, self._console = database, Console(database.path)
         self._viewers: set[Viewer] = set()
         self._sockets: set[web.WebSocketResponse] = set()
 
@@ -66,8 +66,8 @@ class Dashboard:
 
     def _pulse(self) -> bytes:
         """A page that stops getting these knows that it is cut off."""
-        health = self._source.health() if self._source.health else None
-        pulse = {"now": datetime.now(UTC), "db": self._source.path.name, "health": health}
+        health = self._database.health() if self._database.health else None
+        pulse = {"now": datetime.now(UTC), "db": self._database.path.name, "health": health}
         return encode({"topic": "pulse", "data": pulse})
 
     async def _watch(self, request: web.Request) -> web.WebSocketResponse:

@@ -14,7 +14,7 @@ from fairline.store.database import as_table, fetch, transaction
 from fairline.store.runs import latest_run
 from fairline.store.scripts import script
 
-PRICES_AT_ONCE = 400_000  # few enough to sort within the store's memory
+PRICES_AT_ONCE = 600_000  # few enough to sort within the store's memory
 _LAST_POLL = timedelta(minutes=10)  # an input that ends this soon before a start has that event's close
 _ROWS_BY_SELECTION = (
     "finished_closes",

@@ -22,6 +22,7 @@ from fairline.store.schema import bring_up_to_date
 from fairline.ticks import NAME
 
 _MOST_THREADS, _MEGABYTES_A_THREAD = 2, 96
+_MOST_THREADS_TO_FINISH = 4
 _APPENDED_ROWS = 250  # up to here, a prepared appender beats planning a statement
 
 # For each kind of new row: its table, and the columns that the table does without.
@@ -137,7 +138,8 @@ class Store:
         return fetch(self.connection, query).cast({"event_id": NAME})
 
     def finish_events(self) -> None:
-        """For the end of an input."""
+        """For the end of an input, when the feeds and the engine no longer need the cores or the memory."""
+        self.limit_resources(min(pl.thread_pool_size(), _MOST_THREADS_TO_FINISH), 2 * _MEGABYTES_A_THREAD)
         finish_events(self.connection, None, input_has_ended=True)
 
 

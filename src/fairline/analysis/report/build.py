@@ -1,5 +1,6 @@
 """Computes the report from a database. docs/judge-alerts.md explains the figures."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -12,7 +13,8 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.analysis.report import performance, scoring, staking
 from fairline.analysis.report.authors import author_forecasts, grade_authors
 from fairline.analysis.report.bets import by_status, load_bets
-from fairline.analysis.report.forecasts import closing_forecasts
+from fairline.analysis.report.forecasts import closing_forecasts, closing_prices
+from fairline.config.model import Model
 from fairline.store.runs import latest_run
 
 
@@ -42,25 +44,30 @@ class Report:
 
 def build_report(connection: Connection, delay: timedelta = timedelta()) -> Report:
     settings, model = latest_run(connection)
-    alerts = load_bets(connection, delay)
-    taken = alerts.filter(pl.col("status") != "gone")
-    bankroll = staking.bankrolls(taken, settings.staking.bankroll)
-    forecasts, sharp_books = closing_forecasts(connection, model)
-    return Report(
-        delay=delay,
-        notes=(*_whats_missing(alerts, taken), *_polling_warning(taken, delay)),
-        summary=performance.overall(taken),
-        breakdown=performance.breakdown(taken),
-        no_clv=performance.missing_clv(taken),
-        running_totals=performance.running_totals(taken),
-        after_delay=by_status(alerts if delay else alerts.clear()),
-        staking=staking.compare(bankroll),
-        bankroll=bankroll,
-        authors=grade_authors(author_forecasts(connection)),
-        scores=scoring.scores(forecasts),
-        calibration=scoring.calibration(forecasts),
-        sharp_books=sharp_books,
-    )
+    with ThreadPoolExecutor(1) as thread:  # the scores take as long as all the rest
+        scores = thread.submit(_score_closes, closing_prices(connection), model)
+        alerts = load_bets(connection, delay)
+        taken = alerts.filter(pl.col("status") != "gone")
+        bankroll = staking.bankrolls(taken, settings.staking.bankroll)
+        return Report(
+            delay=delay,
+            notes=(*_whats_missing(alerts, taken), *_polling_warning(taken, delay)),
+            summary=performance.overall(taken),
+            breakdown=performance.breakdown(taken),
+            no_clv=performance.missing_clv(taken),
+            running_totals=performance.running_totals(taken),
+            after_delay=by_status(alerts if delay else alerts.clear()),
+            staking=staking.compare(bankroll),
+            bankroll=bankroll,
+            authors=grade_authors(author_forecasts(connection)),
+            **scores.result(),
+        )
+
+
+def _score_closes(prices: pl.DataFrame, model: Model) -> dict[str, Any]:
+    forecasts, sharp = closing_forecasts(prices, model)
+    frames = {"scores": scoring.scores(forecasts), "calibration": scoring.calibration(forecasts), "sharp_books": sharp}
+    return {name: frame.cast({pl.Categorical: pl.String}) for name, frame in frames.items()}
 
 
 def _whats_missing(alerts: pl.DataFrame, taken: pl.DataFrame) -> list[str]:

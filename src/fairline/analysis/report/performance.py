@@ -8,6 +8,7 @@ from fairline.analysis.report.intervals import ratios
 
 _PRICE_BREAKS = (1.5, 2, 3, 5)
 _HOUR_BREAKS = (1, 6, 24, 72)
+_MEASURED = (pl.col("event_id").hash(), "edge", "clv", "profit")  # a hash is quicker to group by
 _GROUP = ["by", "group"]
 
 
@@ -35,18 +36,19 @@ def _groupings() -> dict[str, tuple[pl.Expr, pl.Expr]]:
 
 
 def overall(alerts: pl.DataFrame) -> pl.DataFrame:
-    return _measure(alerts.with_columns(by=pl.lit("all"), group=pl.lit("all"))).drop(_GROUP)
+    return _measure(alerts.select(*_MEASURED, by=pl.lit("all"), group=pl.lit("all"))).drop(_GROUP)
 
 
 def breakdown(alerts: pl.DataFrame) -> pl.DataFrame:
     """Bands come in their order, and names with the most alerts first."""
     grouped = pl.concat(
-        alerts.with_columns(by=pl.lit(by), group=group.fill_null("unknown"), rank=rank.cast(pl.Int64)).sort(
-            "rank", "group", nulls_last=True
+        alerts.select(
+            *_MEASURED, by=pl.lit(by), group=group.fill_null("unknown"), order=order, rank=rank.cast(pl.Int64)
         )
-        for by, (group, rank) in _groupings().items()
+        for order, (by, (group, rank)) in enumerate(_groupings().items())
     )
-    return _measure(grouped)
+    groups = grouped.unique(_GROUP).sort("order", "rank", "group", nulls_last=True).select(_GROUP)
+    return groups.join(_measure(grouped), _GROUP, maintain_order="left")
 
 
 def missing_clv(alerts: pl.DataFrame) -> pl.DataFrame:
@@ -62,7 +64,7 @@ def running_totals(alerts: pl.DataFrame) -> pl.DataFrame:
 
 def _measure(alerts: pl.DataFrame) -> pl.DataFrame:
     clv, edge, profit, one = pl.col("clv"), pl.col("edge"), pl.col("profit"), pl.lit(1)
-    table = alerts.group_by(_GROUP, maintain_order=True).agg(
+    table = alerts.group_by(_GROUP).agg(
         alerts=pl.len(),
         events=pl.n_unique("event_id"),
         with_clv=clv.count(),

@@ -53,12 +53,14 @@ GROUP BY ALL;
 
 -- How backing each selection turned out: the share of the stake that won (up to 1) or lost (down to -1).
 CREATE OR REPLACE VIEW grades AS
-WITH scored AS (
+WITH with_draw AS (
+    SELECT event_id FROM selections WHERE market = 'h2h' AND outcome = 'draw' AND subject IS NULL
+), scored AS (
     SELECT selection_id,
            CASE WHEN market = 'h2h' AND outcome IN ('home', 'away', 'draw') THEN
                     CASE WHEN home_score <> away_score THEN if((outcome = 'home') = (home_score > away_score) AND outcome <> 'draw', 1, -1)
                          WHEN outcome = 'draw' THEN 1
-                         ELSE if(bool_or(outcome = 'draw') OVER (PARTITION BY event_id, market), -1, 0) END
+                         ELSE if(event_id IN (FROM with_draw), -1, 0) END
                 WHEN market IN ('spreads', 'alternate_spreads') THEN
                     CASE outcome WHEN 'home' THEN home_score - away_score WHEN 'away' THEN away_score - home_score END + line
                 WHEN market IN ('totals', 'alternate_totals') THEN

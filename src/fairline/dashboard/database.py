@@ -17,7 +17,7 @@ LINGER_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
-class Source:
+class Database:
     path: Path
     connect: Callable[[], AbstractContextManager[Connection]]  # from any thread
     version: Callable[[], object]  # differs after every commit
@@ -28,7 +28,7 @@ class Source:
         return self.health is not None
 
 
-def stored_source(path: Path) -> Source:
+def stored_database(path: Path) -> Database:
     """Holds the file only for a moment, so a replay or a daemon can start meanwhile."""
     is_lingering = threading.Lock()
 
@@ -51,4 +51,4 @@ def stored_source(path: Path) -> Source:
             return path.stat().st_mtime_ns, Path(f"{path}.wal").exists(), daemon_pid(path)
         return None
 
-    return Source(path, connect, version)
+    return Database(path, connect, version)
