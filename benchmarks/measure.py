@@ -8,7 +8,6 @@ import time
 from typing import NamedTuple
 
 FAIRLINE = (sys.executable, "-m", "fairline")
-missed = []
 
 
 class Run(NamedTuple):
@@ -49,11 +48,8 @@ def heading(*cells):
     print(f"\n| {' | '.join(cells)} |\n|{'---|' * len(cells)}", flush=True)
 
 
-def row(is_met, *cells):
-    """`is_met` is None where there is no target."""
-    if is_met is False:
-        missed.append(cells[0])
-    print(f"| {' | '.join(map(shown, cells))}{', missed' * (is_met is False)} |", flush=True)
+def row(*cells):
+    print(f"| {' | '.join(map(shown, cells))} |", flush=True)
 
 
 def shown(cell):

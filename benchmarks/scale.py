@@ -43,19 +43,19 @@ def main(scratch, count):
     db, workers = scratch / "ticks.duckdb", os.cpu_count()
 
     heading(f"{count:,} generated ticks in {number + 1} CSV files", "Time, and the largest process")
-    row(None, "One process", replay(db, folder))
+    row("One process", replay(db, folder))
     expected = answer(db, WORK_DONE)
-    row(None, f"`--workers {workers}`", replay(db, folder, "--workers", workers))
+    row(f"`--workers {workers}`", replay(db, folder, "--workers", workers))
     check("the workers", answer(db, WORK_DONE), expected)
     values = ",".join(map(str, EDGES))
     swept = timed(*FAIRLINE, "replay", folder, "--db", db, "--sweep", f"alerts.min_edge={values}")
-    row(None, f"One process, sweeping {len(EDGES)} values", swept)
+    row(f"One process, sweeping {len(EDGES)} values", swept)
     check("the sweep", answer(f"{db}.sweep/alerts.min_edge=0.02.duckdb", WORK_DONE), expected)
 
     client, cluster = shares(folder, db, workers)
     heading("On a warm cluster", "CPU seconds a million ticks")
-    row(None, "Workers and scheduler", f"{1e6 * cluster / count:.2f}")
-    row(None, "Client", f"{1e6 * client / count:.2f}")
+    row("Workers and scheduler", f"{1e6 * cluster / count:.2f}")
+    row("Client", f"{1e6 * client / count:.2f}")
 
 
 if __name__ == "__main__":

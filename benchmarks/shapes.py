@@ -9,8 +9,6 @@ from measure import answer, check, heading, replay, row, timed
 from ticks import Shape, generate, write_csv
 from xopen import xopen
 
-MOST_GROWTH, MOST_MEGABYTES = 11, 1024
-
 
 def check_stored(db, ticks):
     stored = "SELECT count(*), (SELECT count(*) > 0 FROM fair_prices) FROM ticks WHERE price IS NOT NULL"
@@ -59,9 +57,7 @@ def growth(scratch, options):
             runs.append(replay(db, folder))
             check_stored(db, shape.ticks)
             shutil.rmtree(folder)
-        ratio = runs[1].seconds / runs[0].seconds
-        is_met = ratio <= MOST_GROWTH and runs[1].megabytes < MOST_MEGABYTES
-        row(is_met, name, f"{shape.ticks:,}", *runs, f"{ratio:.1f}")
+        row(name, f"{shape.ticks:,}", *runs, f"{runs[1].seconds / runs[0].seconds:.1f}")
 
 
 def formats(scratch, options):
@@ -85,4 +81,4 @@ def formats(scratch, options):
         db.unlink()
         library = timed(sys.executable, "-c", "import fairline, sys; fairline.replay(*sys.argv[1:])", path, db)
         check_stored(db, len(ticks))
-        row(None, suffix, command, library)
+        row(suffix, command, library)

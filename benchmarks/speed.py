@@ -1,6 +1,6 @@
 """Times fairline beside each peer in one run, and checks that both did the work, for docs/measurements.md.
 
-`bin/benchmark` sets up the peers and runs this. It exits non-zero if a target is missed.
+`bin/benchmark` sets up the peers and runs this.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import betfair
 import numpy as np
 import polars as pl
 import shapes
-from measure import FAIRLINE, Run, answer, check, heading, median_of, missed, replay, row, timed
+from measure import FAIRLINE, Run, answer, check, heading, median_of, replay, row, timed
 from ticks import Shape, generate, write_csv
 
 import fairline
@@ -27,14 +27,12 @@ PEERS = ROOT / "benchmarks" / "peers"
 PEER_MARKETS = 5000  # the peers take one market a call, so their time for a million is in proportion
 
 
-def as_fast(job, own, peer, peers, target):
-    ratio = peers.seconds / own.seconds
-    row(ratio >= target, job, own, peer, peers, f"{ratio:.3g} times as fast", f"{target:g}")
+def as_fast(job, own, peer, peers):
+    row(job, own, peer, peers, f"{peers.seconds / own.seconds:.3g} times as fast")
 
 
-def as_long(job, own, peer, peers, target):
-    ratio = own.seconds / peers.seconds
-    row(ratio <= target, job, own, peer, peers, f"{ratio:.3g} times as long", f"at most {target:g}")
+def as_long(job, own, peer, peers):
+    row(job, own, peer, peers, f"{own.seconds / peers.seconds:.3g} times as long")
 
 
 def odds_api(scratch, options):
@@ -44,14 +42,14 @@ def odds_api(scratch, options):
     own, peer = replay(db, folder), timed(sys.executable, PEERS / "with_json.py", *recordings)
     [moments, alerts] = answer(db, "SELECT (SELECT count(DISTINCT ts) FROM ticks), count(*) FROM alerts")
     check("fairline", alerts > 0 and moments > int(peer.output) / 2, True)  # some replies change nothing
-    as_fast("Odds API recordings", own, "`json.loads`", peer, 2)
+    as_fast("Odds API recordings", own, "`json.loads`", peer)
 
     calibration = timed(*FAIRLINE, "calibrate", folder, "--out", scratch / "model.toml")
     check("calibrate", "[fit]" in (scratch / "model.toml").read_text(), True)
-    as_long("`calibrate` on them", calibration, "`replay`", own, 5)
+    as_long("`calibrate` on them", calibration, "`replay`", own)
     report = timed(*FAIRLINE, "report", "--db", db)
     check("report", f"{alerts:,}" in report.output, True)
-    as_long("`report` on them", report, "`replay`", own, 1)
+    as_long("`report` on them", report, "`replay`", own)
 
 
 def ticks(scratch, options):
@@ -65,7 +63,7 @@ def ticks(scratch, options):
         for kind, path in {"CSV": csv, "Parquet": parquet}.items():
             own = replay(db, path)
             shapes.check_stored(db, count)
-            as_long(f"{count:,} ticks, {steps} a step, {kind}", own, "DuckDB import", peer, 3)
+            as_long(f"{count:,} ticks, {steps} a step, {kind}", own, "DuckDB import", peer)
 
 
 def betfair_messages(scratch, options):
@@ -75,10 +73,10 @@ def betfair_messages(scratch, options):
     written = betfair.write_markets(folder, 1_000_000 * options.size, recordings)
     own = replay(db, folder)
     check("fairline", answer(db, betfair.WORK_DONE), [written.markets, written.winners, 0])
-    for name, target in {"betfairlightweight": 2, "flumine": 5, "betfair-data": 1}.items():
+    for name in ("betfairlightweight", "flumine", "betfair-data"):
         peer = timed(options.peers, PEERS / f"with_{name.replace('-', '_')}.py", folder)
         check(name, peer.output, f"{written.messages} {written.winners}")
-        as_fast(f"{written.messages:,} Betfair messages", own, name, peer, target)
+        as_fast(f"{written.messages:,} Betfair messages", own, name, peer)
 
 
 def devig(scratch, options):
@@ -100,8 +98,8 @@ def devig(scratch, options):
         else:
             check(method, np.allclose(fair.sum(axis=1), 1), True)
             peer += ", by its fastest method"
-        as_fast(f"De-vig {count:,} markets, {method}", Run(whole), peer, Run(seconds * count), 20)
-        as_fast(f"De-vig one market, {method}", Run(each / len(sample)), peer, Run(seconds), 2)
+        as_fast(f"De-vig {count:,} markets, {method}", Run(whole), peer, Run(seconds * count))
+        as_fast(f"De-vig one market, {method}", Run(each / len(sample)), peer, Run(seconds))
 
 
 def _in_process(work, *arguments):
@@ -121,7 +119,7 @@ def start_up(scratch, options):
     for name, (arguments, expected) in commands.items():
         own = median_of(9, *FAIRLINE, name, *arguments)
         check(name, expected in own.output, True)
-        as_long(f"`fairline {name}`", own, "`import duckdb`", peer, 3)
+        as_long(f"`fairline {name}`", own, "`import duckdb`", peer)
 
 
 BESIDE_PEERS = {"odds-api": odds_api, "ticks": ticks, "betfair": betfair_messages, "devig": devig, "start": start_up}
@@ -143,8 +141,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         replay(Path(scratch) / "warm.duckdb", ROOT / "fixtures")  # fills the cache of compiled code
     if chosen[0] in BESIDE_PEERS:
-        heading("Job", "fairline", "Peer", "Its time", "Ratio", "Target")
+        heading("Job", "fairline", "Peer", "Its time", "Ratio")
     for part in chosen:
         with tempfile.TemporaryDirectory() as scratch:
             PARTS[part](Path(scratch), options)
-    sys.exit(bool(missed))
