@@ -130,6 +130,7 @@ def run(command):
         subprocess.run(["bash", "-eo", "pipefail", "-c", command], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|sql)")], ids=lambda page: page.name)
 def test_the_examples_run(page, folder):
     if page.name in (

@@ -9,12 +9,15 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 import aiohttp
+import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as LoopbackServer
 
 import fairline
 from fairline.store.holder import daemon_folder
 from scenes import CROWD
+
+pytestmark = pytest.mark.slow
 
 TOKEN = "a-token-that-is-long-enough-for-tests"
 

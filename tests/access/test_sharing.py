@@ -59,6 +59,7 @@ def outside_client(db):
         client.kill()
 
 
+@pytest.mark.slow
 def test_a_reader_sees_every_earlier_commit_whole_and_leaves_the_lock(db):
     with open_for_writing(db) as writer, marked_as_daemon(db), committing(writer) as steps:
         for _ in range(15):
@@ -72,6 +73,7 @@ def test_a_reader_sees_every_earlier_commit_whole_and_leaves_the_lock(db):
     assert prices > 0
 
 
+@pytest.mark.slow
 def test_a_live_snapshot_is_one_file_with_whole_commits(db, tmp_path):
     out = tmp_path / "copy.duckdb"
     with open_for_writing(db) as writer, marked_as_daemon(db), committing(writer) as steps:
@@ -103,6 +105,7 @@ def test_a_snapshot_overwrites_nothing_by_accident(db, tmp_path):
     assert notes.read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_an_outside_client_is_named_whatever_a_killed_daemon_left(db):
     daemon_folder(db).mkdir()
     with outside_client(db) as client:

@@ -21,7 +21,7 @@ from whole_database import new_database
 NAME = '=HYPERLINK("x"), Ünion'
 
 
-@pytest.fixture(scope="module", params=["stopped", "live"])
+@pytest.fixture(scope="module", params=["stopped", pytest.param("live", marks=pytest.mark.slow)])
 def db(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("sql") / "odds.duckdb"
     with new_database(path) as writer:
@@ -115,12 +115,14 @@ def test_a_failed_query_prints_no_result(db):
     assert (result.exit_code, result.stdout) == (1, "")
 
 
+@pytest.mark.slow
 def test_limits_on_time_and_rows(db):
     with pytest.raises(FairlineError, match=r"limit of 0\.2 seconds"):
         fairline.sql("SELECT sum(hash(range)) FROM range(1000000000000)", db, timeout=0.2)
     assert "at most 100,000 rows" in run(db, "FROM range(1000000000000)").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's memory")
 def test_the_command_caps_memory_and_imports_nothing_heavy(db):
     query = "SELECT length(repeat('x', 4000000000 + range)) FROM range(1)"
@@ -130,6 +132,7 @@ def test_the_command_caps_memory_and_imports_nothing_heavy(db):
     assert not {"aiohttp", "numba", "numpy", "polars"} & {line.split("|")[-1].strip() for line in errors.splitlines()}
 
 
+@pytest.mark.slow
 def test_a_stopped_command_leaves_no_traceback_and_no_files(db, tmp_path):
     query = "SELECT sum(hash(range)) FROM range(1000000000000)"
     command = [sys.executable, "-m", "fairline", "sql", query, "--db", db]

@@ -5,6 +5,8 @@ import pytest
 import fairline
 from scenes import ROOT
 
+pytestmark = pytest.mark.slow
+
 PAGE = (ROOT / "docs" / "sql.md").read_text(encoding="utf-8")
 RECIPES = re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL)
 

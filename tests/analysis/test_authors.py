@@ -13,6 +13,8 @@ from fairline import synthetic
 from fairline.cli import main
 from fairline.config.model import load_model
 
+pytestmark = pytest.mark.slow
+
 EVENTS, POLLS = 100, 24
 
 

@@ -35,6 +35,7 @@ def fitted(tmp_path_factory):
     return folder / "model.toml"
 
 
+@pytest.mark.slow
 def test_the_planted_copy_and_leader_are_found(fitted):
     model = load_model(fitted)
     assert set(model.copies) - set(load_model("starting").copies) == {("echo", "steady")}
@@ -42,6 +43,7 @@ def test_the_planted_copy_and_leader_are_found(fitted):
     assert model.fit["latest"]["error_cut_range"][0] > 0
 
 
+@pytest.mark.slow
 def test_the_planted_nu_is_recovered(tmp_path):
     books = tuple(Bookmaker(f"nu{nu}", nu) for nu in (400, 800, 1600, 3200, 6400))
     database = replayed(tmp_path, generate(200, seed=4, books=books, polls=48, poll_minutes=55))
@@ -52,6 +54,7 @@ def test_the_planted_nu_is_recovered(tmp_path):
     assert model.book(SPORT, "totals", "stranger").nu <= np.median(found)
 
 
+@pytest.mark.slow
 def test_a_fitted_model_is_nearer_the_truth_on_new_games_and_its_interval_holds(fitted, tmp_path):
     season, errors = generate(120, seed=5, polls=48), {}
     for model in ("starting", fitted):
@@ -68,6 +71,7 @@ def test_a_fitted_model_is_nearer_the_truth_on_new_games_and_its_interval_holds(
     assert 0.82 < fairline.sql(inside, db).item() < 0.97
 
 
+@pytest.mark.slow
 def test_efficient_books_yield_almost_no_alerts(tmp_path):
     books = tuple(replace(book, nu=10_000, margin=0.045, lag=0, attention=1.0) for book in BOOKS)
     db = replayed(tmp_path, generate(40, seed=6, books=books, polls=48), model=None)
@@ -75,6 +79,7 @@ def test_efficient_books_yield_almost_no_alerts(tmp_path):
     assert len(fairline.alerts(db)) <= 2
 
 
+@pytest.mark.slow
 def test_until_uses_nothing_later_from_files_or_from_a_database(tmp_path):
     season, until = generate(30, seed=7, polls=30), FIRST_START + timedelta(hours=117)
     season.ticks.filter(pl.col("ts") < until).write_parquet(tmp_path / "early.parquet")
@@ -87,6 +92,7 @@ def test_until_uses_nothing_later_from_files_or_from_a_database(tmp_path):
     assert models[0] == models[1] == models[2]
 
 
+@pytest.mark.slow
 def test_a_model_that_has_seen_later_data_is_not_the_base(fitted, tmp_path):
     early = FIRST_START + timedelta(hours=100)
     model = fairline.calibrate(fitted.parent / "season.duckdb", tmp_path / "model.toml", until=early, model=fitted)
@@ -94,6 +100,7 @@ def test_a_model_that_has_seen_later_data_is_not_the_base(fitted, tmp_path):
     assert ("echo", "steady") not in model.copies  # too few games yet to tell
 
 
+@pytest.mark.slow
 def test_too_little_data_stays_at_the_defaults_and_says_so(scene):
     scene.quote(0, CROWD, home=1.9, away=1.9).quote(119, CROWD, home=1.8, away=2.0)
     out = scene.folder / "model.toml"

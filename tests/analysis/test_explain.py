@@ -1,8 +1,11 @@
+import pytest
 from polars.testing import assert_frame_equal
 
 from fairline.access import reading
 from fairline.analysis.explain import Explainer, explain
 from scenes import CROWD
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_engine_that_is_kept_explains_as_a_new_one_does(scene):

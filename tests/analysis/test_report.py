@@ -61,6 +61,7 @@ def test_one_winning_alert(scene):
     assert not report.notes
 
 
+@pytest.mark.slow
 def test_groups_add_up_and_every_missing_clv_has_a_reason(season):
     report = fairline.report(season)
     alerts, missing, clv = fairline.sql("SELECT count(*), count(*) - count(clv), sum(clv) FROM alerts", season).row(0)
@@ -119,6 +120,7 @@ def test_scores_of_each_book_and_of_the_inside_line(scene):
     assert report.calibration.filter(source="soft")["bin", "observed"].rows() == [(0.4, 1), (0.5, 0)]
 
 
+@pytest.mark.slow
 def test_a_book_is_compared_with_the_posterior_on_its_own_games(scene):
     scene.quote(119, CROWD, home=1.25, away=4.0)
     first = scene.results(100, 90).rename(scene.folder / "first.csv")
@@ -129,6 +131,7 @@ def test_a_book_is_compared_with_the_posterior_on_its_own_games(scene):
     assert scores.filter(source="alpha")["games", "log"].row(0) == (2, approx(-math.log(power_devig(1.25, 4) / 2) / 2))
 
 
+@pytest.mark.slow
 def test_each_book_is_scored_on_its_own_line_and_a_push_is_not_scored(scene):
     scene.quote(119, CROWD, "spreads", -3, **EVEN).quote(119, "delta", "spreads", -3.5, home=2.05, away=1.85)
     scene.replay(scene.results(103, 100))
@@ -137,6 +140,7 @@ def test_each_book_is_scored_on_its_own_line_and_a_push_is_not_scored(scene):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("delay", "status"), [("30s", "confirmed"), ("2m", "unconfirmed"), (timedelta(minutes=10), "gone"), ("1h", "gone")]
 )
@@ -150,12 +154,14 @@ def test_a_delay_counts_only_prices_that_were_still_there(scene, delay, status):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("delay", ["30", "soon", "-1m", "", "9999y", 30])
 def test_a_bad_delay_is_refused(season, delay):
     with pytest.raises(fairline.FairlineError, match="such as 30s"):
         fairline.report(season, delay=delay)
 
 
+@pytest.mark.slow
 def test_empty_and_unsettled_databases_say_what_they_need(scene):
     page = scene.folder / "page.html"
     new_database(scene.db).close()
@@ -167,6 +173,7 @@ def test_empty_and_unsettled_databases_say_what_they_need(scene):
     assert "Replay a results file" in page.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_json_and_the_page_show_the_same_figures(season, tmp_path):
     figures = json.loads(run(season, "--json", "--html", tmp_path / "page.html").stdout)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
@@ -176,6 +183,7 @@ def test_json_and_the_page_show_the_same_figures(season, tmp_path):
     assert "src=" not in page
 
 
+@pytest.mark.slow
 def test_names_from_feeds_stay_text(scene):
     one_alert(scene, "<script>$x^$</script>").replay(scene.results(100, 90))
     assert run(scene.db, "--html", scene.folder / "page.html").exit_code == 0
@@ -184,6 +192,7 @@ def test_names_from_feeds_stay_text(scene):
     assert "<script" not in page
 
 
+@pytest.mark.slow
 def test_mistakes_with_the_page_are_named(season, tmp_path, monkeypatch):
     assert "is the database" in run(season, "--html", season).stderr
     assert "cannot write" in run(season, "--html", tmp_path / "absent" / "page.html").stderr

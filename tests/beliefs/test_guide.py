@@ -30,6 +30,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
 def test_the_guides_examples(page, folder):
     guide = page.read_text(encoding="utf-8")
@@ -65,6 +66,7 @@ def test_a_mistake_gets_one_message(command, message):
     assert result.exit_code and message in result.stderr
 
 
+@pytest.mark.slow
 def test_the_commands_load_nothing_heavy_until_they_run():
     script = "import sys, fairline.cli; assert not {'numpy', 'scipy', 'polars', 'numba'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -60,6 +60,7 @@ def test_packets_from_lines():
     assert packet.american == approx([100, 233.3333, 400])
 
 
+@pytest.mark.slow
 def test_counts_in_stored_data(scene):
     scene.quote(0, "pinnacle", home=1.9, away=1.9).replay()
     led_and_won = "SELECT count_if(range < 17), count(*) FROM range(20)"

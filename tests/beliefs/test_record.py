@@ -26,6 +26,7 @@ def test_repeating_a_bet_on_one_event_adds_no_evidence():
     assert Record.from_bets(once * 5).prob_edge == approx(Record.from_bets(once).prob_edge)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("edge", "repeats"), [(0.0, 1), (0.05, 1), (0.0, 3)])
 def test_the_interval_covers_a_known_edge_nine_times_in_ten(edge, repeats):
     random, records = np.random.default_rng(1), []
@@ -81,6 +82,7 @@ def test_a_faulty_record_is_refused(tmp_path, text, message):
         read(tmp_path, text)
 
 
+@pytest.mark.slow
 def test_stored_alerts_count_by_event(tmp_path):
     db = tmp_path / "demo.duckdb"
     fairline.replay([ROOT / "fixtures" / name for name in ("demo-ticks.csv.gz", "demo-results.csv")], db)

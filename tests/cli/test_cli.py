@@ -20,6 +20,7 @@ def run(*arguments):
     return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_the_demo_runs_twice_and_its_suggestions_work(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first, second = run("demo"), run("demo")
@@ -47,6 +48,7 @@ def test_replay_ends_with_a_summary(scene):
     ]
 
 
+@pytest.mark.slow
 def test_explain_names_the_markets_that_an_event_has(scene):
     scene.quote(0, CROWD, home=1.9, away=1.9).replay()
     assert "share" in run("explain", "g1", "--market", "H2H", "--db", scene.db).stdout
@@ -137,6 +139,7 @@ def test_init_writes_the_defaults_and_never_overwrites(tmp_path):
     assert config.read_text() == "# mine"
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_and_options():
     script = """eval "$(fairline completion bash)"
         complete_it() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMPREPLY=(); _fairline_completion fairline; }

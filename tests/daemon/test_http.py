@@ -5,6 +5,8 @@ import pytest
 
 from rig import TOKEN, Daemon
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):

@@ -21,6 +21,8 @@ from fairline.store.store import Store
 from rig import ALERTS, as_body, eventually, generated_polls
 from scenes import CROWD, ROOT, START
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_wobbling_edge_and_a_restart_make_one_alert(make_daemon, quote):
     daemon = make_daemon()

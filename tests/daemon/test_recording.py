@@ -49,6 +49,7 @@ def replay(folder):
     return fairline.replay(folder / "r", folder / "again.duckdb", model="starting")
 
 
+@pytest.mark.slow
 def test_a_replay_has_the_same_order_losses_and_expiries(running, tmp_path, quote):
     with running(0) as writer:
         writer.write([sent(0, quote() + quote("slow", 2.15, 1.72)), sent(1, b"\xff")])
@@ -67,6 +68,7 @@ def test_a_replay_has_the_same_order_losses_and_expiries(running, tmp_path, quot
             assert rows(tmp_path, query, "again.duckdb") == rows(tmp_path, query)
 
 
+@pytest.mark.slow
 def test_what_was_recorded_but_not_committed_is_cut_at_the_next_start(running, tmp_path, quote):
     with running(0, crash=True) as writer:
         writer.write([sent(0, quote())])
@@ -84,6 +86,7 @@ def test_what_was_recorded_but_not_committed_is_cut_at_the_next_start(running, t
     assert rows(tmp_path, TICKS, "again.duckdb") == rows(tmp_path, TICKS)
 
 
+@pytest.mark.slow
 def test_the_file_being_written_can_be_replayed(running, tmp_path, quote):
     with running(0) as writer:
         for minute in range(3):
@@ -92,6 +95,7 @@ def test_the_file_being_written_can_be_replayed(running, tmp_path, quote):
     assert (summary.ticks, summary.rejected) == (18_000, {})
 
 
+@pytest.mark.slow
 def test_finished_events_leave_memory(running, quote):
     with running(0) as writer:
         writer.write([sent(0, quote(start_time=START))])
@@ -116,6 +120,7 @@ def test_retention_spares_the_newest_file_and_other_peoples(tmp_path):
         assert sorted(file.name for file in tmp_path.iterdir()) == ["2020.jsonl.zst", *names[-kept:]]
 
 
+@pytest.mark.slow
 def test_a_new_line_replaces_the_old_one_straight_after_a_restart(running, tmp_path, quote):
     for minute, line in enumerate((210.5, 211.5)):
         with running(minute) as writer:

@@ -6,10 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import duckdb
+import pytest
 
 import fairline
 from rig import Daemon, eventually, needs_mosquitto
 from scenes import ROOT
+
+pytestmark = pytest.mark.slow
 
 PAGE = (ROOT / "docs" / "scale-up.md").read_text(encoding="utf-8")
 [CONFIG], [QUERY] = (re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL) for language in ("toml", "sql"))

@@ -3,11 +3,14 @@
 import re
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from browsing import READY, Demo
 from rig import TOKEN, Daemon
 from scenes import CROWD
+
+pytestmark = pytest.mark.slow
 
 OWLS = "<script>alert(1)</script> Owls"
 

@@ -75,6 +75,7 @@ async def test_an_empty_database_and_a_bad_address_are_answered(client):
     assert all("not understood" in answers[topic]["error"] for topic in topics[-2:])
 
 
+@pytest.mark.slow
 async def test_a_third_query_is_refused_and_hanging_up_frees_a_place(client):
     async def ask(question):
         socket = await client.ws_connect("/api/sql", protocols=WITH_TOKEN)
@@ -94,6 +95,7 @@ async def test_a_third_query_is_refused_and_hanging_up_frees_a_place(client):
     assert reply == b"n\r\n7\r\n"
 
 
+@pytest.mark.slow
 async def test_ten_viewers_share_one_computation_and_hear_of_a_commit(db):
     async def latest(viewer):
         await viewer.has_news.wait()

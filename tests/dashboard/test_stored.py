@@ -11,6 +11,8 @@ from browsing import READY, Served
 from fairline.store.store import Store
 from scenes import CROWD, Scene, at
 
+pytestmark = pytest.mark.slow
+
 OWLS = "<img src=x onerror=alert(1)> & <b>Owls</b>"
 FOXES = '=HYPERLINK("x") Foxes'
 WHILE_OPEN = "at=2027-01-09T17:15:00Z"

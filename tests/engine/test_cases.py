@@ -11,6 +11,7 @@ EVEN = dict(home=1.91, away=1.91)
 POSTERIORS = "SELECT ts, outcome, round(fair_prob, 12), round(nu, 6) FROM fair_prices ORDER BY ALL"
 
 
+@pytest.mark.slow
 def test_repeats_add_no_weight(scene, tmp_path_factory):
     once = Scene(tmp_path_factory.mktemp("once"))
     for game in (once, scene):
@@ -36,6 +37,7 @@ def test_a_lone_price_change_is_judged_once_the_wait_is_over(scene):
     assert scene.alerts("ts, book") == [(at(7), "booster")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_whole_poll_moving_together_raises_no_alert(scene, seed):
     scene.quote(0, [*CROWD, "delta"], **EVEN).quote(10, [*CROWD, "delta"], home=1.60, away=2.40)
@@ -45,6 +47,7 @@ def test_a_whole_poll_moving_together_raises_no_alert(scene, seed):
     assert scene.fair() == pytest.approx(fairline.devig([1.6, 2.4])[0], abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("book", ["soft", "pinnacle"])
 def test_reversed_sides_are_suspect(scene, book):
     scene.quote(0, CROWD, home=1.25, away=4.2).quote(0, book, home=4.0, away=1.27).replay()
@@ -65,6 +68,7 @@ def test_different_points_are_never_a_pair(scene):
     assert scene.sql("FROM fair_prices") == scene.alerts() == []
 
 
+@pytest.mark.slow
 def test_the_sign_of_a_line_makes_a_different_bet(scene):
     scene.event["sport"] = "baseball_mlb"
     scene.quote(0, CROWD, "spreads", 1.5, home=1.40, away=3.00).quote(0, "soft", "spreads", -1.5, home=2.20, away=1.68)
@@ -75,6 +79,7 @@ def test_the_sign_of_a_line_makes_a_different_bet(scene):
     )
 
 
+@pytest.mark.slow
 def test_one_runner_at_two_handicaps_is_two_prices(scene):
     for minute in (0, 1):
         scene.quote(minute, "alpha", "alternate_spreads", -0.5, home=1.9)
@@ -83,6 +88,7 @@ def test_one_runner_at_two_handicaps_is_two_prices(scene):
     assert scene.sql("SELECT line, price FROM ticks ORDER BY ts") == [(-0.5, 1.9), (-1.5, 3.2)]
 
 
+@pytest.mark.slow
 def test_a_moneyline_with_a_draw_is_another_market(scene):
     scene.event["sport"] = "icehockey_nhl"
     scene.quote(0, CROWD, **EVEN).quote(0, "euro", home=2.45, away=2.45, draw=4.2).replay()
@@ -99,6 +105,7 @@ def test_a_lay_price_is_not_backed_and_a_wide_spread_is_weak(scene):
     assert fairline.explain("g1", scene.db).filter(book="betfair_ex_uk")["share"][0] < 0.02
 
 
+@pytest.mark.slow
 def test_odd_prices(scene):
     for minute, price in enumerate([1.5, None, "-110", "EVEN", 0, "+50", "4/5", "-100", "4/5", "+100", "NaN"]):
         scene.quote(minute, "alpha", home=price)
@@ -127,6 +134,7 @@ def test_a_non_runner_makes_no_edges_and_voids_its_alerts(scene):
     assert scene.sql(f"FROM fair_prices WHERE ts = '{at(5)}'") == []
 
 
+@pytest.mark.slow
 def test_a_doubleheader_is_two_events(scene):
     scene.quote(0, CROWD, home=1.60, away=2.45)
     scene.event |= dict(event_id="g2", start_time=at(485))
@@ -135,6 +143,7 @@ def test_a_doubleheader_is_two_events(scene):
     assert scene.alerts() == []
 
 
+@pytest.mark.slow
 def test_a_wobbling_edge_alerts_once_even_across_runs(scene):
     scene.quote(0, CROWD, **EVEN)
     for minute in range(8):
@@ -157,6 +166,7 @@ def early_alert(scene):
     return scene.quote(0, CROWD, **EVEN).quote(0, "soft", home=2.15, away=1.72)
 
 
+@pytest.mark.slow
 def test_an_alert_is_graded_on_its_own_line(scene):
     scene.quote(0, CROWD, "spreads", -2.5, **EVEN).quote(0, "soft", "spreads", -2.5, home=2.15, away=1.72)
     scene.quote(119, [*CROWD, "soft"], "spreads", -5.5, **EVEN).replay(scene.results(103, 100))
@@ -180,6 +190,7 @@ def test_a_late_start_moves_the_close(scene):
     assert scene.alerts("start_time, round(clv, 3)") == [(START, pytest.approx(2.15 * 0.8 - 1, abs=0.002))]
 
 
+@pytest.mark.slow
 def test_a_start_moved_back_changes_neither_alerts_nor_close(scene):
     early_alert(scene).quote(119, [*CROWD, "soft"], home=2.0, away=2.0).quote(130, CROWD, home=1.3, away=3.6).replay()
     before = scene.alerts("*")
@@ -189,6 +200,7 @@ def test_a_start_moved_back_changes_neither_alerts_nor_close(scene):
     assert scene.alerts("round(clv, 6)") == [(0.075,)]
 
 
+@pytest.mark.slow
 def test_a_book_that_has_dropped_a_runner_is_not_judged_against_those_that_have_not(scene):
     field = dict(Ash=2.0, Birch=3.8, Cedar=5.6, Damson=12.0)
     scene.quote(0, [*CROWD, "quick"], "outrights", **field)
@@ -197,6 +209,7 @@ def test_a_book_that_has_dropped_a_runner_is_not_judged_against_those_that_have_
     assert scene.alerts() == []
 
 
+@pytest.mark.slow
 def test_two_ids_that_one_file_spells_alike_are_two_events_but_two_files_may_merge(scene):
     scene.quote(0, CROWD, home=1.60, away=2.45).quote(
         0, "soft", extra=dict(event_id="g2"), home=2.20, away=1.72
@@ -208,6 +221,7 @@ def test_two_ids_that_one_file_spells_alike_are_two_events_but_two_files_may_mer
     assert scene.sql("SELECT event_id, count(*) FROM ticks GROUP BY 1") == [("g1", 8)]
 
 
+@pytest.mark.slow
 def test_input_that_ends_just_before_the_start_has_a_close(scene):
     early_alert(scene).quote(119, [*CROWD, "soft"], home=2.0, away=2.0).replay()
     assert scene.alerts("round(clv, 3)") == [(pytest.approx(0.075, abs=0.002),)]

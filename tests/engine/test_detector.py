@@ -20,6 +20,7 @@ def test_an_alert_states_its_terms(scene):
     assert (stake, amount) == pytest.approx((edge / 1.15 / 4, 1000 * edge / 1.15 / 4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("others", "alerts"),
     [(["alpha"], 0), (["alpha", "bravo"], 1), (["lowvig", "betonlineag"], 0), (["lowvig", "betonlineag", "alpha"], 1)],
@@ -55,6 +56,7 @@ def test_an_alert_closes_when_its_support_expires(scene):
     assert scene.alerts("closed_ts") == [(at(60),)]
 
 
+@pytest.mark.slow
 def test_an_alert_closes_at_the_start_unless_later_input_shows_that_it_closed_sooner(scene):
     scene.quote(100, CROWD, **EVEN).quote(100, "soft", **GENEROUS)
     scene.quote(500, "alpha", extra=dict(event_id="later", start_time=at(600)), **EVEN).replay()
@@ -64,6 +66,7 @@ def test_an_alert_closes_at_the_start_unless_later_input_shows_that_it_closed_so
     assert scene.alerts("closed_ts") == [(at(110),)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -88,6 +91,7 @@ def test_an_edge_too_large_to_be_real_is_rejected_once(scene):
     assert (summary.alerts, summary.rejected) == (0, {"suspect price": 1})
 
 
+@pytest.mark.slow
 def test_in_play_alerts_are_on_request_and_ignore_prices_from_before_the_start(scene):
     scene.quote(119, "left_over", **EVEN).quote(130, CROWD, home=1.7, away=2.2).quote(130, "soft", home=1.88, away=1.94)
     assert scene.replay().alerts == 0
@@ -113,6 +117,7 @@ def test_a_lay_is_judged_on_its_liability_after_commission(scene):
     assert profit == pytest.approx(0.98 / 0.82)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "goals", "result", "profit"),
     [
@@ -132,6 +137,7 @@ def test_results_from_a_later_run_grade_alerts(scene, line, goals, result, profi
     assert scene.alerts("result, profit") == [(result, pytest.approx(profit))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sport", "draw", "result"), [("soccer_epl", {"draw": 3.4}, "loss"), ("americanfootball", {}, "push")]
 )

@@ -16,6 +16,8 @@ from fairline.engine.engine import Engine
 from fairline.ticks import TICKS
 from scenes import START, at
 
+pytestmark = pytest.mark.slow
+
 MODEL = load_model("starting")
 NU = {"pinnacle": 10_000, "lowvig": 2000, "betonlineag": 2000, "alpha": 2000, "bravo": 2000}
 COPIES = {"lowvig", "betonlineag"}

@@ -11,6 +11,8 @@ from fairline.ticks import Batch
 from scenes import CROWD, at
 from whole_database import contents, run_batches
 
+pytestmark = pytest.mark.slow
+
 EVEN = dict(home=1.91, away=1.91)
 LEVEL = dict(over=1.91, under=1.91)
 

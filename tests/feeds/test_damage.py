@@ -143,6 +143,7 @@ def test_the_undamaged_files_are_good(tmp_path, name):
     assert batch.rejects.is_empty() and batch.ticks.height + batch.results.height
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_damaged_input(tmp_path, name):
     text, check = CASES[name]

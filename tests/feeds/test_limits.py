@@ -13,7 +13,7 @@ from fairline import FairlineError
 from fairline.feeds.files import input_file, workbook
 from file_reading import HEADER, NOON, read, write
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")]
 
 ROW = f"{NOON},g1,b,h2h,,home,1.9\n"
 TICK = json.dumps(dict(ts=NOON, event_id="g1", book="b", market="h2h", outcome="home", price=1.9))

@@ -6,7 +6,7 @@ from fairline.errors import FairlineError
 from file_reading import read
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the real data in ../shared is absent")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not DATA.is_dir(), reason="the real data in ../shared is absent")]
 
 
 def test_every_odd_season_gives_all_its_matches():

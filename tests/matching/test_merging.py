@@ -53,6 +53,7 @@ def matches(scene, *arguments):
     return CliRunner().invoke(main, ["matches", *arguments, "--db", str(scene.db)])
 
 
+@pytest.mark.slow
 def test_similar_names_are_two_events(scene):
     college = dict(sport="americanfootball_ncaaf")
     scene.quote(0, CROWD, extra=college | dict(event_id="a", home="Kansas", away="Iowa State"), home=1.5, away=2.7)
@@ -73,6 +74,7 @@ def test_a_neutral_venue_is_one_event_and_one_line(scene):
     assert scene.sql("SELECT status, source_id, event_id, is_reversed FROM matches") == [("merged", "b", "a", True)]
 
 
+@pytest.mark.slow
 def test_a_doubleheader_is_two_events_in_both_feeds(scene):
     games = [(5, 1.60, 2.45), (370, 2.20, 1.72)]
     for feed, books, home, away in (("a", CROWD, "Chicago Cubs", "New York Mets"), ("b", "soft", "Cubs", "Mets")):
@@ -85,6 +87,7 @@ def test_a_doubleheader_is_two_events_in_both_feeds(scene):
     assert scene.sql(merged) == [("b1", "a1"), ("b2", "a2")]
 
 
+@pytest.mark.slow
 def test_hockey_markets_with_other_rules_stay_apart(scene):
     nhl = dict(sport="icehockey_nhl", home="Boston Bruins", away="New York Rangers")
     other = dict(event_id="b", sport="icehockey", home="NY Rangers", away="Bruins")
@@ -114,6 +117,7 @@ def test_names_scores_and_settlements_follow_a_reversal(scene):
     assert scene.sql("SELECT event_id, outcome FROM settlement_log") == [("a", "Buffalo Bills")]
 
 
+@pytest.mark.slow
 def test_one_authority_s_two_ids_are_two_events_and_a_third_cannot_choose(scene):
     for event_id in ("a1", "a2"):
         scene.quote(0, "alpha", extra=CHIEFS | dict(event_id=event_id, feed="odds_api"), home=1.5)
@@ -122,6 +126,7 @@ def test_one_authority_s_two_ids_are_two_events_and_a_third_cannot_choose(scene)
     assert "as two games" in matches(scene, "confirm", "a1", "a2").output
 
 
+@pytest.mark.slow
 def test_a_better_fit_from_the_same_feed_undoes_a_merge(scene):
     scene.quote(0, "alpha", extra=CHIEFS, home=1.5)
     scene.quote(1, "kalshi", extra=BILLS | dict(feed="kalshi", start_time=at(200)), home=2.9)
@@ -129,6 +134,7 @@ def test_a_better_fit_from_the_same_feed_undoes_a_merge(scene):
     assert scene.sql(STANDING) == [("a", "alpha", "home", 1.5), ("c", "kalshi", "home", 2.5)]
 
 
+@pytest.mark.slow
 def test_a_feed_s_snapshot_follows_it_and_spares_the_others(scene):
     venue = BILLS | dict(feed="kalshi")
     scene.quote(0, "alpha", extra=CHIEFS, home=1.5).quote(1, "kalshi", extra=venue, home=2.9, away=1.5)
@@ -147,6 +153,7 @@ def delayed(scene):
     return scene
 
 
+@pytest.mark.slow
 def test_a_delay_is_followed_and_a_source_that_is_in_play_is_not_heard(scene):
     run(delayed(scene))
     assert scene.sql("SELECT start_time FROM event_log ORDER BY step") == [(at(125),), (at(120),), (at(160),)]
@@ -154,6 +161,7 @@ def test_a_delay_is_followed_and_a_source_that_is_in_play_is_not_heard(scene):
     assert heard == [(at(101), 2.6, False), (at(111), 2.61, False), (at(121), None, False), (at(161), 2.66, True)]
 
 
+@pytest.mark.slow
 def test_a_source_that_saw_the_game_begin_is_not_overruled(scene):
     scene.quote(100, "alpha", extra=CHIEFS, home=1.5).quote(101, "bf", extra=BILLS | dict(feed="betfair"), home=2.9)
     scene.quote(118, "bf", extra=BILLS | dict(feed="betfair", start_time=at(118)), home=3.5)
@@ -170,6 +178,7 @@ def test_a_corrected_start_merges_and_a_changed_team_parts(scene):
     assert heard == [("b", 2.9), ("a", 3.0), ("b", None), ("b", 1.2), ("a", None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restart", [False, True])
 def test_neither_batches_nor_restarts_change_the_result(scene, restart):
     def contents():
@@ -185,6 +194,7 @@ def test_neither_batches_nor_restarts_change_the_result(scene, restart):
     assert [row[1] for row in whole[0]] == ["merged", "merged"]
 
 
+@pytest.mark.slow
 def test_a_split_withdraws_the_wrong_prices_and_outlasts_a_restart(scene):
     scene.quote(0, CROWD, extra=CHIEFS | dict(feed="odds_api"), home=1.91, away=1.91)
     run(scene.quote(1, "soft", extra=BILLS, home=1.72, away=2.15))
@@ -197,6 +207,7 @@ def test_a_split_withdraws_the_wrong_prices_and_outlasts_a_restart(scene):
     assert scene.sql(STANDING)[-1] == ("b", "soft", "home", 1.7)
 
 
+@pytest.mark.slow
 def test_a_doubtful_pair_is_listed_and_confirmed(scene):
     odd = BILLS | dict(away="Arrowhead XI")
     scene.quote(0, CROWD, extra=CHIEFS, home=1.91, away=1.91).quote(1, "soft", extra=odd, home=1.9, away=1.9).replay()
@@ -210,6 +221,7 @@ def test_a_doubtful_pair_is_listed_and_confirmed(scene):
     assert scene.alerts("event_id, outcome, price") == [("a", "home", 2.15)]
 
 
+@pytest.mark.slow
 def test_the_user_s_aliases_and_a_clash_between_them(scene):
     config = scene.folder / "fairline.toml"
     scene.quote(0, "alpha", extra=CHIEFS, home=1.9).quote(1, "soft", extra=BILLS | dict(away="Arrowhead XI"), home=1.9)

@@ -77,6 +77,7 @@ def test_chosen_pairs(store):
         assert (first[0] == second[0]) == is_same, texts
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_and_what_was_put_away_is_still_found(store):
     def games(feed, day):
         return [(f"{feed}{day}-{n}", "soccer", f"Alby{n}", f"Corby{n}", START + timedelta(day)) for n in range(5)]
@@ -124,6 +125,7 @@ STYLES = {
 }
 
 
+@pytest.mark.slow
 @needs_recordings
 def test_real_fixtures_respelt(store):
     """A fifth of the fixtures are withheld from the first feed, as decoys. Every style also reverses and shifts."""
@@ -159,6 +161,7 @@ def test_real_fixtures_respelt(store):
     assert matched.total() >= 0.95 * tried.total()
 
 
+@pytest.mark.slow
 @needs_recordings
 def test_one_feed_s_real_seasons_merge_nothing(tmp_path):
     files = sorted(path for path in (SHARED / "data/football-data/test").rglob("*") if path.is_file())[:3]

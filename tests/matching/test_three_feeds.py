@@ -4,12 +4,15 @@ import asyncio
 import json
 from datetime import timedelta
 
+import pytest
 from click.testing import CliRunner
 
 import fairline
 from fairline.cli import main
 from rig import ALERTS, TICKS, Daemon
 from venues import START, Kalshi, Polymarket
+
+pytestmark = pytest.mark.slow
 
 GAME = dict(event_id="slow-1", sport="nba", home="Kelby Foxes", away="Owls", market="h2h", book="slow")
 MATCHES = "SELECT status, count(*) FROM matches GROUP BY ALL ORDER BY 1"

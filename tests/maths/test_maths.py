@@ -61,6 +61,7 @@ def test_any_prices_give_a_distribution_or_a_refusal(method, prices):
         assert 0 < min(fair) <= max(fair) < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @given(st.lists(st.floats(1, 5), min_size=2, max_size=8), st.floats(0, 0.15))
 def test_each_method_runs_in_reverse(method, weights, margin):

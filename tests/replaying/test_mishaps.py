@@ -10,6 +10,8 @@ import pytest
 import fairline
 from scenes import CROWD, Scene
 
+pytestmark = pytest.mark.slow
+
 FIVE_YEARS = 5 * 365 * 24 * 60
 
 

@@ -98,6 +98,7 @@ def test_each_turn_of_the_market_is_its_own_steam(scene):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("books", "minutes", "price"),
     [
@@ -115,6 +116,7 @@ def test_what_is_not_steam(scene, books, minutes, price):
     assert scene.sql("SELECT (SELECT count(*) FROM moves), (SELECT count(*) FROM steam)") == [(3, 0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("later", "expected"),
     [
@@ -132,6 +134,7 @@ def test_how_long_an_alerts_price_lasted(scene, later, expected):
     assert scene.sql("SELECT ended_ts, ended_by, lasted_seconds FROM alert_lifetimes") == [expected]
 
 
+@pytest.mark.slow
 def test_the_planted_leader_leads_and_the_slow_book_lags(tmp_path):
     synthetic.generate(40).ticks.write_parquet(tmp_path / "ticks.parquet")
     fairline.replay(tmp_path / "ticks.parquet", tmp_path / "db", model="starting")

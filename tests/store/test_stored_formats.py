@@ -52,6 +52,7 @@ def counts(db):
     return {view: fairline.sql(f"SELECT count(*) FROM {view}", db).item() for view in views}
 
 
+@pytest.mark.slow
 def test_a_stored_database_opens_whole_and_its_events_go_on(db, tmp_path):
     assert counts(db) == {"events": 1, "ticks": 10, "fair_prices": 6, "packets": 2, "rejects": 1}
     assert fairline.sql(ALERT, db).rows() == ALERTS
@@ -64,12 +65,14 @@ def test_a_stored_database_opens_whole_and_its_events_go_on(db, tmp_path):
     assert fairline.sql("SELECT arg_max(sources, step) FROM fair_prices", db).item() == 4
 
 
+@pytest.mark.slow
 def test_a_stored_recording_replays_whole(db, tmp_path):
     fairline.replay(STORED / "recordings", tmp_path / "again.duckdb", model="starting")
     assert counts(tmp_path / "again.duckdb") == counts(db)
     assert fairline.sql(ALERT, tmp_path / "again.duckdb").rows() == ALERTS
 
 
+@pytest.mark.slow
 def test_readers_leave_a_format_1_file_as_it_is_and_show_what_they_show_after_its_migration(replayed):
     def shown():
         with reading(replayed) as connection:
@@ -86,6 +89,7 @@ def test_readers_leave_a_format_1_file_as_it_is_and_show_what_they_show_after_it
         assert_frame_equal(old, new, abs_tol=0.003)
 
 
+@pytest.mark.slow
 def test_a_migration_keeps_every_view_with_its_columns_and_mends_only_the_closes(replayed, tmp_path):
     with Store(migrated := shutil.copy(replayed, tmp_path / "migrated.duckdb")):
         pass

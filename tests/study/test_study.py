@@ -29,6 +29,7 @@ def run(*arguments):
     return CliRunner().invoke(main, ["simulate", *map(str, arguments)], catch_exceptions=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("book", ["lpso", "risk-equalising"])
 def test_the_published_findings_at_the_size_of_their_recomputation(book):
     found = json.loads(run("--book", book, "--scenarios", 500, "--seasons", 200, "--json").stdout)
@@ -38,6 +39,7 @@ def test_the_published_findings_at_the_size_of_their_recomputation(book):
     assert found["kelly_pays_sharp_book"] < 0.15  # recomputed as none; the next test shows that some do
 
 
+@pytest.mark.slow
 def test_a_very_precise_punter_beats_even_a_sharp_book():
     assert verdict(Parameters(book_sigma=0.024, punter_sigma=0.01), 2000).advice == "kelly"
 
@@ -55,6 +57,7 @@ def test_no_price_is_under_the_shortest():
     assert 1 / (1.05 - implied_home(0.01, 0.010281, 0.05)) == approx(1.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strips", [2, 512])
 def test_true_chances_follow_the_beta_however_it_is_cut(strips, monkeypatch):
     monkeypatch.setattr(truth, "_STRIPS", strips)
@@ -64,6 +67,7 @@ def test_true_chances_follow_the_beta_however_it_is_cut(strips, monkeypatch):
     assert (found.share_backed, advise(found)) == (approx(0, abs=1e-3), "do not bet")
 
 
+@pytest.mark.slow
 def test_a_known_edge_on_recorded_chances():
     parameters = Parameters(book="risk-equalising", book_sigma=0, book_bias=-0.125, punter_sigma=0)
     found = verdict(parameters, 5000, truth=[0.6]).outcome  # always 2.0 about a 60% chance
@@ -73,6 +77,7 @@ def test_a_known_edge_on_recorded_chances():
     assert advise(replace(found, kelly_return=0.001, level_return=-0.1)) == "do not bet"
 
 
+@pytest.mark.slow
 def test_it_agrees_with_the_benchmarks_plain_version():
     plain = runpy.run_path(str(ROOT / "benchmarks" / "simulate.py"))["plain_scenario"]
     book_sigma, punter_sigma, bias = np.random.default_rng(3).uniform((0.01, 0.01, -0.1), (0.1, 0.15, 0.1))
@@ -81,6 +86,7 @@ def test_it_agrees_with_the_benchmarks_plain_version():
     assert (found.log_correlation, found.brier_correlation) == approx(-correlations[0, 1:], abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_result():
     assert simulate("lpso", 6, 10, threads=1) == simulate("lpso", 6, 10, threads=3) != simulate("lpso", 6, 10, seed=1)
 
@@ -97,6 +103,7 @@ def test_the_published_rules(book, pays, loses):
         assert {published_advice(Parameters(book=book, book_sigma=b, punter_sigma=p)) for b, p in pairs} == {advice}
 
 
+@pytest.mark.slow
 def test_a_calibrated_book_against_the_users_model(tmp_path):
     (model := tmp_path / "model.toml").write_text(MODEL)
     found = json.loads(run("--model", model, "--against", "soft", "--seasons", 500, "--json").stdout)

@@ -13,6 +13,7 @@ EVEN = dict(home=1.95, away=1.95)
 FORECAST = dict(event_id="g1", probabilities=dict(home=0.6, away=0.4), nu=1000)
 
 
+@pytest.mark.slow
 def test_a_packet_on_a_replayed_event_meets_its_last_prices(scene):
     scene.quote(5, "alpha", **EVEN).quote(5, CROWD, "spreads", -3.5, **EVEN).replay()
     nu = scene.fair(column="nu")
@@ -30,6 +31,7 @@ def test_a_packet_on_a_replayed_event_meets_its_last_prices(scene):
     assert listed.select("status", "line").rows() == [("replaced", None), ("withdrawn", None), ("standing", -3.5)]
 
 
+@pytest.mark.slow
 def test_a_packet_that_cannot_be_used_says_why(scene):
     scene.event["sport"] = "soccer_epl"
     scene.quote(0, CROWD, home=2.7, away=2.7, draw=3.4).replay()
@@ -42,6 +44,7 @@ def test_a_packet_that_cannot_be_used_says_why(scene):
     assert scene.sql("SELECT DISTINCT kind, fits FROM packets") == [("subtract", False)]
 
 
+@pytest.mark.slow
 def test_a_packet_posted_to_a_running_daemon_raises_the_alert(tmp_path):
     game = dict(sport="basketball_nba", market="h2h", book="alpha", price=1.95)
     with ExitStack() as stack:

@@ -167,6 +167,7 @@ async def test_a_dead_feed_is_told_once_a_run_and_its_recovery_after_a_restart(i
     assert inbox.got["a"][0]["text"].endswith("connection refused")
 
 
+@pytest.mark.slow
 async def test_apprise_delivers_and_no_url_reaches_a_log_or_the_database(inbox, store, monkeypatch, caplog, tmp_path):
     monkeypatch.setenv("FAIRLINE_NOTIFY", inbox.url("apprise", "json"))
     caplog.set_level(logging.DEBUG)
@@ -184,6 +185,7 @@ async def test_apprise_delivers_and_no_url_reaches_a_log_or_the_database(inbox, 
     assert SECRET.encode() not in (tmp_path / "odds.duckdb").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variable", ["FAIRLINE_NOTIFY", "FAIRLINE_WEBHOOK"])
 def test_a_bad_url_is_refused_without_being_shown(variable, monkeypatch):
     monkeypatch.setenv(variable, f"nonsense://{SECRET}")

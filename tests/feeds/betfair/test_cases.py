@@ -6,6 +6,8 @@ import fairline
 from exchange import HORSES, RACE, change, definition, message, offers, write
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 RACE_ID = "900-20270109T1900"
 
 

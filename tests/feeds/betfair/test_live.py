@@ -132,6 +132,7 @@ async def test_a_runner_added_later_gets_its_name(exchange, link):
     await link.sees(OPENED | {"Cedar": (9, 500)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["cut", "silent"])
 async def test_after_a_break_nothing_stands_until_the_stream_has_caught_up(exchange, link, fault):
     first = await link.opened()
@@ -146,6 +147,7 @@ async def test_after_a_break_nothing_stands_until_the_stream_has_caught_up(excha
     await link.sees(OPENED | {"Owls": (1.8, 500)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "logins"), [("INVALID_CLOCK", 1), ("INVALID_SESSION_INFORMATION", 2)])
 async def test_a_failed_resume_starts_afresh_and_logs_in_only_if_it_must(exchange, link, code, logins):
     (await link.opened()).writer.close()
@@ -222,6 +224,7 @@ async def test_mistakes_in_the_settings(exchange, settings, cause):
         configured_feeds({"betfair": exchange.settings | settings})
 
 
+@pytest.mark.slow
 async def test_the_daemon_alerts_settles_replays_alike_and_keeps_no_secret(exchange, tmp_path):
     config = "[feeds.betfair]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in exchange.settings.items())
     books = [

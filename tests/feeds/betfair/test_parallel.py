@@ -12,6 +12,8 @@ from fairline.feeds.betfair.processes import ProcessPool
 from fairline.feeds.inputs import open_files
 from fairline.feeds.live.decoder import combined
 
+pytestmark = pytest.mark.slow
+
 
 def markets(*numbers):
     def each(minute, **fields):

@@ -10,7 +10,7 @@ from fairline.feeds.betfair.parser import StreamParser
 from fairline.feeds.betfair.rows import Rows
 from scenes import SHARED, needs_recordings
 
-pytestmark = needs_recordings
+pytestmark = [pytest.mark.slow, needs_recordings]
 FOLDER = SHARED / "data" / "betfair"
 
 

@@ -95,6 +95,7 @@ def test_spilled_runs_merge_into_a_stable_sort_of_whole_steps(tmp_path, monkeypa
     assert sum(batch["step"].n_unique() for batch in batches) == len({minute for minute, *_ in ticks})
 
 
+@pytest.mark.slow
 def test_more_files_than_handles(tmp_path):
     for n in range(100):
         write(tmp_path, HEADER, GOOD.replace("g1", f"g{n}"), name=f"{n}.csv")

@@ -75,6 +75,7 @@ def test_folders_and_globs(tmp_path, host, place, books):
         assert rows(read(*names).ticks, "book") == books
 
 
+@pytest.mark.slow
 def test_rejects_and_messages_have_no_credentials(tmp_path, host):
     ticks(tmp_path, "a.csv", price="0")
     write(tmp_path, "<html>", name="page.csv")
@@ -107,6 +108,7 @@ def test_a_missing_file_system_names_its_package():
         read("s3://bucket/a.csv")
 
 
+@pytest.mark.slow
 def test_local_names_are_literal_and_need_no_fsspec(tmp_path):
     names = [str(ticks(tmp_path, name)) for name in ("a[1].csv", "a*.csv", "zip::a.csv")]
     ticks(tmp_path, "a1.csv")
@@ -115,6 +117,7 @@ def test_local_names_are_literal_and_need_no_fsspec(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
+@pytest.mark.slow
 def test_no_credentials_reach_the_database(tmp_path, host):
     write(tmp_path, HEADER, f"{NOON},e1,b,h2h,,home,1.9", f"{NOON},e1,b,h2h,,away,0", "ragged", name="a.csv")
     db = tmp_path / "odds.duckdb"
@@ -123,6 +126,7 @@ def test_no_credentials_reach_the_database(tmp_path, host):
         assert "s3cret" not in str(fairline.sql(f"FROM {table}", db).rows())
 
 
+@pytest.mark.slow
 def test_calibrate_knows_a_database_behind_a_signed_url(tmp_path, host):
     write(tmp_path, "not a database", name="a.duckdb")
     with pytest.raises(FairlineError, match="cannot be opened as a database"):

@@ -11,6 +11,8 @@ from fairline import FairlineError, ReadOptions
 from fairline.beliefs import read_bets
 from file_reading import HEADER, NOON, at, read, rows
 
+pytestmark = pytest.mark.slow
+
 FIELDS = HEADER.split(",")
 TICK = [NOON, 7, "pinnacle", "h2h", None, "home"]
 

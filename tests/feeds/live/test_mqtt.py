@@ -4,13 +4,14 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 import trustme
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 import faults
 from rig import MOSQUITTO, eventually, needs_mosquitto
 
-pytestmark = needs_mosquitto
+pytestmark = [pytest.mark.slow, needs_mosquitto]
 HOME_PRICES = "SELECT price FROM ticks WHERE event_id = 'g1' AND book = 'alpha' AND outcome = 'home' ORDER BY step"
 
 

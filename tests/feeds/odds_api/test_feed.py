@@ -61,6 +61,7 @@ def book(key, first, second, market="h2h", names=("Owls", "Foxes"), **more):
     return dict(key=key, markets=[dict(key=market, outcomes=outcomes)])
 
 
+@pytest.mark.slow
 def test_odds_props_and_scores_within_the_budget_and_across_a_restart(service, make_daemon):
     crowd = [book(name, 1.91, 1.91) for name in CROWD]
     odds = game(*crowd, book("slow", 2.15, 1.72), book("matchbook", 2.04, 2.04, "h2h_lay"))
@@ -95,6 +96,7 @@ def test_odds_props_and_scores_within_the_budget_and_across_a_restart(service, m
             assert KEY.encode() not in file.read()
 
 
+@pytest.mark.slow
 def test_each_refusal_is_told_apart(service, make_daemon):
     service.replies = {f"{sport}/events": [(200, [game()])] for sport in ("spent", "bad_key", "bad_request")}
     service.replies["spent/odds"] = [(401, {"error_code": "OUT_OF_USAGE_CREDITS"})]
@@ -112,6 +114,7 @@ def test_each_refusal_is_told_apart(service, make_daemon):
     assert "mistyped-key" not in daemon.log.read_text() + str(daemon.request("/health"))
 
 
+@pytest.mark.slow
 @needs_recordings
 def test_real_replies_give_the_prices_that_their_files_give(service, make_daemon, tmp_path):
     folder, now = SHARED / "data/odds-api-replies", datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -129,6 +132,7 @@ def test_real_replies_give_the_prices_that_their_files_give(service, make_daemon
         assert daemon.sql(query) == fairline.sql(query, tmp_path / "files.duckdb").rows() != []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("plan", "days_apart"), [(500, 1), (500, 7), (20_000, 1)])
 def test_a_month_of_credits_lasts_the_month_and_is_spent_near_the_starts(plan, days_apart):
     first = datetime(2027, 3, 1, 12, tzinfo=UTC).timestamp()

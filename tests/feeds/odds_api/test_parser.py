@@ -144,6 +144,7 @@ def some_of(keys, values):
     return st.dictionaries(st.sampled_from(keys), values)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(some_of("ef", some_of("mn", some_of("AB", st.sampled_from([1.5, 2.5])))), max_size=6))
 def test_the_rows_rebuild_each_reply(pictures):
@@ -161,6 +162,7 @@ def test_the_rows_rebuild_each_reply(pictures):
         assert batch.repeats + batch.ticks["price"].count() == len(expected)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(
     st.integers(0, 330), st.integers(0, 9), st.binary(max_size=3) | st.sampled_from([b"null", b"[]", b"1e999", b'"'])

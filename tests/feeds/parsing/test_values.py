@@ -175,6 +175,7 @@ def test_rejects(columns, reason, detail):
 cells = st.none() | st.text(max_size=8) | st.text("0123456789+-.,/:e TZ", max_size=22)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(st.dictionaries(st.sampled_from(list(TICK_FIELDS)), cells, max_size=3), min_size=1, max_size=5))
 def test_every_row_becomes_a_sound_tick_or_a_reject(changes):
@@ -193,6 +194,7 @@ def test_american_and_fractional_spellings_agree(odds):
     assert read_price(f"-{odds}")[0] == pytest.approx(read_price(f"100/{odds}")[0])
 
 
+@pytest.mark.slow
 def test_prices_and_options_import_nothing_heavy():
     modules = "fairline.maths.odds_formats, fairline.feeds.options"
     code = f"import sys, {modules}; print({{'polars', 'numpy'}} & {{*sys.modules}})"

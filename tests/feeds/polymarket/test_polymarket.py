@@ -174,6 +174,7 @@ async def test_prices_are_renewed_rarely_and_only_by_news_of_a_book(polymarket):
     assert link.put(deep).ticks.is_empty()
 
 
+@pytest.mark.slow
 @needs_recordings
 def test_real_messages():
     real = {path.stem: json.loads(path.read_text()) for path in (SHARED / "data/polymarket").iterdir()}

@@ -42,6 +42,7 @@ def damaged(value, chance):
     return copy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["poll", "stream", "polymarket"])
 async def test_damaged_messages_give_ticks_or_named_rejects(kalshi, polymarket, transport):
     kalshi.add("KXNBASPREAD-27JAN10FOXOW-OW4", "Owls by over 3.5", "0.48", "0.50", 3.5)
@@ -74,6 +75,7 @@ def test_the_keyless_config_needs_no_secret():
     assert set(configured_feeds(load_settings(ROOT / "config/keyless.toml").feeds)) == {"http", "kalshi", "polymarket"}
 
 
+@pytest.mark.slow
 async def test_a_daemon_alerts_once_after_fees_and_its_recording_replays_alike(kalshi, polymarket, tmp_path):
     def table(venue):
         return f"[feeds.{venue.kind}]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in venue.settings().items())
