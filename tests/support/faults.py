@@ -30,7 +30,7 @@ class Sender:
     """Sends each poll until it is acknowledged, as a careful producer would."""
 
     def __init__(self, seed, deliver):
-        self.acknowledged, self.stopping = [], threading.Event()
+        self.seed, self.acknowledged, self.stopping = seed, [], threading.Event()
         self._polls, self._deliver, self._random = generated_polls(EVENTS, seed), deliver, random.Random(seed)
 
     def run(self):
@@ -66,7 +66,9 @@ def run(folder, rounds, seed=0):
         with ThreadPoolExecutor() as threads:
             running = [threads.submit(sender.run) for sender in senders]
             try:
+                _wait_for_an_alert_from_each(daemon, senders)  # or a busy machine would have nothing to lose
                 _break_things(daemon, broker, rounds, random.Random(seed))
+                _wait_for_an_alert_from_each(daemon, senders)  # and both routes work again
             finally:
                 for sender in senders:
                     sender.stopping.set()
@@ -77,6 +79,12 @@ def run(folder, rounds, seed=0):
         eventually(lambda: daemon.sql("FROM rejects WHERE detail LIKE '%the end%'"), 120)
         assert daemon.stop() == 0
     return _compare(daemon, [poll for sender in senders for poll in sender.acknowledged])
+
+
+def _wait_for_an_alert_from_each(daemon, senders):
+    """A new one, on an event of each sender's."""
+    query = f"SELECT DISTINCT split_part(event_id, '-', 1)::INT FROM fired_alerts WHERE ts > '{datetime.now(UTC)}'"
+    eventually(lambda: set(daemon.sql(query)) == {(sender.seed,) for sender in senders}, 120)
 
 
 def _break_things(daemon, broker, rounds, chance):
