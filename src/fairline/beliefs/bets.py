@@ -15,9 +15,7 @@ _SETTLED_ALERTS = """
 
 def read_bets(path: str | Path, reading: ReadOptions | None = None) -> list[Bet]:
     """The settled bets of a CSV file. Open and void bets are left out, and an unreadable row is refused."""
-    from fairline.beliefs.bet_table import (
-        read_table_of_bets,  # brings in polars, which the rest of beliefs does not need
-    )
+    from fairline.beliefs.bet_table import read_table_of_bets  # it loads polars, which the rest does not need
 
     return read_table_of_bets(str(path), reading or ReadOptions())
 

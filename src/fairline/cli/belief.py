@@ -8,10 +8,10 @@ import click
 from fairline.cli.display import echo_json
 from fairline.cli.knowledge import belief_as_json, echo_beliefs, numbers, plot_option, save_plot, won_option
 from fairline.cli.options import json_option, with_settings
+from fairline.config.settings import Settings
 
 if TYPE_CHECKING:
     from fairline.beliefs import Dirichlet
-    from fairline.config.settings import Settings
 
 
 @click.command()

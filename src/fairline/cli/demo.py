@@ -10,6 +10,7 @@ from fairline.cli.replay import echo_summary
 from fairline.cli.run import listening_on, port_option
 from fairline.config.bundled import bundled
 from fairline.config.defaults import DEFAULT_DB
+from fairline.config.settings import Recording, Settings
 
 _SHOWN = 12
 _LIVE_SPEED = 400  # a poll every three seconds, for ten minutes
@@ -51,7 +52,6 @@ def _play_live(fixtures: Path, port: int | None) -> None:
 
     import polars as pl
 
-    from fairline.config.settings import Recording, Settings
     from fairline.daemon.logs import configure_logs
     from fairline.daemon.running import run_daemon
 

@@ -1,14 +1,8 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
 from fairline.cli.display import echo_table, plain
 from fairline.cli.options import with_settings
-
-if TYPE_CHECKING:
-    from fairline.config.settings import Settings
+from fairline.config.settings import Settings
 
 _LIST = """
     SELECT status, source_id, home || ' v ' || away AS listed_as, strftime(start_time, '%Y-%m-%d %H:%M') AS start,

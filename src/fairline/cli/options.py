@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from fairline.config.settings import load_settings
 from fairline.feeds.options import ReadOptions
 
 Command = Callable[..., None]
@@ -21,8 +22,6 @@ def with_settings(command: Command) -> Command:
     @click.option("--config", type=FILE, help="A TOML file of settings.")
     @wraps(command)
     def run(db: Path | None, config: Path | None, **options: Any) -> None:
-        from fairline.config.settings import load_settings
-
         alerts = {"min_edge": options.pop("min_edge", None)}
         command(settings=load_settings(config, db=db, model=options.pop("model", None), alerts=alerts), **options)
 

@@ -7,10 +7,10 @@ import click
 from fairline import api
 from fairline.cli.display import bet_label, echo_table, market_label, plain
 from fairline.cli.options import json_option, with_settings
+from fairline.config.settings import Settings
 
 if TYPE_CHECKING:
     from fairline.beliefs.user_packets.giving import PacketEffect
-    from fairline.config.settings import Settings
 
 
 @click.group()

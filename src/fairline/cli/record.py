@@ -1,18 +1,13 @@
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from fairline.cli.display import echo_json
 from fairline.cli.knowledge import plot_option, save_plot
 from fairline.cli.options import json_option, with_settings, with_table_options
+from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
-
-if TYPE_CHECKING:
-    from fairline.config.settings import Settings
 
 
 @click.command()

@@ -8,10 +8,10 @@ import click
 from fairline.cli.display import echo_table, progress_bar
 from fairline.cli.options import min_edge_option, model_option, with_reading, with_settings
 from fairline.cli.workers import with_workers
+from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
-    from fairline.config.settings import Settings
     from fairline.pipeline import Summary
 
 

@@ -8,18 +8,18 @@ import click
 
 from fairline import api
 from fairline.cli.display import echo_table, plain
-from fairline.cli.options import FILE, with_settings
+from fairline.cli.options import FILE, json_option, with_settings
+from fairline.config.settings import Settings
 from fairline.errors import FairlineError, missing_extra
 
 if TYPE_CHECKING:
     from fairline.analysis.report.build import Report
-    from fairline.config.settings import Settings
 
 
 @click.command()
 @click.option("--delay", metavar="DURATION", help="Count only prices still there after this: 30s, 2m or 1h.")
 @click.option("--html", type=FILE, help="Also write one self-contained page with plots.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @with_settings
 def report(settings: Settings, delay: str | None, html: Path | None, as_json: bool) -> None:
     """Closing-line value, profit, staking, scores and calibration."""

@@ -1,13 +1,11 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from fairline.cli.options import min_edge_option, model_option, with_settings
-
-if TYPE_CHECKING:
-    from fairline.config.settings import Settings
+from fairline.config.settings import Settings
 
 port_option = click.option(
     "--port", type=click.IntRange(0, 65535), help="For HTTP; 0 takes any free one.  [default: 8473]"
@@ -36,9 +34,6 @@ def run(
 ) -> None:
     """Track live feeds until stopped. With no feed configured, it takes ticks by POST /ticks."""
     import asyncio
-    from pathlib import Path
-
-    from msgspec.structs import replace
 
     from fairline.daemon.logs import configure_logs
     from fairline.daemon.running import check, run_daemon
@@ -62,8 +57,6 @@ def run(
 
 
 def listening_on(settings: Settings, host: str | None, port: int | None) -> Settings:
-    from msgspec.structs import replace
-
     return replace(settings, http=replace(settings.http, **_given(host=host or None, port=port)))
 
 

@@ -1,14 +1,8 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
 from fairline.cli.options import with_settings
 from fairline.cli.run import host_option, listening_on, port_option
-
-if TYPE_CHECKING:
-    from fairline.config.settings import Settings
+from fairline.config.settings import Settings
 
 
 @click.command()

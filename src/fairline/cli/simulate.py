@@ -10,10 +10,10 @@ from fairline import api
 from fairline.cli.display import echo_json, echo_table, progress_bar
 from fairline.cli.knowledge import plot_option, save_plot
 from fairline.cli.options import json_option, model_option, with_settings
+from fairline.config.settings import Settings
 from fairline.errors import FairlineError
 
 if TYPE_CHECKING:
-    from fairline.config.settings import Settings
     from fairline.study import Parameters
     from fairline.study.truth import Truth
 

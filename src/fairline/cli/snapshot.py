@@ -1,15 +1,10 @@
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from fairline import api
 from fairline.cli.options import FILE, with_settings
-
-if TYPE_CHECKING:
-    from fairline.config.settings import Settings
+from fairline.config.settings import Settings
 
 
 @click.command()

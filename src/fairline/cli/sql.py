@@ -1,19 +1,14 @@
-from __future__ import annotations
-
 import sys
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from fairline.cli.display import echo_table
 from fairline.cli.options import with_settings
 from fairline.config.defaults import QUERY_SECONDS
+from fairline.config.settings import Settings
 from fairline.errors import FairlineError
-
-if TYPE_CHECKING:
-    from fairline.config.settings import Settings
 
 
 @click.command()
