@@ -103,6 +103,7 @@ def test_no_more_is_staked_than_the_bankroll_holds():
     assert staking.compare(paths).select("staked", "final", "max_drawdown").rows() == [(1000, 0, 1)] * 2
 
 
+@pytest.mark.slow
 def test_scores_of_each_book_and_of_the_inside_line(scene):
     scene.quote(119, "pinnacle", home=1.8, away=2.1).quote(119, "betfair_ex_uk", home=1.84, away=2.06)
     scene.quote(119, "soft", home=1.7, away=2.15).replay(scene.results(90, 100))

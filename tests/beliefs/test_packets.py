@@ -35,6 +35,7 @@ def test_a_reaction_reveals_nu_and_neutral_ground_reveals_an_edge():
     assert neutral.opposite.edge("+100.6579") == approx(0.052, abs=5e-4)
 
 
+@pytest.mark.slow
 @given(counts, counts, st.integers(1, 50))
 def test_any_reaction_gives_back_the_packet(alpha, beta, losses):
     before, evidence = Beta(alpha, beta), Beta(0, losses)
@@ -110,6 +111,7 @@ def test_a_race_is_integrated_over_the_belief(spread):
     assert Race.to(10).game_chances(exact, spread) == approx([belief.mean])
 
 
+@pytest.mark.slow
 @given(counts, counts)
 def test_a_race_over_a_beta_is_a_beta_binomial_tail(alpha, beta):
     assert Race.best_of(7, (1, 0)).chance(Beta(alpha, beta)) == approx(stats.betabinom.sf(2, 6, alpha, beta), abs=1e-8)

@@ -30,6 +30,7 @@ def test_the_demo_runs_twice_and_its_suggestions_work(tmp_path, monkeypatch):
     assert "share" in run("explain", "demo-1").stdout
 
 
+@pytest.mark.slow
 def test_the_demo_spares_a_real_database(scene):
     scene.quote(0, CROWD, home=1.9, away=1.9).replay()
     assert "holds real events" in run("demo", "--db", scene.db).stderr
@@ -123,6 +124,7 @@ def test_the_example_config_shows_every_default():
         assert example[section] == json.loads(msgspec.json.encode(getattr(Settings(), section)))
 
 
+@pytest.mark.slow
 def test_a_replay_that_reads_nothing_fails(scene):
     result = run("replay", scene.quote(0, "alpha", home="?").write(), "--db", scene.db)
     assert (result.exit_code, "no tick could be read" in result.stderr) == (1, True)

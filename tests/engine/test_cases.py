@@ -31,6 +31,7 @@ def test_half_a_move_raises_no_alert_until_it_is_whole(scene, first):
     assert scene.alerts("ts, book, outcome") == [(at(1.01), "mover", "away")]
 
 
+@pytest.mark.slow
 def test_a_lone_price_change_is_judged_once_the_wait_is_over(scene):
     scene.quote(0, [*CROWD, "booster"], **EVEN).quote(1, "booster", home=2.20)
     scene.quote(7, "alpha", home=1.90, away=1.92).replay()
@@ -62,6 +63,7 @@ def test_sides_go_by_name_not_position(scene):
     assert scene.sql("SELECT DISTINCT outcome, price FROM ticks ORDER BY 1") == [("away", 2.6), ("home", 1.55)]
 
 
+@pytest.mark.slow
 def test_different_points_are_never_a_pair(scene):
     scene.quote(0, CROWD, "totals", 48.5, over=2.10).quote(0, CROWD, "totals", 46.5, under=2.10).replay()
     assert scene.sql("SELECT count(*) FROM ticks") == [(6,)]
@@ -182,6 +184,7 @@ def test_the_close_is_the_last_prematch_step(scene):
     assert scene.fair() > 0.7
 
 
+@pytest.mark.slow
 def test_a_late_start_moves_the_close(scene):
     early_alert(scene).quote(119, [*CROWD, "soft"], home=2.0, away=2.0).quote(125, [*CROWD, "soft"], **EVEN)
     scene.event["start_time"] = at(160)

@@ -148,6 +148,7 @@ def test_a_tie_loses_only_where_the_draw_is_an_outcome(scene, sport, draw, resul
     assert scene.alerts("outcome, result") == [("home", result)]
 
 
+@pytest.mark.slow
 def test_a_line_that_the_close_cannot_price_has_a_reason_for_no_clv(scene):
     scene.event["sport"] = "darts"
     scene.quote(0, CROWD, "spreads", -1.5, **EVEN).quote(0, "soft", "spreads", -1.5, **GENEROUS)
@@ -155,6 +156,7 @@ def test_a_line_that_the_close_cannot_price_has_a_reason_for_no_clv(scene):
     assert scene.alerts("clv, no_clv_reason") == [(None, "line not priced at the close")]
 
 
+@pytest.mark.slow
 def test_a_prediction_markets_fee_comes_off_the_edge(scene):
     scene.quote(0, [*CROWD, "delta"], **EVEN).quote(0, "kalshi", home=1 / 0.45, away=1 / 0.56).replay()
     [(p, edge, least)] = scene.alerts("fair_prob, edge, min_price")

@@ -169,6 +169,7 @@ def test_a_source_that_saw_the_game_begin_is_not_overruled(scene):
     assert scene.sql("SELECT in_play FROM ticks ORDER BY ts") == [(False,), (False,), (True,), (True,)]
 
 
+@pytest.mark.slow
 def test_a_corrected_start_merges_and_a_changed_team_parts(scene):
     venue = BILLS | dict(feed="kalshi")
     scene.quote(0, "alpha", extra=CHIEFS, home=1.5).quote(1, "kalshi", extra=venue | dict(start_time=at(400)), home=2.9)

@@ -45,6 +45,7 @@ def test_a_method_with_no_answer_refuses_by_name(method, prices):
         fairline.devig(prices, method)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @given(
     st.lists(st.floats(1.001, 1000), min_size=2, max_size=12)
@@ -99,6 +100,7 @@ def test_goal_distributions_agree_with_scipy():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nu", [30, 130, 3000])
 def test_the_views_interval_is_the_betas(tmp_path, nu):
     with new_database(tmp_path / "empty.duckdb") as connection:

@@ -80,12 +80,14 @@ def test_steam_names_its_leader_and_each_lag(scene):
     ]
 
 
+@pytest.mark.slow
 def test_books_that_move_in_one_poll_tie(scene):
     opened(scene).quote(10, ("alpha", "bravo"), home=1.8, away=2.02).quote(20, "delta", home=1.8, away=2.02).replay()
     rows = scene.sql("SELECT book, led_alone, tied, lead_share FROM book_leads ORDER BY book")
     assert rows == [("alpha", 0, 1, 0.5), ("bravo", 0, 1, 0.5), ("delta", 0, 0, 0)]
 
 
+@pytest.mark.slow
 def test_each_turn_of_the_market_is_its_own_steam(scene):
     opened(scene, CROWD)
     for minute, home, away in ((10, 1.8, 2.02), (30, 1.91, 1.91), (60, 1.8, 2.02)):

@@ -115,6 +115,7 @@ async def test_only_fresh_open_alerts_are_sent(inbox, store):
     assert inbox.books() == ["good"]
 
 
+@pytest.mark.slow
 async def test_retries_survive_a_restart_and_drop_what_has_closed(inbox, store):
     inbox.status["a"] = 503
     fire(store, "closes", edge=0.1)
@@ -149,6 +150,7 @@ async def test_the_rate_limit_lets_the_largest_edges_through(inbox, store):
     assert inbox.books() == ["edge 6", "edge 5"]
 
 
+@pytest.mark.slow
 async def test_a_dead_feed_is_told_once_a_run_and_its_recovery_after_a_restart(inbox, store):
     settings = Notify(feed_grace_seconds=0.1)
     async with notifying(settings, store) as notifier:

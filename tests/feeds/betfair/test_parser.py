@@ -59,6 +59,7 @@ def test_the_best_of_an_unordered_ladder_follows_each_change():
 OFFER = st.tuples(st.sampled_from([1.5, 1.9, 2, 3]), st.sampled_from([0, 8, 10, 10.5, 14, 16]))
 
 
+@pytest.mark.slow
 @given(st.sampled_from([("atb", max), ("atl", min)]), st.lists(st.lists(OFFER, max_size=3), min_size=1, max_size=8))
 def test_the_standing_tick_is_the_best_offer_with_about_its_size(side, updates):
     name, best = side
