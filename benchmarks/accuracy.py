@@ -1,11 +1,12 @@
-"""Out-of-sample closing-line value on real recordings, scored by an independent script.
+"""Closing-line value on real recordings, scored by an independent script.
 
-    python benchmarks/accuracy.py [walk] [left-out] [football]
+    python benchmarks/accuracy.py [held-out] [walk] [transfer]
 
 Needs the recordings and the scorer in ../shared, and `pip install zstandard`.
 """
 
 import asyncio
+import json
 import subprocess
 import sys
 import tempfile
@@ -25,98 +26,148 @@ from fairline.store.store import Store
 from fairline.ticks import Batch
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SPORTS = {"nfl": "americanfootball_nfl", "ncaaf": "americanfootball_ncaaf", "mlb": "baseball_mlb"}
-RECORDINGS = [SHARED / f"data/odds-api/{name}.jsonl.zst" for name in SPORTS]
-RESULTS = [SHARED / f"data/odds-api/{name}.results.csv" for name in SPORTS]
+US = {
+    "NFL": ["nfl", "nfl-2"],
+    "College football": ["ncaaf", "ncaaf-2"],
+    "MLB": ["mlb"],
+    "WNBA": ["wnba"],
+    "NBA": ["nba"],
+}
 HOURS = (1, 6, 24)
 
-# The moneyline as it stood some hours before the start, against its own close.
+# Each market's most even line as it stood some hours before the start, against its own close.
 COVERAGE = """
-    WITH moments AS (SELECT *, start_time - INTERVAL ({hours}) HOUR AS moment FROM started_events WHERE has_close)
-    SELECT c.event_id, (c.fair_prob BETWEEN f.fair_lo AND f.fair_hi)::DOUBLE AS inside
-    FROM closes c JOIN moments m USING (event_id)
-    ASOF JOIN fair_prices f ON f.selection_id = c.selection_id AND f.ts <= m.moment
-    WHERE c.market = 'h2h' AND c.outcome = 'home'"""
+    WITH moments AS (
+        SELECT event_id, start_time - INTERVAL ({hours}) HOUR AS moment FROM started_events
+        WHERE last_prematch > start_time - INTERVAL 50 MINUTE
+    ), lines AS (
+        SELECT c.event_id, c.market, c.fair_prob BETWEEN f.fair_lo AND f.fair_hi AS inside, f.fair_prob
+        FROM closes c JOIN moments m USING (event_id)
+        ASOF JOIN fair_prices f ON f.selection_id = c.selection_id AND f.ts <= m.moment
+        WHERE c.outcome IN ('home', 'over') AND f.ts > m.moment - INTERVAL 12 HOUR
+        QUALIFY f.step = max(f.step) OVER (PARTITION BY c.event_id, c.market)
+    )
+    SELECT event_id, arg_min(inside, abs(fair_prob - 0.5))::DOUBLE AS inside FROM lines GROUP BY event_id, market"""
 
 
-def replay(db, batch, model):
-    with Store(db) as store:
-        asyncio.run(Pipeline(store, Settings(), model).run(play(iter([batch]))))
-    return db
+def recordings(*names):
+    return [SHARED / f"data/odds-api/{name}.jsonl.zst" for name in names]
 
 
-def fitted(folder, inputs, until=None):
-    return fairline.calibrate(inputs, folder / "model.toml", model="starting", until=until)
+def replayed(folder, files, model):
+    fairline.replay(files, db := folder / "replayed.duckdb", model=model, replace=True)
+    return fairline.alerts(db), {hours: fairline.sql(COVERAGE.format(hours=hours), db) for hours in HOURS}
 
 
-def read_recordings():
-    with open_files(RECORDINGS + RESULTS) as files:
-        batches = list(files.batches())
-    return pl.concat(batch.ticks for batch in batches), pl.concat(batch.results for batch in batches)
-
-
-def walk_forward(folder):
-    """Each week's games get a model fitted on the games before its Monday."""
-    ticks, results = read_recordings()
-    everything = replay(folder / "all.duckdb", Batch(ticks, results=results), load_model("starting"))
-    weeks = fairline.sql("SELECT event_id, date_trunc('week', start_time) AS monday FROM events", everything)
-    databases = []
-    for (monday,), week in weeks.sort("monday").group_by("monday", maintain_order=True):
-        model = fitted(folder, [everything], monday) if databases else load_model("starting")
-        games = ticks.filter(pl.col("event_id").cast(pl.String).is_in(week["event_id"].implode()))
-        databases.append(replay(folder / f"{monday:%F}.duckdb", Batch(games, results=results), model))
-    return databases, RECORDINGS
-
-
-def left_out(folder):
-    """Each sport gets a model fitted on the other two."""
-    ticks, results = read_recordings()
-    databases = []
-    for name, sport in SPORTS.items():
-        others = Batch(ticks.filter(pl.col("sport") != sport), results=results)
-        model = fitted(folder, [replay(folder / f"not-{name}.duckdb", others, load_model("starting"))])
-        databases.append(replay(folder / f"{name}.duckdb", Batch(ticks.filter(sport=sport), results=results), model))
-    return databases, RECORDINGS
-
-
-def football(folder):
-    """Fitted on 2016-22, scored on three divisions' 2022-25."""
-    seasons = sorted((SHARED / "data/football-data/test").iterdir())
-    fitted(folder, [SHARED / "data/football-data/fit"])
-    fairline.replay(seasons, folder / "test.duckdb", model=folder / "model.toml")
-    return [folder / "test.duckdb"], seasons
-
-
-def with_interval(frame, column):
-    """A mean, and its 90% interval from resampling events."""
-    mean, low, high = ratio(frame, pl.col(column), pl.lit(1), level=0.9)
-    interval = "no interval" if low is None else f"{low:.1%} to {high:.1%}"
-    return f"{mean:.1%} ({interval}, n={frame[column].count()})"
-
-
-def score(folder, databases, files):
-    def gathered(query):
-        return pl.concat(fairline.sql(query, db) for db in databases)
-
-    alerts = gathered("FROM alerts")
+def score(folder, title, alerts, files):
     alerts.write_parquet(folder / "alerts.parquet")
     with duckdb.connect(folder / "scored.duckdb") as connection:
-        connection.read_parquet(str(folder / "alerts.parquet")).create("alerts")
-    command = [sys.executable, "-B", SHARED / "tools/score_alerts.py", folder / "scored.duckdb", *files]
-    subprocess.run(command, check=True)
-    for (sport,), rows in alerts.sort("sport").group_by("sport", maintain_order=True):
-        print(f"  {sport}: CLV by fairline's own close {with_interval(rows, 'clv')}")
-    print("  profit at level stakes:", with_interval(alerts, "profit"))
-    for hours in HOURS if files == RECORDINGS else ():
-        covered = with_interval(gathered(COVERAGE.format(hours=hours)), "inside")
-        print(f"  close inside the interval of {hours} h before: {covered}")
+        connection.execute("CREATE OR REPLACE TABLE alerts AS FROM read_parquet(?)", [str(folder / "alerts.parquet")])
+    command = [sys.executable, "-B", SHARED / "tools/score_alerts.py", folder / "scored.duckdb", *files, "--json"]
+    if (run := subprocess.run(command, capture_output=True, text=True)).returncode:
+        return print(f"{title}: {run.stderr.strip().splitlines()[-1]}", flush=True)
+    found = json.loads(run.stdout)
+    ours, (low, high) = found["fairline"], found["honesty_interval"]
+    print(
+        f"{title}: {ours['bets']} bets, promised {ours['promised']:.1%}, total CLV {ours['total_clv']:.1f}, "
+        f"{found['value_ratio']} times the best scanner, honesty {found['honesty']} ({low} to {high}), "
+        f"{found['not_on_offer']} not on offer",
+        flush=True,
+    )
+
+
+def mean_with_interval(rows, value):
+    mean, low, high = ratio(rows, value, pl.lit(1), level=0.9)
+    return "none" if mean is None else f"{mean:.0%}" if low is None else f"{mean:.0%} ({low:.0%} to {high:.0%})"
+
+
+def print_coverage(covered):
+    shares = (f"{hours} h {mean_with_interval(rows, pl.col('inside'))}" for hours, rows in covered.items() if len(rows))
+    print("  closes inside the interval:", ", ".join(shares))
+
+
+def print_chances(alerts):
+    closed = alerts.drop_nulls("clv").with_columns(band=(pl.col("prob_edge") * 10).floor().clip(6, 9))
+    for _, rows in closed.sort("band").group_by("band", maintain_order=True):
+        beat = mean_with_interval(rows, pl.col("clv") > 0)
+        print(f"  {len(rows)} alerts given {rows['prob_edge'].mean():.0%} on average: {beat} beat fairline's close")
+
+
+def held_out(folder):
+    """The default model, on recordings that had no part in choosing or fitting it."""
+    seasons, us = sorted((SHARED / "data/football-data/test").iterdir()), []
+    sets = {"College football": recordings("ncaaf-2"), "WNBA": recordings("wnba"), "Soccer": seasons}
+    for title, files in sets.items():
+        alerts, covered = replayed(folder, files, "default")
+        score(folder, title, alerts, files)
+        if files != seasons:
+            print_coverage(covered)
+            us.append(alerts)
+        score(folder, "  with the starting values", replayed(folder, files, "starting")[0], files)
+    score(folder, "Both US sports", pl.concat(us), recordings("ncaaf-2", "wnba"))
+    print_chances(pl.concat(us))
+
+
+def walk(folder):
+    """Each month's games get a model calibrated on the games of earlier months, beginning from the starting values."""
+    files = recordings(*(name for names in US.values() for name in names))
+    fairline.replay([*files, *recordings("worldcup")], everything := folder / "all.duckdb", model="starting")
+    months = fairline.sql("SELECT event_id, date_trunc('month', start_time) AS month FROM events", everything)
+    models = {}
+    for month in months["month"].unique().sort():
+        fit = fairline.calibrate(
+            everything, models.setdefault(month, folder / f"{month:%F}.toml"), model="starting", until=month
+        )
+        print(f"{month:%B %Y}: fits kept for {kept_games(fit) or 'no sport'}", flush=True)
+    walked = {}
+    for title, names in (US | {"World Cup": ["worldcup"]}).items():
+        parts, covered = [], {hours: [] for hours in HOURS}
+        own = replayed(folder, recordings(*names), "starting")[1][24]
+        for (month,), games in months.join(own, "event_id", how="semi").group_by("month"):
+            alerts, inside = replayed(folder, recordings(*names), models[month])
+            parts.append(alerts.join(games.select("event_id"), "event_id", how="semi"))
+            for hours in HOURS:
+                covered[hours].append(inside[hours].join(games, "event_id", how="semi"))
+        walked[title] = pl.concat(parts)
+        score(folder, title, walked[title], recordings(*names))
+        print_coverage({hours: pl.concat(rows) for hours, rows in covered.items()})
+    alerts = pl.concat(walked[title] for title in US)
+    score(folder, "All US", alerts, files)
+    for (market,), rows in alerts.sort("market").group_by("market", maintain_order=True):
+        score(folder, f"  {market}", rows, files)
+    print_chances(alerts)
+
+
+def transfer(folder):
+    """A fit on one sport or one month alone. Only a fit that is kept can change an alert elsewhere."""
+    files = recordings(*(name for names in US.values() for name in names))
+    with open_files(files) as opened:
+        ticks = pl.concat(batch.ticks for batch in opened.batches())
+    month = pl.col("start_time").max().over("event_id").dt.strftime("%Y-%m")
+    for key in (pl.col("sport").cast(pl.String).max().over("event_id"), month):
+        for (name,), part in ticks.group_by(key):
+            (db := folder / "part.duckdb").unlink(missing_ok=True)
+            with Store(db) as store:
+                asyncio.run(Pipeline(store, Settings(), load_model("starting")).run(play(iter([Batch(part)]))))
+            kept = kept_games(fairline.calibrate(db, folder / "part.toml", model="starting"))
+            print(f"{name}: fits kept for {kept or 'no sport'}", flush=True)
+            seen = part.select(pl.col("event_id").cast(pl.String))
+            for model in ("starting", folder / "part.toml") if kept else ():
+                alerts = replayed(folder, files, model)[0].remove(
+                    pl.col("event_id").is_in(part["event_id"].cast(pl.String).implode())
+                )
+                score(folder, f"  the rest, under {Path(model).stem}", alerts, files)
+
+
+def kept_games(model):
+    return ", ".join(game for game, verdict in model.fit.get("games", {}).items() if verdict["kept"])
 
 
 if __name__ == "__main__":
     if not SHARED.is_dir():
         sys.exit("skipped: the real recordings in ../shared are absent")
-    studies = {"walk": walk_forward, "left-out": left_out, "football": football}
+    studies = {"held-out": held_out, "walk": walk, "transfer": transfer}
     for name in sys.argv[1:] or studies:
         print(f"\n{name}: {studies[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            score(Path(folder), *studies[name](Path(folder)))
+            studies[name](Path(folder))

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Rebuilds the bundled model from the real recordings in ../shared. It never reads football-data/test.
+# Fits the default model. It leaves out the recordings that accuracy.py scores it on.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-data=../shared/data
-[ -d "$data" ] || { echo "skipped: the real recordings in ../shared are absent"; exit; }
-bin/fairline calibrate "$data/odds-api" "$data/football-data/fit" --model starting --out src/fairline/config/models/default.toml
+data=../shared/data model=src/fairline/config/models/default.toml
+fairline=${FAIRLINE:-bin/fairline}
+"$fairline" calibrate "$data/football-data/fit" --model starting --out "$model"
+"$fairline" calibrate "$data"/odds-api/{nfl,nfl-2,ncaaf,mlb,nba}.jsonl.zst "$data"/odds-api/{nfl,ncaaf,mlb}.results.csv \
+    --model "$model" --out "$model"

@@ -42,6 +42,7 @@ class Pipeline:
         feed_kinds = {name: str(feed.get("kind", name)) for name, feed in settings.feeds.items()}
         self._matcher = Matcher(store, settings.matching, {**feed_kinds, **(recorded or {})})
         self._engine = Engine(settings, model, last_step=store.last_step, last_selection=store.last_selection)
+        self._engine.use_learner(store.learner())
 
     @property
     def open_events(self) -> int:

@@ -61,5 +61,5 @@ def test_calibrate_keeps_authors_apart_from_books_for_the_simulator(db, tmp_path
     model = load_model(out)
     earned = model.authors["me"]["h2h"]
     assert earned.events == 30 and "me" not in model.books()
-    verdict = json.loads(run("simulate", "--model", out, "--against", "sharp", "--seasons", 50, "--json"))
+    verdict = json.loads(run("simulate", "--model", out, "--against", "pinnacle", "--seasons", 50, "--json"))
     assert verdict["parameters"]["punter_sigma"] == pytest.approx((0.579 * 0.421 / (earned.earned_nu + 1)) ** 0.5)

@@ -40,7 +40,8 @@ def test_the_planted_copy_and_leader_are_found(fitted):
     model = load_model(fitted)
     assert set(model.copies) - set(load_model("starting").copies) == {("echo", "steady")}
     assert next(iter(model.fit["followed"])) == "sharp"
-    assert model.fit["latest"]["error_cut_range"][0] > 0
+    assert model.fit["games"]["americanfootball"]["kept"]
+    assert model.scopes["*/*"] == load_model("starting").scopes["*/*"]  # so other sports are untouched
 
 
 @pytest.mark.slow
@@ -81,14 +82,14 @@ def test_efficient_books_yield_almost_no_alerts(tmp_path):
 
 @pytest.mark.slow
 def test_until_uses_nothing_later_from_files_or_from_a_database(tmp_path):
-    season, until = generate(30, seed=7, polls=30), FIRST_START + timedelta(hours=117)
+    season, until = generate(60, seed=7, polls=20), FIRST_START + timedelta(hours=297)
     season.ticks.filter(pl.col("ts") < until).write_parquet(tmp_path / "early.parquet")
     database = replayed(tmp_path, season)
     models = [
         fairline.calibrate(source, tmp_path / "model.toml", until=until, model="starting")
         for source in (tmp_path / "early.parquet", tmp_path / "ticks.parquet", database)
     ]
-    assert models[0].fit["events"] == 20
+    assert models[0].fit["events"] == 50
     assert models[0] == models[1] == models[2]
 
 
@@ -134,3 +135,14 @@ def test_a_score_distribution_follows_the_results():
         15.3, abs=0.4
     )  # shrunk from 16 toward 12
     assert model.scores("basketball_wnba", "spreads").deviation == 12
+
+
+@pytest.mark.slow
+def test_a_fit_that_does_not_clearly_win_is_not_kept(tmp_path):
+    alike = tuple(Bookmaker(name, 2000) for name in ("alpha", "bravo", "charlie", "delta", "echo"))
+    database, out = replayed(tmp_path, generate(60, seed=8, books=alike, polls=24)), tmp_path / "model.toml"
+    result = CliRunner().invoke(main, ["calibrate", str(database), "--model", "starting", "--out", str(out)])
+    assert "No fit was clearly better" in result.output
+    season = generate(10, seed=9, books=alike, polls=24)
+    alerts = [fairline.alerts(replayed(tmp_path, season, model))["alert_id", "edge"] for model in ("starting", out)]
+    assert len(alerts[0]) and alerts[0].equals(alerts[1])

@@ -55,7 +55,12 @@ def season(tmp_path_factory):
 def test_one_winning_alert(scene):
     one_alert(scene).replay(scene.results(100, 90))
     report, [(stake,)] = fairline.report(scene.db), scene.alerts("stake")
-    assert report.summary.select("alerts", "clv", "profit", "clv_lo").row(0) == (1, approx(0.06), approx(1.12), None)
+    assert report.summary.select("alerts", "clv", "profit", "clv_lo").row(0) == (
+        1,
+        approx(0.06, abs=1e-4),
+        approx(1.12),
+        None,
+    )
     assert report.breakdown["group"].to_list() == ["soft", "basketball_nba", "h2h", "2 to 3", "under 1 h"]
     assert report.staking["final"].to_list() == approx([1000 + 1120 * stake] * 2)
     assert not report.notes

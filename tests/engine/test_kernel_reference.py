@@ -7,10 +7,11 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from scipy.optimize import brentq
 from scipy.stats import norm
 
-from fairline.config.model import load_model
+from fairline.config.model import Adjustments, load_model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Engine
 from fairline.ticks import TICKS
@@ -18,7 +19,8 @@ from scenes import START, at
 
 pytestmark = pytest.mark.slow
 
-MODEL = load_model("starting")
+# Without the shifts for recent moves, which test_trends.py covers.
+MODEL = replace(load_model("starting"), adjustments=Adjustments(0, 0, 0, 0, 0, 0))
 NU = {"pinnacle": 10_000, "lowvig": 2000, "betonlineag": 2000, "alpha": 2000, "bravo": 2000}
 COPIES = {"lowvig", "betonlineag"}
 NFL = MODEL.scores("americanfootball_nfl", "spreads")
@@ -64,11 +66,11 @@ def posterior(packets, hours_to_start):
     centre = np.average(p, axis=0, weights=votes / (1 + gaps(rough) / (outcomes - 1) / 0.07**2))
     alpha = np.full(outcomes, 1 / outcomes)
     for packet, vote, gap in zip(packets, votes, gaps(centre), strict=True):
-        moved_away = (packet.drift * (packet.chances - centre) / centre).sum() / np.sqrt(gap + 0.005**2)
+        moved_away = (packet.drift * (packet.chances - centre) / centre).sum() / np.sqrt(gap + 0.025**2)
         w = (
-            (1 + gap / (outcomes - 1) / 0.035**2) ** -0.75
+            (1 + gap / (outcomes - 1) / 0.035**2) ** -0.5
             * (1 + packet.hours_still) ** -0.15
-            * np.exp(0.75 * np.clip(moved_away / 0.03, -1, 1))
+            * np.exp(0.3 * np.clip(moved_away / 0.03, -1, 1))
             * ((packet.margin + 0.02) / 0.065) ** -0.5
             * (1 + (packet.distance / 0.1) ** 2) ** -0.25
         )

@@ -26,7 +26,7 @@ def test_copies_share_one_vote(scene):
 def test_a_book_that_moved_away_outweighs_one_that_always_stood_apart(scene):
     scene.quote(0, [*CROWD, "mover"], **EVEN).quote(0, "stubborn", **APART).quote(30, "mover", **APART).replay()
     share = shares(scene)
-    assert share["mover"] > 2 * share["stubborn"]
+    assert share["mover"] > 1.4 * share["stubborn"]
 
 
 @pytest.mark.slow

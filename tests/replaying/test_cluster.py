@@ -211,9 +211,10 @@ def test_a_failure_leaves_nothing(alone, address, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_calibrating_gives_the_same_model(address, tmp_path):
-    generate(12, seed=2, polls=24, poll_minutes=50).ticks.write_parquet(tmp_path / "ticks.parquet")
+    season = generate(48, seed=2, polls=12, poll_minutes=50, hours_between_starts=1)
+    season.ticks.write_parquet(tmp_path / "ticks.parquet")
     fit = partial(fairline.calibrate, tmp_path / "ticks.parquet", model="starting", until=FIRST_START.replace(day=4))
-    assert "latest" in fit(tmp_path / "shared.toml", cluster=address).fit
+    assert "games" in fit(tmp_path / "shared.toml", cluster=address).fit
     fit(tmp_path / "alone.toml")
     assert (tmp_path / "shared.toml").read_text() == (tmp_path / "alone.toml").read_text()
 

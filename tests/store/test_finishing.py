@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+import fairline
 from fairline import synthetic
 from fairline.store.database import fetch
 from fairline.store.finishing import finish_events
@@ -43,7 +44,7 @@ def test_the_close_follows_a_market_that_goes_on_without_one_book(scene):
 
 
 def test_books_that_left_long_before_do_not_hold_the_close_back(scene):
-    scene.quote(0, FIELD, **EVENS).quote(10, CROWD, **PULLED).quote(115, "delta", home=1.7, away=2.2).replay()
+    scene.quote(-30, FIELD, **EVENS).quote(-20, CROWD, **PULLED).quote(115, "delta", home=1.7, away=2.2).replay()
     assert close(scene) > 0.55
 
 
@@ -63,8 +64,7 @@ def test_a_line_that_cannot_be_priced_from_the_closing_belief_has_no_close(scene
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("start", [None, START])
-@pytest.mark.parametrize("days", [3, 365])
+@pytest.mark.parametrize(("start", "days"), [(None, 3), (None, 365), (START, 3), (START + timedelta(days=365), 365)])
 def test_a_stray_date_on_another_event_starts_nothing_and_ends_no_alert(scene, start, days):
     scene.quote(0, FIELD, **EVENS).quote(1, "soft", home=2.12, away=1.74)
     scene.quote(days * 24 * 60, "alpha", extra={"event_id": "other", "start_time": start}, **EVENS)
@@ -111,3 +111,27 @@ def test_the_views_show_the_same_of_an_event_whether_its_rows_are_stored_or_not(
         store.connection.execute("UPDATE finished_events SET last_step = 0; UPDATE finished_margins SET margin = 9")
         assert len(fetch(store.connection, "FROM steam")) > 10
     assert differences(scene.db, unfinished) == ["unfinished_events"]
+
+
+@pytest.mark.parametrize(
+    "leaving", [{}, dict(away=None), PULLED], ids=["they fall silent", "they pull one side", "they pull both"]
+)
+def test_one_ordinary_book_that_outlasts_the_rest_does_not_set_the_close(scene, leaving):
+    scene.quote(30, (*FIELD, "soft"), **EVENS).quote(50, FIELD, **leaving)
+    scene.quote(80, "soft", **EVENS).quote(118, "soft", home=2.2, away=1.7).replay()
+    assert close(scene) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("staying", [("one", "two", "three"), ("pinnacle",)])
+def test_the_close_follows_three_books_or_a_sharp_one_when_the_rest_suspend(scene, staying):
+    scene.quote(60, (*FIELD, *staying), **EVENS).quote(65, FIELD, **PULLED)
+    scene.quote(118, staying, home=2.7, away=1.48).replay()
+    assert close(scene) < 0.37
+
+
+def test_an_event_that_a_daemon_started_stays_started_when_a_packet_is_added(scene):
+    scene.quote(90, FIELD, **EVENS).replay()
+    with Store(scene.db) as store:
+        finish_events(store.connection, START, input_has_ended=False)
+    fairline.add_packet("g1", ["home", "away"], [0.6, 0.4], scene.db, nu=500)
+    assert close(scene) == pytest.approx(0.5)

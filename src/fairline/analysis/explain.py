@@ -8,10 +8,12 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Engine
+from fairline.engine.learning import Learner
 from fairline.errors import FairlineError
 from fairline.maths.pooling import HANDICAP
 from fairline.store.database import as_table, fetch, scalar
 from fairline.store.history import history
+from fairline.store.learning import stored_factors
 from fairline.store.runs import run_at
 from fairline.ticks import Cause
 
@@ -19,7 +21,7 @@ _SHOWN_MATCHES = 8
 _PACKETS = """
     SELECT ts, event_id, market, subject, line, outcome, fair_prob,
            beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi, nu,
-           book, from_handicap, chance AS prob, book_nu, weight / book_nu AS w,
+           book, from_handicap, chance AS prob, quoted, carry, "offset", drift, book_nu, learned, weight / book_nu AS w,
            share, name AS packet, pooling
     FROM packets JOIN selections USING (selection_id)
     QUALIFY ts = max(ts) OVER (PARTITION BY market, subject)
@@ -37,7 +39,7 @@ class Explainer:
         event_id, packets = find_event(connection, event), None
         if (last_step := _last_step(connection, event_id, at)) is not None:
             ticks = history(connection, [event_id]).filter(pl.col("step") <= last_step)
-            packets = self._packets(run_at(connection, last_step), ticks)
+            packets = self._packets(run_at(connection, last_step), stored_factors(connection), ticks)
         if packets is None:
             raise FairlineError(f"{event_id} had no complete market" + (f" by {at.isoformat()}" if at else ""))
         packets = packets.filter(pl.col("pooling") == pl.col("pooling").max().over("selection_id"))
@@ -45,9 +47,10 @@ class Explainer:
         with as_table(connection, "packets", packets):
             return fetch(connection, _PACKETS)
 
-    def _packets(self, run: tuple[Settings, Model], ticks: pl.DataFrame) -> pl.DataFrame | None:
+    def _packets(self, run: tuple[Settings, Model], learner: Learner, ticks: pl.DataFrame) -> pl.DataFrame | None:
         idle, self._idle = self._idle, None  # an engine that fails is not used again
         engine = idle[1] if idle and idle[0] == run else Engine(*run, trace_every=0)
+        engine.use_learner(learner)
         packets = engine.rebuild(ticks, keep=("packets",)).get("packets")
         engine.retire_all()
         self._idle = run, engine

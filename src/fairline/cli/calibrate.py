@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -42,7 +42,7 @@ def calibrate(
     click.echo(f"Wrote {out}, from {model.fit['events']:,} events.")
     for note in model.fit["notes"]:
         click.echo(note)
-    if "latest" in model.fit:
+    if "games" in model.fit:
         _echo_fit(model)
     for author, markets in model.authors.items():
         for market, worth in markets.items():
@@ -52,28 +52,39 @@ def calibrate(
 
 
 def _echo_fit(model: Model) -> None:
-    books = sorted(model.scopes["*/*"].books.items(), key=lambda book: -book[1].nu)
-    rows = [
-        (
-            name,
-            f"{book.nu:,.0f}",
-            "{:,.0f} to {:,.0f}".format(*book.nu_range),
-            f"{book.sigma:.2%}",
-            model.fit["followed"].get(name),
+    for game, verdict in model.fit["games"].items():
+        click.echo()
+        click.echo(plain(f"{'With no sport' if game == '*' else game}: {_verdict(verdict)}"))
+        if verdict["kept"]:
+            _echo_books(model, game)
+    if any(verdict["kept"] for verdict in model.fit["games"].values()):
+        click.echo("\nCopies: " + plain("; ".join(" = ".join(group) for group in model.copies) or "none"))
+    else:
+        click.echo(
+            "\nNo fit was clearly better, so the file has the current model's weights and raises the same alerts."
         )
+    if resized := model.fit["resized"]:
+        click.echo(plain(f"The 90% interval was resized for {', '.join(resized)}."))
+    if coverage := model.fit["coverage"]:
+        shares = ", ".join(f"{share:.0%} at {hours}" for hours, share in coverage.items())
+        click.echo(f"The latest closes fell inside the 90% interval: {shares}.")
+
+
+def _verdict(verdict: dict[str, Any]) -> str:
+    interval = " (90% range {:.1%} to {:.1%})".format(*ends) if (ends := verdict["error_cut_range"]) else ""
+    return (
+        f"the fit is {'kept' if verdict['kept'] else 'not kept'}. On the latest {verdict['events']:,} events, which it "
+        f"had not seen, it cut the error by {verdict['error_cut']:.1%}{interval}. Its alerts earned a total CLV of "
+        f"{verdict['fitted_clv']:.2f}, against the current model's {verdict['current_clv']:.2f}."
+    )
+
+
+def _echo_books(model: Model, game: str) -> None:
+    books = sorted(model.scopes[f"{game}/*"].books.items(), key=lambda book: -book[1].nu)
+    followed = model.fit["followed"]
+    rows = [
+        (name, f"{book.nu:,.0f}", "{:,.0f} to {:,.0f}".format(*book.nu_range), f"{book.sigma:.2%}", followed.get(name))
         for name, book in books
         if book.nu_range
     ]
-    click.echo()
     echo_table(("book", "ν", "90% range", "sigma", "moves followed"), rows)
-    click.echo("\nCopies: " + plain("; ".join(" = ".join(group) for group in model.copies) or "none"))
-    latest = model.fit["latest"]
-    if latest.get("error_cut_range"):
-        low, high = latest["error_cut_range"]
-        click.echo(
-            f"Fitted without the latest {latest['events']:,} events, it cut the current model's error on them by "
-            f"{latest['error_cut']:.1%} (90% range {low:.1%} to {high:.1%})."
-        )
-    if latest["coverage"]:
-        shares = ", ".join(f"{share:.0%} at {hours}" for hours, share in latest["coverage"].items())
-        click.echo(f"Their closes fell inside the 90% interval: {shares}.")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fairline.config.settings import Settings
 
 _SIDE_BY_SIDE = 3  # outcomes
+_SHIFTS = ("carry", "offset", "drift")
 _AT_HELP = "ISO 8601 or epoch; UTC with no offset.  [default: the last before the start]"
 
 
@@ -56,11 +57,15 @@ def _echo_line(packets: pl.DataFrame) -> None:
     )
     sources = []
     for (book, from_handicap, own), packet in packets.group_by("book", "from_handicap", "packet", maintain_order=True):
-        chances, row = dict(packet.select("outcome", "prob").iter_rows()), packet.row(0, named=True)
+        chances = dict(packet.select("outcome", "prob").iter_rows())
+        row = packet.filter(outcome=shown[0]["outcome"]).row(0, named=True)
         name = f"{book} (handicap)" if from_handicap else f"{book} ({own})" if own else book
-        weights = f"{row['book_nu']:,.0f}", f"{row['w']:.2f}", f"{row['share']:.1%}"
-        sources.append((name, *(f"{chances[o['outcome']]:.2%}" for o in shown), *weights))
-    echo_table(("source", *(bet_label(o) for o in shown), "ν", "w", "share"), sources, "    ")
+        shifts = f"{row['quoted']:.2%}", *(f"{100 * row[shift]:+.2f}" for shift in _SHIFTS)
+        weights = f"{row['learned']:.2f}", f"{row['book_nu']:,.0f}", f"{row['w']:.2f}", f"{row['share']:.1%}"
+        sources.append((name, *shifts, *(f"{chances[o['outcome']]:.2%}" for o in shown), *weights))
+    header = "source", "quoted", *_SHIFTS, *(bet_label(o) for o in shown), "learned", "ν", "w", "share"
+    echo_table(header, sources, "    ")
+    click.echo("    " + plain(f"Each quoted chance of {bet_label(shown[0])} is shifted by the next three, in points."))
     books = packets.filter(packets["packet"].is_null(), outcome=first["outcome"])
     if len(books):
         pooled, capped = (books["book_nu"] * books["w"]).sum(), books["share"].sum() * first["nu"]

@@ -15,6 +15,7 @@ from fairline.maths.scores import Distribution, Shape
 Value = TypeVar("Value")
 Nu = Annotated[float, Meta(gt=0, le=1e9)]
 Coefficient = Annotated[float, Meta(ge=-20, le=20)]
+Amount = Annotated[float, Meta(ge=0, le=2)]
 Lean = Annotated[float, Meta(gt=-1, lt=1)]
 
 ANY = "*"
@@ -49,9 +50,21 @@ class Scores(ModelSection, frozen=True):
     deviation: Annotated[float, Meta(ge=0.5, le=100)]
     typical: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     weights: tuple[Annotated[float, Meta(ge=0, le=100)], ...] = ()
+    total_power: Amount = 0.0  # a margin's deviation grows as the expected total does, to this power
 
     def tabulated(self) -> Distribution:
         return _tabulated(self.shape, self.deviation, self.typical, self.weights)
+
+
+class Adjustments(ModelSection, frozen=True):
+    """How far the market's recent moves shift each book's line. Zero turns one off."""
+
+    carry: Amount = 0.35  # the share of a move that a lagging book is taken to have made
+    lag_doubt: Amount = 0.4  # the error that lagging adds to its line, as a share of the lag
+    offset: Amount = 0.15  # the share of a book's standing gap from the rest that is taken out
+    drift: Amount = 0.6  # the share of the books' recent move that is still to come
+    sister_drift: Amount = 0.5  # the same for the spread's move in the moneyline, and the reverse
+    learning: Amount = 1.0  # the power to which each book's learned factor is raised
 
 
 class Scope(ModelSection, frozen=True):
@@ -72,6 +85,7 @@ class Model(ModelSection, frozen=True):
     version: Literal[1]
     scopes: dict[str, Scope]
     copies: tuple[tuple[str, ...], ...] = ()
+    adjustments: Adjustments = Adjustments()
     authors: dict[str, dict[str, AuthorModel]] = field(default_factory=dict)  # by author, then market
     fit: dict[str, Any] = field(default_factory=dict)  # how it was fitted and how well it did
 

@@ -36,8 +36,8 @@ class Alerts(Section, frozen=True):
     min_edge: Share = 0.02
     max_edge: Annotated[float, Meta(gt=0)] = 0.20
     min_price: Price = 1.05
-    max_price: Price = 15.0
-    max_days: Annotated[float, Meta(gt=0, le=10_000)] = 1000.0
+    max_price: Price = 6.0
+    max_days: Annotated[float, Meta(gt=0, le=10_000)] = 7.0
     min_sources: Annotated[int, Meta(ge=1, le=500)] = 2
     better_by: Share = 0.03
     in_play: bool = False

@@ -36,7 +36,7 @@ def judge(
             column = board.selections[price.selection].column
             bet = _as_bet(book, price, chance_of(packets.mean[max(column, 0)], winners), line.at_risk)
             has_edge = price.value > 0 and belief.nu > 0 and column >= 0 and bet.edge >= policy.min_edge
-            others = _support(board, rules, packets, belief, price) if has_edge else 0
+            others = _support(board, packets, belief, price) if has_edge else 0
             is_judged = has_edge and quote.is_offer and policy.min_price <= bet.odds <= policy.max_price
             is_judged = is_judged and (others >= policy.min_sources or belief.has_forecast)
             is_suspect = is_judged and (bet.edge > policy.max_edge or _is_outlier(packets, belief, price))
@@ -64,9 +64,9 @@ def _as_bet(book: Book, price: Price, fair_prob: float, at_risk: float) -> Price
 
 
 @kernel
-def _support(board: Board, rules: Rules, packets: Packets, belief: Belief, price: Price) -> int:
+def _support(board: Board, packets: Packets, belief: Belief, price: Price) -> int:
     """How many independent sources vouch for the line, besides this price's own."""
-    group, is_counted = group_of(rules, board.sources[board.quotes[price.quote].source]), False
+    group, is_counted = group_of(board.sources[board.quotes[price.quote].source]), False
     for i in range(belief.packets):
         packet = packets.rows[i]
         is_counted |= packet.group == group and packet.vote > 0 and packet.near

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.engine.frames import as_records, journal_frame, tick_columns, with_prob_edge
+from fairline.engine.learning import Learner
 from fairline.engine.state.board import MAX_OPEN_MARKETS, empty_board, empty_workspace, forget, with_room
 from fairline.engine.state.journal import Journal, Status, Tick, empty_journal
-from fairline.engine.state.names import Names
+from fairline.engine.state.names import NO_DAY, Names
 from fairline.engine.state.rules import book_list, build_rules
+from fairline.engine.state.track_records import record_of
 from fairline.engine.steps import run_steps
-from fairline.jit.codes import as_names
+from fairline.jit.codes import as_names, code_of, text_of
 from fairline.jit.compiler import compiled, needs_compiling
 from fairline.jit.records import HOUR, NO_NAME, NO_TIME, SECOND, columns, table_of
 from fairline.ticks import TICKS, Action
@@ -41,7 +43,8 @@ class Engine:
     ) -> None:
         """With `trace_every`, each line's packets are reported too, at most once in that many seconds."""
         self._rules = build_rules(model, settings)
-        self._names = Names(model.sports(), book_list(model, settings))
+        self._names = Names(model.sports(), book_list(model, settings), model.copies)
+        self._learner, self._learning = Learner(), model.adjustments.learning
         self._expiry = round(settings.prices.expiry_seconds * SECOND)
         self._board, self._work = empty_board(), empty_workspace()
         status = table_of(Status, 1)
@@ -55,6 +58,11 @@ class Engine:
     @property
     def open_events(self) -> int:
         return int(columns(self._board.events)["rows_in_use"][0])
+
+    def use_learner(self, learner: Learner) -> None:
+        """In place of the one that it starts with, which knows nothing."""
+        self._learner = learner
+        columns(self._names.table)["learned_day"] = NO_DAY
 
     def events_not_loaded(self, ticks: pl.DataFrame) -> list[str]:
         """The events in `ticks` that are not in memory."""
@@ -70,10 +78,11 @@ class Engine:
         records = self._records(ticks)
         last = records[-1]
         self._now = max(self._now, int(last["ts"] if last["received"] == NO_TIME else last["received"]))
+        changes = self._run(records) | self._learner.take_new_rows()
         if self._now - self._last_retired < RETIRE_EVERY:
-            return self._run(records)
+            return changes
         self._last_retired = self._now
-        return joined(self._run(records), self._retire(self._silent_events()))
+        return joined(changes, self._retire(self._silent_events()))
 
     def retire_all(self) -> Changes:
         """The input has ended: empty the memory, and say when each open alert lapses if no more comes."""
@@ -81,7 +90,7 @@ class Engine:
 
     def rebuild(self, history: pl.DataFrame, keep: tuple[str, ...] = ()) -> Changes:
         """Bring stored events back into memory. Nothing is news, but the tables in `keep` are returned."""
-        self._status["rebuilding"], step = True, self._status["step"]
+        self._status["rebuilding"], self._status["judges_history"], step = True, "alerts" in keep, self._status["step"]
         self._status["step"] = -len(history) - 1  # so that no later step is taken for one of these
         changes = self._run(self._records(history), keep) if len(history) else {}
         self._status["rebuilding"], self._status["step"] = False, step
@@ -112,15 +121,35 @@ class Engine:
         return changes
 
     def _run(self, records: NDArray[Any], keep: tuple[str, ...] = Journal._fields) -> Changes:
-        run, row, parts = _kernel(), 0, []
+        run, row = _kernel(), 0
+        parts: list[Changes] = []
         while True:
             row = run(self._board, self._rules, self._names.table, self._work, self._journal, records, row)
-            parts.append(self._drain(keep))
+            self._collect_lead_counts()
             if row == len(records):
-                return joined(*parts)
+                return joined(*parts, self._drain(keep))
+            if self._status["needs_factors"]:
+                self._load_factors(int(self._status["game"]), int(self._status["day"]))
+                continue
+            parts.append(self._drain(keep))
             self._board = with_room(self._board, int(self._status["ticks"]))
             if self._status["rows"] >= len(self._journal.prices):
                 self._journal = empty_journal(int(self._status["rows"]), self._journal.status)
+
+    def _collect_lead_counts(self) -> None:
+        records, days = columns(self._rules.track_records), columns(self._names.table)["learned_day"]
+        rows = np.flatnonzero(records["followed"] | records["expected"])
+        for game, book, followed, expected in records[rows][["game", "book", "followed", "expected"]].tolist():
+            self._learner.add((_text(game), int(days[game]), _text(book), followed, expected))
+        records["followed"][rows] = records["expected"][rows] = 0
+
+    def _load_factors(self, game: int, day: int) -> None:
+        records = columns(self._rules.track_records)
+        records["factor"][records["game"] == game] = 1.0
+        for book, factor in self._learner.factors(_text(game), day).items():
+            if row := record_of(self._rules.track_records, game, code_of(book)):
+                records["factor"][row] = factor**self._learning
+        columns(self._names.table)["learned_day"][game] = day
 
     def _drain(self, keep: tuple[str, ...]) -> Changes:
         changes = {}
@@ -133,6 +162,10 @@ class Engine:
         if "alerts" in changes:
             changes["alerts"] = with_prob_edge(changes["alerts"])
         return changes
+
+
+def _text(code: int) -> str:
+    return text_of(code) or ""
 
 
 @cache

@@ -3,26 +3,36 @@
 from fairline.engine import detector
 from fairline.engine.state.board import Board, Event, Line, Market, Workspace
 from fairline.engine.state.journal import Journal
+from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
 from fairline.engine.updater.knowledge import fade_news, with_knowledge
+from fairline.engine.updater.leading import count_leads
 from fairline.engine.updater.posterior import at_risk, pool_line
 from fairline.engine.updater.prices import mark_changed
 from fairline.engine.updater.publish import publish, trace
 from fairline.engine.updater.quotes import read_market
+from fairline.engine.updater.trends import adjust_quotes
 from fairline.jit.compiler import kernel
-from fairline.jit.records import NO_TIME
+from fairline.jit.records import NO_TIME, Table
 
 
 @kernel
 def update(
-    board: Board, rules: Rules, work: Workspace, journal: Journal, event: Event, now: int, is_news: bool
+    board: Board,
+    rules: Rules,
+    names: Table[NameAttributes],
+    work: Workspace,
+    journal: Journal,
+    event: Event,
+    now: int,
+    is_news: bool,
 ) -> None:
     """Without news, as when prices expire, alerts may close but nothing is published or fired."""
     spreads = board.markets[event.main_markets[SPREADS]]
-    if spreads.slot and rules.profiles[spreads.profile].by_total:  # soccer's markets inform each other
+    if spreads.slot and rules.profiles[spreads.profile].totals:  # then the markets inform each other
         if board.markets[event.main_markets[TOTALS]].changed:
             mark_changed(event, spreads)
-        if spreads.changed:
+        if spreads.changed and names[event.sport].has_draws:
             mark_changed(event, board.markets[event.main_markets[MONEYLINE]])
     market = board.markets[event.changed_markets]
     while market.slot:
@@ -33,6 +43,8 @@ def update(
     market = board.markets[event.changed_markets]
     while market.slot:
         market.changed = False
+        count_leads(board, rules, names, event, market, is_news, not journal.status[0].rebuilding)
+        adjust_quotes(board, rules, event, market, now)
         if is_news and market.knowledge:
             _fade(board, rules, work, market, now)
         line = board.lines[market.lines if is_news or market.open_alerts else 0]
@@ -69,5 +81,5 @@ def _update_line(
             publish(board, journal, packets, line, belief)
         if is_news and status.trace_every >= 0:
             trace(board, journal, packets, line, belief)
-    if not status.rebuilding:
+    if status.judges_history or not status.rebuilding:
         detector.judge(board, rules, journal, packets, line, belief, now, is_news)

@@ -3,14 +3,14 @@
 from fairline.engine import detector
 from fairline.engine.markets import update
 from fairline.engine.state.board import Board, Event, Workspace, has_room
-from fairline.engine.state.journal import Journal, Refusal, Tick, can_hold, refuse
+from fairline.engine.state.journal import Journal, Refusal, Status, Tick, can_hold, refuse
 from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import Rules
 from fairline.engine.updater import events, prices
 from fairline.engine.updater.knowledge import apply_knowledge
 from fairline.engine.updater.slots import event_of, find_market, price_of
 from fairline.jit.compiler import by_reference, kernel
-from fairline.jit.records import NO_NAME, NO_TIME, Table
+from fairline.jit.records import DAY, NO_NAME, NO_TIME, Table
 from fairline.ticks import Action, Cause
 
 
@@ -23,7 +23,7 @@ def run_steps(
     ticks: Table[Tick],
     row: int,
 ) -> int:
-    """Work from `row` until the ticks end or a step needs more room, and return the next row."""
+    """Work from `row` until the ticks end or a step needs room or factors, and return the next row."""
     return _run(by_reference(board), by_reference(rules), names, by_reference(work), by_reference(journal), ticks, row)
 
 
@@ -40,7 +40,8 @@ def _run(
     status = journal.status[0]
     while row < len(ticks):
         status.ticks, status.rows = _measure_step(board, names, ticks, row)
-        if not (has_room(board, status.ticks) and can_hold(journal, status.rows)):
+        status.needs_factors = _needs_factors(board, names, status, ticks, row)
+        if status.needs_factors or not (has_room(board, status.ticks) and can_hold(journal, status.rows)):
             break
         if _is_sweep(ticks[row]):
             _sweep(board, rules, names, work, journal, ticks[row])
@@ -71,6 +72,21 @@ def _measure_step(board: Board, names: Table[NameAttributes], ticks: Table[Tick]
 
 
 @kernel
+def _needs_factors(board: Board, names: Table[NameAttributes], status: Status, ticks: Table[Tick], first: int) -> bool:
+    """Whether one of the step's games has yet to be given its learned factors for the step's day."""
+    if _is_sweep(ticks[first]):
+        return False
+    event = board.events[names[ticks[first].event_id].event]
+    status.day = (max(ticks[first].clock, event.clock) if event.slot else ticks[first].clock) // DAY
+    for row in range(first, first + status.ticks):
+        event = board.events[names[ticks[row].event_id].event]
+        status.game = names[event.sport if event.slot and event.sport != NO_NAME else ticks[row].sport].game
+        if names[status.game].learned_day != status.day:
+            return True
+    return False
+
+
+@kernel
 def _step(
     board: Board,
     rules: Rules,
@@ -84,7 +100,7 @@ def _step(
     touched = _touch_events(board, names, ticks, first, end)
     event = board.events[touched]
     while event.slot:
-        _pass_time(board, rules, work, journal, event, event.step_time)
+        _pass_time(board, rules, names, work, journal, event, event.step_time)
         event = board.events[event.next]
     journal.status[0].step += 1
     event = board.events[touched]
@@ -103,7 +119,7 @@ def _step(
         event.touched = False
         is_news = event.changed_markets != 0 and not only_expiries
         _drop_replaced_and_expired(board, rules, names, journal, event)
-        update(board, rules, work, journal, event, ticks[first].ts if only_expiries else event.clock, is_news)
+        update(board, rules, names, work, journal, event, ticks[first].ts if only_expiries else event.clock, is_news)
         event = board.events[event.next]
 
 
@@ -205,7 +221,15 @@ def _next_expiry(board: Board, rules: Rules, journal: Journal, event: Event) -> 
 
 
 @kernel
-def _pass_time(board: Board, rules: Rules, work: Workspace, journal: Journal, event: Event, until: int) -> None:
+def _pass_time(
+    board: Board,
+    rules: Rules,
+    names: Table[NameAttributes],
+    work: Workspace,
+    journal: Journal,
+    event: Event,
+    until: int,
+) -> None:
     """Expiries and the start happen at their own times, however late they are noticed. They only close alerts."""
     while True:
         expiry = _next_expiry(board, rules, journal, event)
@@ -216,7 +240,7 @@ def _pass_time(board: Board, rules: Rules, work: Workspace, journal: Journal, ev
         elif expiry < until:
             journal.status[0].step += 1
             prices.expire_oldest(board, journal, event, rules.policy[0].expiry)
-            update(board, rules, work, journal, event, expiry, False)
+            update(board, rules, names, work, journal, event, expiry, False)
         else:
             return
 
@@ -230,7 +254,7 @@ def _sweep(
         event = board.events[names[tick.event_id].event]
         journal.status[0].retiring = True
         while event.open_alerts and event.oldest:
-            _pass_time(board, rules, work, journal, event, _next_expiry(board, rules, journal, event) + 1)
+            _pass_time(board, rules, names, work, journal, event, _next_expiry(board, rules, journal, event) + 1)
         journal.status[0].retiring = False
         return
     slot, left = 0, board.events[0].rows_in_use
@@ -240,8 +264,8 @@ def _sweep(
         left -= event.slot > 0
         if event.oldest:
             now = max(tick.received - event.lag, event.clock)
-            _pass_time(board, rules, work, journal, event, now)
+            _pass_time(board, rules, names, work, journal, event, now)
             if tick.action == Action.SNAPSHOT:
                 journal.status[0].step += 1
                 prices.withdraw_unlisted(board, journal, event, tick.feed, now + 1, Cause.EXPIRED)
-                update(board, rules, work, journal, event, now, False)
+                update(board, rules, names, work, journal, event, now, False)

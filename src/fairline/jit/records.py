@@ -18,6 +18,7 @@ NO_NAME = -1
 NO_TIME = -(2**62)
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 
 
 class Table(Protocol[Row]):

@@ -18,6 +18,9 @@ PRIOR = 1.0  # pseudo-observations, spread evenly over the outcomes
 USUAL_GAP = 0.035
 FULL_MOVE = 0.03  # a move this large earns the whole lift for leading
 SUSPECT_GAP = 0.25
+SMALL_GAP = 0.025  # a book nearer the centre than this has little direction, so a tiny change cannot swing its weight
+# What a move of the expected score by one deviation does to a price near even money:
+GAP_PER_DEVIATION, LOG_ODDS_PER_DEVIATION = 0.8, 1.6
 SHARED_HOURS = (0.25, 1.0, 6.0, 24.0, 120.0)  # times to the start at which a model gives the shared error
 SharedNu = Annotated[Floats, ("f8", len(SHARED_HOURS))]
 
@@ -27,6 +30,11 @@ class Packet:
     name: Name  # of a user's own packet
     group: int  # negative for books that copy each other, else the book's own name
     nu: float
+    learned: float  # the factor in that
+    # Shifts toward the first side, in deviations of the score:
+    carry: float
+    offset: float
+    drift: float
     sibling_drift: float  # the book's recent move toward home in the event's other market
     near: bool  # close enough to the line being priced to vouch for an alert
     features: Features
@@ -39,6 +47,7 @@ class Packets(NamedTuple):
 
     rows: Table[Packet]
     chances: Floats
+    quoted: Floats  # the chances before their shifts
     drifts: Floats  # how far each chance has lately moved
     centre: Floats
     mean: Floats  # the result
@@ -65,6 +74,7 @@ def _pool(packets: Packets, count: int, outcomes: int, weights: Floats, shared_n
     for i in range(count):
         packet = packets.rows[i]
         _compare_with_centre(packets, i, outcomes)
+        _shift(packets, i, outcomes)
         log_w = 0.0
         for f in range(len(FEATURES)):
             log_w += weights[f] * packet.features[f]
@@ -118,6 +128,21 @@ def lean(chances: Floats, outcomes: int, favourite: float, first: float, draw: f
         total += chances[k]
     for k in range(outcomes):
         chances[k] /= total
+
+
+@kernel
+def _shift(packets: Packets, i: int, outcomes: int) -> None:
+    packet = packets.rows[i]
+    for k in range(outcomes):
+        packets.quoted[i, k] = packets.chances[i, k]
+    shift = packet.carry + packet.offset + packet.drift
+    if shift:
+        factor = math.exp(LOG_ODDS_PER_DEVIATION * shift / 2)
+        first, second = packets.chances[i, 0], packets.chances[i, 1]
+        total = 1 + first * (factor - 1) + second * (1 / factor - 1)
+        packets.chances[i, 0], packets.chances[i, 1] = first * factor, second / factor
+        for k in range(outcomes):
+            packets.chances[i, k] /= total
 
 
 @kernel
@@ -190,7 +215,7 @@ def _compare_with_centre(packets: Packets, i: int, outcomes: int) -> None:
     """A book that stands apart is doubted, unless it has just moved there, here or in its other market."""
     packet, centre = packets.rows[i], packets.centre
     gap_squared = _gap_squared(packets, i, outcomes)
-    gap = math.sqrt(gap_squared + 0.005**2)  # softened, since a book at the centre has no direction
+    gap = math.sqrt(gap_squared + SMALL_GAP**2)
     moved_away = 0.0
     for k in range(outcomes):
         moved_away += packets.drifts[i, k] * (packets.chances[i, k] - centre[k]) / centre[k]

@@ -71,7 +71,7 @@ class Distribution:
         self.locations, self.scores = grid(shape, deviation, typical)
         self.masses = masses(shape, deviation, weights, self.locations, self.scores)
         self.table = np.maximum(1 - np.cumsum(self.masses, axis=1), 0).T.ravel()
-        self.curve = curve = table_of(Curve, 1)[0]
+        self.curve = curve = Curve()
         curve.offset, curve.deviation = 0, deviation
         curve.lowest_score, curve.scores = int(self.scores[0]), len(self.scores)
         curve.lowest_location, curve.locations = self.locations[0], len(self.locations)
@@ -87,7 +87,10 @@ class Distribution:
     def carry(self, known_cuts: Floats, known_chances: Floats, cuts: Floats) -> tuple[Floats, Floats]:
         """`price_line` at each of `cuts`, given the chance at another line. NaN where the curve does not reach it."""
         priced = np.full((2, len(cuts)), math.nan)
-        compiled(_carry)(self.table, self.curve, np.array([known_cuts, known_chances, cuts], float), priced)
+        curve = table_of(Curve, 1)[0]  # compiled code needs a record, which Python would read ten times as slowly
+        for name, value in vars(self.curve).items():
+            setattr(curve, name, value)
+        compiled(_carry)(self.table, curve, np.array([known_cuts, known_chances, cuts], float), priced)
         return priced[0], priced[1]
 
     def _interpolate(self, cuts: Floats, given: Floats, inverse: bool) -> Floats:

@@ -2,11 +2,17 @@
 
 import polars as pl
 
-from fairline.config.model import Model
+from fairline.config.model import ANY, Model
 from fairline.engine.updater.posterior import REACH
 
 _STORED = ("selection_id", "fair_prob", "nu", "at_risk", "in_last_step", "closing_step")
 _IS_FIRST_SIDE = pl.col("outcome").is_in(["home", "over"])
+
+
+def book_worths(model: Model) -> pl.DataFrame:
+    """Each named book's nu, in books that the model does not know."""
+    worths = {book: model.book(ANY, ANY, book).nu / model.book(ANY, ANY, ANY).nu for book in model.books()}
+    return pl.DataFrame({"book": list(worths), "worth": list(worths.values())})
 
 
 def closes_of(beliefs: pl.DataFrame, model: Model) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from typing import cast
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.store.closes import closes_of
+from fairline.store.closes import book_worths, closes_of
 from fairline.store.database import as_table, fetch, transaction
 from fairline.store.runs import latest_run
 from fairline.store.scripts import script
@@ -24,12 +24,17 @@ _ROWS_BY_SELECTION = (
     "non_runners",
 )
 
-# One stray date must not make every other event start. So a time counts only if the event's own start bears it out
-# or, where it has no start, another event does.
+# A stray date must not make every other event start. So a time counts only if the event's own start bears it out or,
+# where it has none, another event does; and one or two events that lie weeks beyond all the rest do not count.
 _TIME_REACHED = """
-    SELECT greatest(max(last_seen) FILTER (last_seen <= start_time + INTERVAL 1 DAY),
-                    max(last_seen, 2) FILTER (start_time IS NULL)[2])
-    FROM event_progress JOIN events USING (event_id)"""
+    WITH believable AS (
+        SELECT last_seen FROM event_progress JOIN events USING (event_id)
+        QUALIFY coalesce(last_seen <= start_time + INTERVAL 1 DAY,
+                         row_number() OVER (PARTITION BY start_time IS NULL ORDER BY last_seen DESC) > 1)
+    ), latest AS (
+        FROM believable ORDER BY last_seen DESC LIMIT 3
+    )
+    SELECT max(last_seen) FROM latest WHERE last_seen <= (SELECT min(last_seen) FROM latest) + INTERVAL 14 DAY"""
 # A price is still good at the moment of its expiry, but not at the start.
 _CONFIRM_LAPSES = """
     UPDATE alert_end_log SET is_confirmed = true
@@ -39,8 +44,9 @@ _CONFIRM_LAPSES = """
 _OUTDATED = """
     WITH states AS (
         SELECT p.*, e.start_time, f AS finished,
+               (e.start_time, p.last_prematch) IS NOT DISTINCT FROM (f.start_time, f.last_prematch) AS is_unchanged,
                coalesce(e.start_time <= greatest(p.last_seen + $grace, $now::TIMESTAMPTZ), false)
-                   OR home_score IS NOT NULL AS has_started_now,
+                   OR home_score IS NOT NULL OR coalesce(f.has_started AND is_unchanged, false) AS has_started_now,
                $ended OR p.last_seen + if(has_started_now, INTERVAL 2 HOUR, INTERVAL 7 DAY) < $now::TIMESTAMPTZ
                    AS has_retired
         FROM event_progress p JOIN events e USING (event_id) LEFT JOIN finished_events f USING (event_id)
@@ -50,8 +56,8 @@ _OUTDATED = """
            has_started_now OR has_retired AS is_due, finished.last_step IS NOT NULL AS was_finished
     FROM states
     WHERE if(was_finished,
-             (start_time, last_prematch) IS DISTINCT FROM (finished.start_time, finished.last_prematch)
-                 OR last_prematch_step > finished.last_step OR (has_started_now AND NOT finished.has_started)
+             NOT is_unchanged OR last_prematch_step > finished.last_step
+                 OR (has_started_now AND NOT finished.has_started)
                  OR (has_retired AND last_step > finished.last_step),
              is_due)
     ORDER BY last_step"""
@@ -61,7 +67,7 @@ def finish_events(connection: Connection, now: datetime | None, *, input_has_end
     """`now` is a daemon's clock. When an input ends every event retires, and the time is the one that it reached."""
     with transaction(connection):
         connection.execute(script("progress"))
-        grace = _LAST_POLL if input_has_ended else timedelta()
+        grace = timedelta() if now else _LAST_POLL
         if input_has_ended:
             reached = cast(datetime | None, fetch(connection, _TIME_REACHED).item())
             connection.execute(_CONFIRM_LAPSES, [reached])
@@ -84,9 +90,10 @@ def _reopen(connection: Connection, events: pl.DataFrame) -> None:
 
 
 def _finish(connection: Connection, events: pl.DataFrame) -> None:
-    with as_table(connection, "finishing", events):
+    model = latest_run(connection)[1]
+    with as_table(connection, "finishing", events), as_table(connection, "book_worths", book_worths(model)):
         connection.execute(script("finish"))
         beliefs = fetch(connection, script("closing_beliefs"))
     connection.execute("DROP TABLE finishing_spans; DROP TABLE finishing_selections")
-    with as_table(connection, "incoming", closes_of(beliefs, latest_run(connection)[1])):
+    with as_table(connection, "incoming", closes_of(beliefs, model)):
         connection.execute("INSERT INTO finished_closes BY NAME FROM incoming")

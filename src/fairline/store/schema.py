@@ -1,5 +1,7 @@
 """Creates a database's tables, migrates those of an older format, and rewrites the views."""
 
+import logging
+
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.store.database import FORMAT_VERSION, fetch, format_of, transaction
@@ -20,6 +22,7 @@ def bring_up_to_date(connection: Connection) -> None:
         if found is None:
             connection.execute(f"INSERT INTO meta VALUES ({FORMAT_VERSION}, 0)")
         if found == 1:
+            logging.getLogger("fairline").warning("Migrating the database to format 2, which happens once.")
             stopped = fetch(connection, _DAEMONS_CLOCK).item()
             connection.execute(script("migrate_1_to_2"))
         for name in _VIEWS:

@@ -13,9 +13,11 @@ from duckdb import Appender
 
 from fairline.config.model import Model
 from fairline.config.settings import DECISIVE_SECTIONS, Settings
+from fairline.engine.learning import Learner
 from fairline.errors import FairlineError
 from fairline.store.database import as_table, fetch, open_for_writing, scalar, transaction
 from fairline.store.finishing import finish_events
+from fairline.store.learning import stored_learner
 from fairline.store.live import Receipt
 from fairline.store.rejects import NEW_REJECTS, REJECTIONS
 from fairline.store.schema import bring_up_to_date
@@ -37,6 +39,8 @@ TABLES = {
     "alerts": ("alert_log", ("feed",)),
     "alert_ends": ("alert_end_log", ("feed",)),
     "settlements": ("settlement_log", ()),
+    "lead_counts": ("lead_count_log", ()),
+    "learned_factors": ("factor_log", ()),
 }
 _RESULTS = """
     MERGE INTO results USING incoming USING (event_id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT"""
@@ -122,6 +126,9 @@ class Store:
             appender.flush()
         finally:
             appender.clear()  # nothing may be left to reach the table outside this transaction
+
+    def learner(self) -> Learner:
+        return stored_learner(self.connection)
 
     def reopen(self, event_ids: Iterable[str]) -> None:
         """These events go on after all, so their alerts have not lapsed."""

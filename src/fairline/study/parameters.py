@@ -48,13 +48,15 @@ class Parameters:
 
 def calibrated_sigma(model: Model, source: str, sport: str = ANY, market: str = "h2h") -> float:
     """The sigma of a book, or of the user's own model, from its ν at the study's mean home chance."""
-    found = model.book(sport, market, source)
-    if found is model.book(sport, market, ANY):  # the stand-in for unknown books would give a verdict on nothing
+    sports = model.sports() if sport == ANY else [sport]  # calibrate fits each sport by itself
+    # The stand-in for unknown books would give a verdict on nothing.
+    known = (name for name in sports if model.book(name, market, source) is not model.book(name, market, ANY))
+    if not (known_in := next(known, None)):
         raise FairlineError(
             f"the model has no ν for {source!r} in {sport}/{market}. "
             "Calibrate on recordings that hold its lines, or name the sport and market where it has one"
         )
-    return sigma_of(HOME_CHANCE.mean, found.nu)
+    return sigma_of(HOME_CHANCE.mean, model.book(known_in, market, source).nu)
 
 
 def earned_sigma(model: Model, author: str, sport: str = ANY, market: str = "h2h") -> float:

@@ -38,7 +38,9 @@ _EVENTS = """
     AS counted USING (event_id)
     WHERE coalesce(e.start_time < $1::TIMESTAMPTZ, true)  -- so that a model is new to every game after that time
     ORDER BY watched_until, event_id"""
-_SELECTIONS = "FROM selections WHERE event_id IN (SELECT event_id FROM wanted)"
+_SELECTIONS = """
+    SELECT selections.*, fair_prob AS closing_prob, at_risk AS closing_at_risk
+    FROM selections LEFT JOIN closes USING (selection_id) WHERE selections.event_id IN (SELECT event_id FROM wanted)"""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ class Archive:
         rerun_chunk = partial(_rerun_chunk, extract, self._settings, model, trace_every)
         return list(chain.from_iterable(self._runner.map(rerun_chunk, map(self._chunk, range(len(self._chunks))))))
 
+    def latest_alerts(self, model: Model) -> pl.DataFrame:
+        """The `event` and `clv` of the alerts that the model would have raised on the latest events."""
+        numbers = [number for number, events in enumerate(self._chunks) if events["is_latest"].any()]
+        found = self._runner.map(partial(_alerts_of_chunk, self._settings, model), map(self._chunk, numbers))
+        return pl.concat([pl.DataFrame(schema={"event": pl.UInt32, "clv": pl.Float64}), *chain.from_iterable(found)])
+
     def _chunk(self, number: int) -> Chunk:
         if number in self._cache:
             return self._cache[number]
@@ -97,7 +105,8 @@ class Archive:
         ticks = ticks.join(ends, on="event_id", maintain_order="left").filter(
             pl.col("clock") <= pl.col("watched_until"), pl.col("clock") < self._until, pl.col("action") < Action.PRIOR
         )
-        return ticks.drop("watched_until"), selections
+        is_stored_alert = pl.col("action").is_in([Action.OPEN_ALERT, Action.CLOSED_ALERT])
+        return ticks.remove(is_stored_alert).drop("watched_until"), selections
 
 
 def _rerun_chunk(
@@ -107,6 +116,24 @@ def _rerun_chunk(
     engine = Engine(settings, model, last_selection=2**62, trace_every=trace_every)
     changes = engine.rebuild(unpack(packed).ticks, keep=("fair", "packets"))
     return [extract(_before_the_start(selections, changes))] if "fair" in changes else []
+
+
+def _alerts_of_chunk(settings: Settings, model: Model, chunk: Chunk) -> list[pl.DataFrame]:
+    """Each bet counts once, at its first alert, and is valued by the close that the database holds."""
+    packed, selections = chunk
+    changes = Engine(settings, model, last_selection=2**62).rebuild(unpack(packed).ticks, keep=("alerts",))
+    if "alerts" not in changes:
+        return []
+    bets = (
+        changes["alerts"]
+        .remove("in_play")
+        .join(selections.filter("is_latest", "has_close"), "selection_id", maintain_order="left")
+        .filter(pl.col("ts") < pl.col("watched_until"))
+        .unique(["event", "market", "subject", "outcome", "book", "lay"], keep="first")
+    )
+    chance, closing = (pl.when("lay").then(1 - pl.col(p)).otherwise(p) for p in ("fair_prob", "closing_prob"))
+    payout = (1 + pl.col("edge") / pl.col("at_risk")) / chance
+    return [bets.select("event", clv=pl.col("closing_at_risk") * (closing * payout - 1)).drop_nulls()]
 
 
 def _before_the_start(selections: pl.DataFrame, changes: Changes) -> Rerun:

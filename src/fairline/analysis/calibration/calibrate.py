@@ -5,67 +5,91 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from fairline.analysis.calibration import distributions, regression, relations, shared_error
-from fairline.analysis.calibration.archive import Archive
+from fairline.analysis.calibration import judging, regression, relations, shared_error
+from fairline.analysis.calibration.archive import LATEST_SHARE, Archive
+from fairline.analysis.calibration.distributions import closing_lines, with_distributions
 from fairline.analysis.calibration.samples import TRACE_EVERY, Samples, by_scope, samples_of
 from fairline.analysis.calibration.scopes import with_fit
-from fairline.analysis.report.intervals import ratio
-from fairline.config.model import BookModel, Model
+from fairline.config.model import BookModel, Model, sport_scopes
 
-ENOUGH_EVENTS = 100
-LEAST_EVENTS = 8  # to fit anything at all
+LEAST_EVENTS = round(judging.LEAST_EVENTS / LATEST_SHARE)
 USUAL_NU = 2000
 NO_PACKETS = float("inf")
 
 
-def calibrate(archive: Archive, base: Model, on_progress: Callable[[str, float], None]) -> Model:
-    """A model moved from `base` as far as the archive's data supports, with an account of the fit."""
+def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, float], None]) -> Model:
+    """The current model, changed only where a fit on the earlier events clearly did better on the latest."""
+    # A fit that saw the learned factors would find nothing left to learn.
+    base = replace(current, adjustments=replace(current.adjustments, learning=0))
     on_progress("finding copies", 0.0)
     under_base, closes = _samples_and_closes(archive, _as_yardstick(base, {}))
     events = len({event for samples in under_base for event in samples.event.tolist()})
-    notes = (
-        []
-        if events >= ENOUGH_EVENTS
-        else [
-            f"Too little data: {events} events have prices to predict, and about {ENOUGH_EVENTS} are needed. "
-            "The model stays near the one that it started from."
-        ]
-    )
+    account: dict[str, Any] = {"events": events, "until": current.fit.get("until", ""), "notes": []}
     if events < LEAST_EVENTS or not _earlier(under_base):
-        return replace(base, fit={"events": events, "until": base.fit.get("until", ""), "notes": notes})
-    model = replace(base, copies=relations.find_copies(_earlier(under_base), base.copies))
+        account["notes"] = [
+            f"Too little data: {events} events have prices to predict, and {LEAST_EVENTS} are needed.",
+            "The file has the current model.",
+        ]
+        return replace(current, fit=account)
 
     on_progress("fitting", 0.3)
+    model = replace(base, copies=relations.find_copies(_earlier(under_base), base.copies))
     yardstick = _as_yardstick(model, relations.steadiness(_earlier(under_base), model))
     scopes = by_scope(archive.rerun(partial(samples_of, archive.prices, yardstick), yardstick, TRACE_EVERY))
-    comparison = _compare(regression.fit(_earlier(scopes), model), scopes, under_base)
-    on_progress("fitting", 0.6)
-    model = with_fit(model, regression.fit(scopes, model), scopes)
+    early_fit, early_closes = regression.fit(_earlier(scopes), model), [rows.remove("is_latest") for rows in closes]
+    trial = with_distributions(with_fit(model, early_fit, _earlier(scopes)), early_closes)
 
-    model = distributions.with_distributions(model, closes)
+    on_progress("judging the fit", 0.5)
+    errors = judging.prediction_errors(early_fit, scopes, under_base)
+    verdicts = judging.verdicts(errors, archive.latest_alerts(base), archive.latest_alerts(trial))
+    if won := {game for game, verdict in verdicts.items() if verdict.is_win}:
+        on_progress("fitting", 0.65)
+        fitted = with_distributions(with_fit(model, regression.fit(scopes, model), scopes), closes)
+        model = _with_games(model, fitted, won)
+    else:
+        model = base
 
     on_progress("sizing the interval", 0.8)
-    forecasts = shared_error.with_own_variance(model, archive.rerun(shared_error.forecasts, model, NO_PACKETS))
-    earlier = shared_error.with_shared_error(model, forecasts.filter(~pl.col("is_latest")))
-    covered = shared_error.coverage(earlier, forecasts.filter("is_latest"))
-    comparison["coverage"] = {f"{knot:g}h": round(inside, 3) for knot, inside, _ in covered.iter_rows()}
-    account = {
-        "events": events,
-        "until": max(base.fit.get("until", ""), archive.events["watched_until"][-1].isoformat()),
-        "notes": notes,
-        "latest": comparison,
+    model, resized, coverage = _with_intervals(archive, model)
+    if won or resized:
+        account["until"] = max(account["until"], archive.events["watched_until"][-1].isoformat())
+    account |= {
+        "games": {game: verdict.account() for game, verdict in verdicts.items()},
+        "resized": sorted(resized),
+        "coverage": coverage,
         "followed": relations.followings(scopes),
     }
-    return replace(shared_error.with_shared_error(model, forecasts), fit=account)
+    return replace(model, adjustments=current.adjustments, fit=account)
+
+
+def _with_intervals(archive: Archive, model: Model) -> tuple[Model, set[str], dict[str, float]]:
+    """Also the games whose intervals changed, and by hours before the start, the share of the latest closes inside."""
+    forecasts = shared_error.with_own_variance(model, archive.rerun(shared_error.forecasts, model, NO_PACKETS))
+    latest, trial = forecasts.filter("is_latest"), shared_error.with_shared_error(model, forecasts.remove("is_latest"))
+    losses = latest.select(
+        judging.GAME,
+        event_id="event",
+        before=shared_error.losses(model, latest),
+        after=shared_error.losses(trial, latest),
+    )
+    won = {str(game) for (game,), rows in losses.group_by("game") if judging.loss_cut(rows).is_clear}
+    covered = shared_error.coverage(_with_games(model, trial, won), latest)
+    coverage = {f"{knot:g}h": round(inside, 3) for knot, inside, _ in covered.iter_rows()}
+    return _with_games(model, shared_error.with_shared_error(model, forecasts), won), won, coverage
+
+
+def _with_games(model: Model, fitted: Model, games: set[str]) -> Model:
+    """`model`, with the fitted scopes of these games."""
+    own = {name: scope for name, scope in fitted.scopes.items() if sport_scopes(name.partition("/")[0])[1] in games}
+    return replace(model, scopes=model.scopes | own)
 
 
 def _samples_and_closes(archive: Archive, model: Model) -> tuple[list[Samples], list[pl.DataFrame]]:
     sampled = partial(samples_of, archive.prices, model)
-    both = archive.rerun(lambda run: (sampled(run), distributions.closing_lines(run)), model, TRACE_EVERY)
+    both = archive.rerun(lambda run: (sampled(run), closing_lines(run)), model, TRACE_EVERY)
     return by_scope(samples for samples, _ in both), [closes for _, closes in both]
 
 
@@ -86,24 +110,3 @@ def _as_yardstick(model: Model, steadiness: dict[str, float]) -> Model:
         sharpened = {book: BookModel(nu**2 / USUAL_NU * math.exp(steadiness.get(book, 0))) for book, nu in nus.items()}
         scopes[name] = replace(scope, books=sharpened)
     return replace(model, scopes=scopes)
-
-
-def _compare(fit: regression.Fit, scopes: Sequence[Samples], under_base: Sequence[Samples]) -> dict[str, Any]:
-    """How much less the fit errs than the base model on the latest events, which it has not seen."""
-    current = {(samples.sport, samples.market): samples for samples in under_base}
-    parts = []
-    for samples in scopes:
-        if old := current.get((samples.sport, samples.market)):
-            latest = samples.where(samples.is_latest & np.isin(samples.key, old.key))
-            if len(latest.key):
-                same = old.where(np.isin(old.key, latest.key))
-                values = regression.base_values(fit.base, old.sport, old.market, old.books)
-                before = regression.losses(latest, regression.pooled(same, values).mean)
-                after = regression.losses(latest, fit.predict(latest).mean)
-                parts.append(pl.DataFrame({"event_id": latest.event, "before": before, "after": after}))
-    if not parts:
-        return {"events": 0}
-    losses = pl.concat(parts)
-    cut, *ends = ratio(losses, pl.col("before") - pl.col("after"), pl.col("before"), level=0.9)
-    found = {"events": losses["event_id"].n_unique(), "error_cut": round(cut or 0.0, 4)}
-    return found | {"error_cut_range": [round(end, 4) for end in ends if end is not None]}

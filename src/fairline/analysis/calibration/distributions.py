@@ -25,7 +25,7 @@ def closing_lines(run: Rerun) -> pl.DataFrame:
         .sort((pl.col("fair_prob") - 0.5).abs(), "line")
         .unique(["event", "kind"], keep="first")
         .select(
-            *("sport", "kind", "event", "fair_prob"),
+            *("sport", "kind", "event", "is_latest", "fair_prob"),
             cut=pl.when(is_spread).then(-pl.col("line")).otherwise("line"),
             score=pl.when(is_spread).then("margin").otherwise("total"),
         )

@@ -15,11 +15,11 @@ NOTABLE_CHANGE = 0.3  # in a log nu, for a league to get values apart from its g
 
 
 def with_fit(model: Model, fit: Fit, scopes: Sequence[Samples]) -> Model:
-    """Writes every scope that holds some of the data. Books that it lacks keep their place among the rest."""
+    """Writes the scopes of the data's own games. Books that it lacks keep their place among the rest."""
     covered: dict[tuple[str, str], list[Samples]] = {}
     for samples in scopes:
         game = sport_scopes(samples.sport)[1]
-        for scope in dict.fromkeys([(ANY, ANY), (game, ANY), (game, samples.market), (samples.sport, samples.market)]):
+        for scope in dict.fromkeys([(game, ANY), (game, samples.market), (samples.sport, samples.market)]):
             covered.setdefault(scope, []).append(samples)
     scales = {id(samples): _log_scale(fit, samples) for samples in scopes}
     books = sorted(model.books().union(*(samples.books for samples in scopes)))

@@ -75,12 +75,25 @@ def with_shared_error(model: Model, rows: pl.DataFrame) -> Model:
 
 def coverage(model: Model, rows: pl.DataFrame) -> pl.DataFrame:
     """By hours before the start: the share of closes inside the interval, and how many events there were."""
-    parts = [
-        part.with_columns(inside=_misses(1 / np.array(model.shared_nu(*scope)), part) <= 1)
-        for scope, part in rows.group_by("sport", "kind")
-    ]
-    rows = pl.concat(parts) if parts else rows.with_columns(inside=True)
+    rows = rows.with_columns(inside=_misses_under(model, rows) <= 1)
     return rows.group_by("knot").agg(pl.col("inside").mean(), events=pl.col("event").n_unique()).sort("knot")
+
+
+def losses(model: Model, rows: pl.DataFrame) -> Floats:
+    return _pinball(_misses_under(model, rows))
+
+
+def _misses_under(model: Model, rows: pl.DataFrame) -> Floats:
+    misses = np.zeros(len(rows))
+    for (sport, kind), part in rows.with_row_index().group_by("sport", "kind"):
+        misses[part["index"].to_numpy()] = _misses(1 / np.array(model.shared_nu(sport, kind)), part)
+    return misses
+
+
+def _pinball(misses: Floats) -> Floats:
+    """The loss of a 90% quantile, on the scale of logarithms and with its corner rounded."""
+    over = np.log(np.maximum(misses, 1e-3))
+    return np.asarray((COVERAGE - 1) * over + 0.02 * np.logaddexp(0, over / 0.02))
 
 
 def _fit(before: Floats, rows: pl.DataFrame, prior_deviation: float) -> tuple[float, ...]:
@@ -88,8 +101,7 @@ def _fit(before: Floats, rows: pl.DataFrame, prior_deviation: float) -> tuple[fl
     counts = rows.select(1 / pl.len().over("event", "hours")).to_series().to_numpy()  # outcomes err together
 
     def cost(changes: Floats) -> float:
-        over = np.log(np.maximum(_misses(np.exp(changes) / before, rows), 1e-3))
-        pinball = COVERAGE * over + 0.02 * np.logaddexp(0, -over / 0.02)  # with its corner rounded
+        pinball = _pinball(_misses(np.exp(changes) / before, rows))
         return float(PINBALL_INFORMATION * counts @ pinball + (changes**2).sum() / 2 / prior_deviation**2)
 
     knots = before / np.exp(minimize(cost, np.zeros(len(before)), method="L-BFGS-B").x)

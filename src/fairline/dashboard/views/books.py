@@ -1,8 +1,9 @@
-"""Each book's weight in the model, its margin, how often it leads, and how its alerts did."""
+"""Each book's weight, its margin, how often it leads, and how its alerts did."""
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.config.model import sport_scopes
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row
 from fairline.store.database import fetch
@@ -11,14 +12,20 @@ from fairline.store.runs import latest_run
 _MARGINS = """
     SELECT coalesce(sport, '') AS sport, market, book, count(DISTINCT event_id) AS events, median(margin) AS margin
     FROM book_margins JOIN events USING (event_id) GROUP BY ALL ORDER BY ALL"""
+_LATEST_FACTORS = "SELECT sport, book, factor FROM learned_weights QUALIFY day = max(day) OVER (PARTITION BY sport)"
 _ALERTS = "SELECT book, count(*) AS alerts, avg(clv) AS clv FROM alerts GROUP BY book ORDER BY book"
 
 
 def books(connection: Connection, choice: Choice) -> Row:
     model, quoted = latest_run(connection)[1], fetch(connection, _MARGINS)
-    nus = [model.book(*key).nu for key in quoted.select("sport", "market", "book").iter_rows()]
+    factors = {(game, book): factor for game, book, factor in connection.execute(_LATEST_FACTORS).fetchall()}
+    keys, power = quoted.select("sport", "market", "book").rows(), model.adjustments.learning
+    learned = pl.Series(
+        [factors.get((sport_scopes(sport)[1], book), 1) ** power for sport, _, book in keys], dtype=pl.Float64
+    )
+    nus = pl.Series([model.book(*key).nu for key in keys], dtype=pl.Float64)
     return {
-        "books": quoted.with_columns(nu=pl.Series(nus, dtype=pl.Float64)),
+        "books": quoted.with_columns(learned=learned, nu=nus * learned),
         "leads": fetch(connection, "FROM book_leads ORDER BY book"),
         "copies": model.copies,
         "alerts": fetch(connection, _ALERTS),

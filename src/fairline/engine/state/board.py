@@ -74,6 +74,7 @@ class Market(Owned):
     source_count: Count
     open_alerts: Count
     knowledge: Count
+    drift: float  # the move that is still to come, in deviations of the score
     winners: Count  # more than one in a place market
     changed: bool
     next_changed: Slot
@@ -123,9 +124,22 @@ class Source(Owned):
     sent_as_moneyline: bool  # a three-way market that the book calls h2h
     two_way_until: Time  # before this, the book's h2h had no draw
     latest: Time  # of its main line
-    location: float
-    drift: float  # its recent move toward the first side, as of `moved`
+    group: Count  # 0 unless it shares a line with other books
+    # How it has moved, which `trends` explains:
+    position: float
+    joined: Time
     moved: Time
+    step_move: float
+    recent_move: float  # toward the first side, as of `moved`
+    days_move: float
+    was_quoting: bool  # before this step
+    vote: float
+    carry: float
+    offset: float
+    lag_variance: float  # 1/nu that lagging adds
+    record: Slot  # its track record
+    learned: float  # the factor on its nu
+    learned_day: Count
     changed: bool
     has_new_line: bool
 
@@ -151,7 +165,7 @@ class Quote(Owned):
     spread_variance: float  # 1/nu that an exchange's spread adds
     unquoted: float  # the chance left for runners that it omits
     first_chance: float
-    first_drift: float
+    log_odds: float  # of the first side against the second
     location: float
     moved: Time
 
@@ -262,7 +276,7 @@ def has_room(board: Board, ticks: int) -> bool:
 
 def empty_workspace() -> Workspace:
     rows, row = 2 * MAX_BOOKS + MAX_KNOWLEDGE, (MAX_OUTCOMES,)  # a book may send a second packet from its handicap
-    by_outcome = [np.zeros(shape) for shape in ((rows, *row), (rows, *row), row, row, row, (rows,))]
+    by_outcome = [np.zeros(shape) for shape in ((rows, *row), (rows, *row), (rows, *row), row, row, row, (rows,))]
     return Workspace(np.zeros(row), np.zeros(row), np.zeros(row), Packets(table_of(Packet, rows), *by_outcome))
 
 

@@ -167,7 +167,12 @@ class PacketRow(Entry):
     column: Count
     packet: Count
     book: Name
-    chance: float
+    chance: float  # the sum of the next four
+    quoted: float
+    carry: float
+    offset: float
+    drift: float
+    learned: float
     book_nu: float
     vote: float
     weight: float
@@ -183,12 +188,16 @@ class Status:
     selection_id: int
     pooling: int
     rebuilding: bool  # the ticks come from the store: expire nothing and raise no alerts
+    judges_history: bool  # raise alerts even so
     retiring: bool
     most_markets: int  # that may be open
     trace_every: Time  # negative: write no packets
     # What the step that did not fit needs:
     ticks: int
     rows: int
+    needs_factors: bool  # those of this game on this day:
+    game: Name
+    day: int
 
 
 class Journal(NamedTuple):

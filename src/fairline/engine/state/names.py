@@ -1,7 +1,7 @@
 """What each string means to the kernel, which sees only polars' category codes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from fairline.jit.records import NO_NAME, Count, Name, Slot, Table, columns, tab
 from fairline.ticks import NAME
 
 HOME, AWAY = 1, 2
+NO_DAY = -(2**31)
 ROLES = {"home": FIRST, "over": FIRST, "yes": FIRST, "away": SECOND, "under": SECOND, "no": SECOND, "draw": DRAW}
 KINDS = {"h2h": MONEYLINE, "spreads": SPREADS, "totals": TOTALS}
 DESCRIBED_COLUMNS = ("sport", "home", "away", "book", "market", "outcome", "feed")
@@ -33,8 +34,12 @@ class NameAttributes:
     away: Name
     # As a book or a sport:
     book_index: Count
+    group: Count  # negative for books that copy each other, and else 0
     sport_index: Count
     has_draws: bool
+    game: Name  # soccer for soccer_epl
+    # As a game:
+    learned_day: Count  # whose factors its track records hold
     # As a feed:
     is_relay: bool  # it passes on venues' prices up to a minute late
     # As a market:
@@ -49,9 +54,10 @@ class NameAttributes:
 class Names:
     """A `NameAttributes` for each code. The last row stands for no name, whose code is -1."""
 
-    def __init__(self, sports: list[str], books: list[str]) -> None:
+    def __init__(self, sports: list[str], books: list[str], copies: Sequence[Sequence[str]]) -> None:
         self._sports = {sport: index for index, sport in enumerate(sports)}
         self._books = {book: index for index, book in enumerate(books)}
+        self._groups = {book: -1 - number for number, group in enumerate(copies) for book in group}
         self._anchor = anchor()
         self.table: Table[NameAttributes] = table_of(NameAttributes, 1)
         self._define([NO_NAME], [""])
@@ -71,10 +77,10 @@ class Names:
         described = [self._attributes(name) for name in names]
         for field in described[0]:
             values: Any = [attributes[field] for attributes in described]
-            if field in ("folded", "home", "away", "family", "three_way"):
+            if field in ("folded", "home", "away", "family", "three_way", "game"):
                 values = pl.Series(values, dtype=NAME).to_physical().cast(pl.Int32).fill_null(NO_NAME)
             columns(self.table)[field][codes] = values
-        for field in ("home", "away", "three_way"):  # names that the kernel may put in a tick's place
+        for field in ("home", "away", "three_way", "game"):  # names that the kernel looks up too
             self._learn(columns(self.table)[field][codes])
 
     def _attributes(self, name: str) -> dict[str, Any]:
@@ -88,7 +94,10 @@ class Names:
             "home": "home",
             "away": "away",
             "book_index": self._books.get(name, 0),
+            "group": self._groups.get(name, 0),
             "sport_index": next(self._sports[s] for s in sport_scopes(name) if s in self._sports),
+            "game": sport_scopes(name)[1],
+            "learned_day": NO_DAY,
             "has_draws": not name or name.startswith("soccer"),
             "is_relay": name.startswith("odds_api"),
             "family": family,

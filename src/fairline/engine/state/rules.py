@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from fairline.config.model import ANY, MARKETS, Model, Scores
 from fairline.config.settings import Settings
+from fairline.engine.state.track_records import TrackRecord, empty_track_records
 from fairline.jit.compiler import kernel
 from fairline.jit.records import SECOND, Count, Floats, Row, Table, Time, columns, table_of
 from fairline.maths import scores
@@ -15,8 +16,8 @@ from fairline.maths.devig import METHODS
 from fairline.maths.pooling import Features, SharedNu
 
 MONEYLINE, SPREADS, TOTALS, OTHER = range(len(MARKETS))
-# A Skellam margin has a curve for each expected total, following the one for the sport's usual total.
-LOWEST_TOTAL, TOTAL_STEP, TOTAL_COUNT = 1.5, 0.05, 71
+SKELLAM_TOTALS = np.linspace(1.5, 5.0, 71)
+SHARES_OF_USUAL_TOTAL = np.linspace(0.6, 1.5, 19)
 
 
 class Policy:
@@ -42,11 +43,21 @@ class Profile:
     weights: Features
     shared_nu: SharedNu
     curve: Count  # 0 when lines cannot be compared
-    by_total: bool
+    # A margin that depends on the expected total has a curve for each of these totals, after the usual one:
+    totals: Count
+    lowest_total: float
+    total_step: float
+
+
+class Adjustments:
+    carry: float
+    lag_doubt: float
+    offset: float
+    drift: float
+    sister_drift: float
 
 
 class Book:
-    group: Count  # 0 unless it shares a line with other books
     commission: float
     fee_rate: float
     can_bet: bool
@@ -68,6 +79,8 @@ class Rules(NamedTuple):
     book_weights: Table[BookWeights]  # by profile, then book
     curves: Table[scores.Curve]
     exceedance: Floats
+    adjustments: Table[Adjustments]
+    track_records: Table[TrackRecord]
 
 
 @kernel
@@ -83,26 +96,28 @@ def book_list(model: Model, settings: Settings) -> list[str]:
 def build_rules(model: Model, settings: Settings) -> Rules:
     scopes = [(sport, market) for sport in model.sports() for market in MARKETS]
     books = book_list(model, settings)
-    groups = {book: -1 - number for number, copies in enumerate(model.copies) for book in copies}
     specs: list[Scores] = []
-    curve_of: dict[Scores | None, int] = {None: 0}
+    curve_of: dict[tuple[Scores | None, ...], int] = {(None,): 0}
     profiles = []
     for sport, market in scopes:
         spec = model.scores(sport, market) if market in ("spreads", "totals") else None
-        if spec and spec not in curve_of:
-            curve_of[spec] = len(specs) + 1
-            specs += _with_totals(spec)
+        by_total = _by_total(spec, model.scores(sport, "totals")) if spec and market == "spreads" else {}
+        curves, totals = (spec, *by_total.values()), [*by_total] or [0.0, 0.0]
+        if spec and curves not in curve_of:
+            curve_of[curves] = len(specs) + 1
+            specs += [spec, *by_total.values()]
         profiles.append(
             {
                 "weights": model.weights(sport, market),
                 "shared_nu": model.shared_nu(sport, market),
-                "curve": curve_of[spec],
-                "by_total": bool(spec and spec.shape == "skellam"),
+                "curve": curve_of[curves],
+                "totals": len(by_total),
+                "lowest_total": totals[0],
+                "total_step": totals[1] - totals[0],
             }
         )
     terms = [
         {
-            "group": groups.get(book, 0),
             "commission": settings.books.commission_at(book),
             "fee_rate": settings.books.fee_rate_at(book),
             "can_bet": settings.books.can_bet_at(book),
@@ -118,12 +133,20 @@ def build_rules(model: Model, settings: Settings) -> Rules:
         _filled(Book, terms),
         _filled(BookWeights, book_weights),
         *_tabulate(tuple(specs)),
+        _filled(Adjustments, [asdict(model.adjustments)]),
+        empty_track_records(),
     )
 
 
-def _with_totals(spec: Scores) -> list[Scores]:
-    totals = LOWEST_TOTAL + TOTAL_STEP * np.arange(TOTAL_COUNT if spec.shape == "skellam" else 0)
-    return [spec, *(replace(spec, deviation=float(total**0.5)) for total in totals)]
+def _by_total(margin: Scores, total: Scores | None) -> dict[float, Scores]:
+    if margin.shape == "skellam":
+        return {goals: replace(margin, deviation=goals**0.5) for goals in SKELLAM_TOTALS.tolist()}
+    if not (margin.total_power and total):
+        return {}
+    return {
+        share * total.typical: replace(margin, deviation=margin.deviation * share**margin.total_power)
+        for share in SHARES_OF_USUAL_TOTAL.tolist()
+    }
 
 
 @lru_cache(maxsize=2)
@@ -132,7 +155,7 @@ def _tabulate(specs: tuple[Scores, ...]) -> tuple[Table[scores.Curve], Floats]:
     for spec in specs:
         distribution = spec.tabulated()
         tables.append(distribution.table)
-        curves.append({name: getattr(distribution.curve, name) for name in curves[0]} | {"offset": offset})
+        curves.append(vars(distribution.curve) | {"offset": offset})
         offset += len(tables[-1])
     return _filled(scores.Curve, curves), np.concatenate(tables)
 

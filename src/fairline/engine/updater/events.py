@@ -1,8 +1,10 @@
 """An event's teams and start, and which of its moneylines have a draw."""
 
+import math
+
 from fairline.engine.state.board import DRAW, Board, Event
 from fairline.engine.state.journal import Journal, Tick, append
-from fairline.engine.state.names import NameAttributes
+from fairline.engine.state.names import NO_DAY, NameAttributes
 from fairline.engine.updater.prices import mark_changed, withdraw_quote
 from fairline.engine.updater.slots import find_market, find_source, market_of, profile_of, source_of
 from fairline.jit.compiler import kernel
@@ -47,6 +49,10 @@ def _adopt_sport(board: Board, names: Table[NameAttributes], event: Event) -> No
         if market.profile != profile_of(names, event, market):
             market.profile = profile_of(names, event, market)
             mark_changed(event, market)
+            source = board.sources[market.sources]
+            while source.slot:
+                source.position, source.learned_day = math.nan, NO_DAY  # both were for another sport
+                source = board.sources[source.next]
             line = board.lines[market.lines]
             while line.slot:
                 line.field_changed = True

@@ -4,28 +4,30 @@ import math
 from typing import NamedTuple
 
 from fairline.engine.state.board import DRAW, FIRST, Board, Event, Line, Market, Quote, Source
-from fairline.engine.state.rules import (
-    LOWEST_TOTAL,
-    MONEYLINE,
-    SPREADS,
-    TOTAL_COUNT,
-    TOTAL_STEP,
-    TOTALS,
-    Rules,
-    weights_of,
-)
-from fairline.engine.updater.quotes import fading, fill_gaps, wins_tie
+from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules, weights_of
+from fairline.engine.updater.quotes import fill_gaps, wins_tie
+from fairline.engine.updater.trends import fading, hours_to_start
 from fairline.jit.compiler import kernel
-from fairline.jit.records import HOUR, NO_NAME, NO_TIME
-from fairline.maths.pooling import AGE, DISTANCE, HANDICAP, LIMIT, MARGIN, Packets, pool, shared_nu_at
+from fairline.jit.records import HOUR, NO_NAME
+from fairline.maths.pooling import (
+    AGE,
+    DISTANCE,
+    GAP_PER_DEVIATION,
+    HANDICAP,
+    LIMIT,
+    MARGIN,
+    Packets,
+    pool,
+    shared_nu_at,
+)
 from fairline.maths.scores import Curve, chance_above, implied_location, price_line
 
 # Distances between lines, in deviations of the score:
 REACH = 1.5  # a quote any further off is no evidence
 NEAR = 0.5  # and one any further cannot vouch for an alert
 USUAL_DISTANCE = 0.1
-UNDATED_HOURS = 24.0
 LEAST_CHANCE = 1e-6
+LOPSIDED_ERROR = 0.1  # the gap that a handicap's 1X2 is off by, when one side is better by a deviation
 
 
 class Belief(NamedTuple):
@@ -41,24 +43,25 @@ class Belief(NamedTuple):
 
 @kernel
 def curve_for(board: Board, rules: Rules, event: Event, market: Market) -> Curve:
-    """The market's score distribution. A soccer margin's depends on the total that the books expect."""
+    """The market's score distribution. A margin's may depend on the total that the books expect."""
     profile = rules.profiles[market.profile]
     if event.in_play:  # part of the score is known, so lines no longer relate as they did
         return rules.curves[0]
-    if not profile.by_total:
+    if not profile.totals:
         return rules.curves[profile.curve]
     totals, weight = 0.0, 0.0
     totals_market = board.markets[event.main_markets[TOTALS]]
     source = board.sources[totals_market.sources]
     while source.slot:
-        if source.evidence and not math.isnan(source.location):
+        location = board.quotes[source.main_quote].location
+        if source.main_quote and not math.isnan(location):
             nu = weights_of(rules, totals_market.profile, source.book_index).nu
-            totals, weight = totals + nu * source.location, weight + nu
+            totals, weight = totals + nu * location, weight + nu
         source = board.sources[source.next]
     if not weight:
         return rules.curves[profile.curve]
-    nearest = round((totals / weight - LOWEST_TOTAL) / TOTAL_STEP)
-    return rules.curves[profile.curve + 1 + min(max(nearest, 0), TOTAL_COUNT - 1)]
+    nearest = round((totals / weight - profile.lowest_total) / profile.total_step)
+    return rules.curves[profile.curve + 1 + min(max(nearest, 0), profile.totals - 1)]
 
 
 @kernel
@@ -79,7 +82,7 @@ def pool_line(board: Board, rules: Rules, packets: Packets, market: Market, line
     if count and market.kind == MONEYLINE and _is_three_way(board, line):
         count = _add_handicaps(board, rules, packets, count, event, market, now)
 
-    hours = UNDATED_HOURS if event.start == NO_TIME else math.inf if event.in_play else (event.start - now) / HOUR
+    hours = hours_to_start(event, now)
     nu = pool(packets, count, line.outcomes, profile.weights, shared_nu_at(profile.shared_nu, hours)) if count else 0.0
     sources = 0.0
     for i in range(count):
@@ -128,10 +131,13 @@ def _start_packet(
     board: Board, rules: Rules, packets: Packets, i: int, market: Market, source: Source, quote: Quote, now: int
 ) -> None:
     packet, sibling = packets.rows[i], board.sources[source.sibling]
-    packet.book, packet.group, packet.near = source.book, group_of(rules, source), True
+    packet.book, packet.group, packet.near = source.book, group_of(source), True
     packet.name = NO_NAME
-    packet.nu = 1 / (1 / weights_of(rules, market.profile, source.book_index).nu + quote.spread_variance)
-    packet.sibling_drift = sibling.drift * fading(sibling.moved, now) if sibling.drift else 0.0
+    packet.learned = source.learned
+    nu = weights_of(rules, market.profile, source.book_index).nu * source.learned
+    packet.nu = 1 / (1 / nu + quote.spread_variance + source.lag_variance)
+    packet.carry, packet.offset, packet.drift = source.carry, source.offset, market.drift if source.vote else 0.0
+    packet.sibling_drift = _recent_move(sibling, now)
     moved = quote.moved if math.isnan(quote.location) else source.moved
     packet.features[AGE] = math.log(1 + max(now - moved, 0) / HOUR)
     packet.features[MARGIN], packet.features[LIMIT] = quote.margin_feature, quote.limit_feature
@@ -139,8 +145,13 @@ def _start_packet(
 
 
 @kernel
-def group_of(rules: Rules, source: Source) -> int:
-    return rules.books[source.book_index].group or source.book
+def _recent_move(source: Source, now: int) -> float:
+    return GAP_PER_DEVIATION * source.recent_move * fading(source.moved, now) if source.recent_move else 0.0
+
+
+@kernel
+def group_of(source: Source) -> int:
+    return source.group or source.book
 
 
 @kernel
@@ -180,7 +191,7 @@ def _carry_to_line(
         distance = abs(quote.cut - cut) / curve.deviation
         packets.rows[i].features[DISTANCE] = math.log(1 + (distance / USUAL_DISTANCE) ** 2)
         packets.rows[i].near = distance <= NEAR
-    drift = source.drift * fading(source.moved, now) * math.sqrt(chance * (1 - chance))
+    drift = _recent_move(source, now) * math.sqrt(chance * (1 - chance))
     packets.chances[i, 0], packets.chances[i, 1] = chance, 1 - chance
     packets.drifts[i, 0], packets.drifts[i, 1] = drift, -drift
     return LEAST_CHANCE < chance < 1 - LEAST_CHANCE
@@ -188,7 +199,7 @@ def _carry_to_line(
 
 @kernel
 def _location(rules: Rules, market: Market, quote: Quote, curve: Curve) -> float:
-    if rules.profiles[market.profile].by_total:
+    if rules.profiles[market.profile].totals:
         return implied_location(rules.exceedance, curve, quote.cut, quote.first_chance)
     return quote.location
 
@@ -206,7 +217,7 @@ def _add_handicaps(
 ) -> int:
     """In soccer, a book's Asian handicap and the expected total also price home, away and the draw."""
     spreads = board.markets[event.main_markets[SPREADS]]
-    if not (spreads.slot and event.main_markets[TOTALS] and rules.profiles[spreads.profile].by_total):
+    if not (spreads.slot and event.main_markets[TOTALS] and rules.profiles[spreads.profile].totals):
         return count
     curve = curve_for(board, rules, event, spreads)
     source = board.sources[spreads.sources if curve.scores else 0]
@@ -218,7 +229,10 @@ def _add_handicaps(
                 home = chance_above(rules.exceedance, curve, 0, location)
                 away = 1 - chance_above(rules.exceedance, curve, -1, location)
                 _start_packet(board, rules, packets, count, moneyline, source, quote, now)
-                packets.rows[count].features[HANDICAP], packets.rows[count].near = 1.0, False
+                packet = packets.rows[count]
+                packet.features[HANDICAP], packet.near = 1.0, False
+                # Independent goals overrate the draw and the outsider, the more so the more lopsided the game.
+                packet.nu = 1 / (1 / packet.nu + (LOPSIDED_ERROR * (location / curve.deviation) ** 2) ** 2)
                 for k, chance in enumerate((home, away, 1 - home - away)):
                     packets.chances[count, k], packets.drifts[count, k] = chance, 0.0
                 count += 1

@@ -3,7 +3,7 @@
 import math
 
 from fairline.engine.state.board import Board, Line
-from fairline.engine.state.journal import Journal, append, selection_id
+from fairline.engine.state.journal import Journal, PacketRow, append, selection_id
 from fairline.engine.updater.posterior import Belief
 from fairline.jit.compiler import kernel
 from fairline.maths.pooling import FEATURES, Packets, chance_of
@@ -62,8 +62,20 @@ def trace(board: Board, journal: Journal, packets: Packets, line: Line, belief: 
                 row.selection_id, row.column = selection_id(board, journal, selection), selection.column
                 row.packet, row.book, row.name, row.share = i, packet.book, packet.name, share
                 row.chance = chance_of(packets.chances[i, selection.column], winners)
+                _trace_shifts(row, packets, i, selection.column, i < belief.packets)
                 row.book_nu, row.vote, row.weight = packet.nu, packet.vote, packet.weight
                 row.fair_prob, row.nu = chance_of(packets.mean[selection.column], winners), belief.nu
                 for f in range(FEATURE_COUNT):
                     row.features[f] = packet.features[f] if i < belief.packets else 0.0
             selection = board.selections[selection.next]
+
+
+@kernel
+def _trace_shifts(row: PacketRow, packets: Packets, i: int, column: int, is_from_book: bool) -> None:
+    """Each shift as its part of the change in the chance."""
+    packet = packets.rows[i]
+    shift = packet.carry + packet.offset + packet.drift if is_from_book else 0.0
+    change = packets.chances[i, column] - packets.quoted[i, column] if shift else 0.0
+    slope = change / shift if shift else 0.0
+    row.quoted, row.learned = row.chance - change, packet.learned if is_from_book else 1.0
+    row.carry, row.offset, row.drift = slope * packet.carry, slope * packet.offset, slope * packet.drift

@@ -5,8 +5,9 @@ import math
 from fairline.engine.state.board import FIRST, Board, Line, Market, Quote, Source, Workspace
 from fairline.engine.state.rules import Rules, weights_of
 from fairline.engine.updater.prices import complete_move
+from fairline.engine.updater.trends import fading, follow_book, share_votes
 from fairline.jit.compiler import kernel
-from fairline.jit.records import HOUR, NO_TIME, SECOND, Floats
+from fairline.jit.records import NO_TIME, SECOND, Floats
 from fairline.maths.devig import LPSO, POWER, remove_margin
 from fairline.maths.pooling import lean
 from fairline.maths.scores import implied_location
@@ -19,8 +20,6 @@ HALF_MOVE_WAIT = 300 * SECOND
 MOST_UNQUOTED = 0.1  # of a large field's chance
 LEAST_SCRATCH = 0.01  # a runner with less chance than this leaves the others' prices good
 USUAL_LIMIT = 500.0
-DRIFT_MEMORY = 4 * HOUR
-GAP_PER_DEVIATION = 0.8  # how far a line's price moves when the expected score moves by one deviation
 
 
 @kernel
@@ -35,12 +34,7 @@ def read_market(board: Board, rules: Rules, work: Workspace, market: Market, now
         if source.changed:
             _read_source(board, rules, work, market, source, now)
         source = board.sources[source.next]
-
-
-@kernel
-def fading(since: int, now: int) -> float:
-    """What is left of a move made at `since`."""
-    return math.exp((since - now) / DRIFT_MEMORY)
+    share_votes(board, market)
 
 
 @kernel
@@ -94,14 +88,8 @@ def _read_source(board: Board, rules: Rules, work: Workspace, market: Market, so
                 main = quote
         quote = board.quotes[quote.next]
     source.main_quote = main.slot
-    if not main.slot:
-        return
-    if math.isnan(main.location):
-        source.drift, source.moved = main.first_drift, main.moved
-    elif main.location != source.location:
-        move = 0.0 if math.isnan(source.location) else (main.location - source.location) / curve.deviation
-        source.drift = source.drift * fading(source.moved, now) + GAP_PER_DEVIATION * move
-        source.location, source.moved = main.location, now
+    if main.slot:
+        follow_book(board, source, main, curve, now)
 
 
 @kernel
@@ -217,10 +205,10 @@ def _keep_line(board: Board, quote: Quote, fair: Floats, now: int) -> None:
         column = board.selections[price.selection].column
         has_moved |= price.value > 0 and not price.lay and price.chance != fair[column]
         price = board.prices[price.next]
-    quote.first_chance = fair[0]
+    quote.first_chance, quote.log_odds = fair[0], math.log(fair[0] / fair[1])
     if not has_moved:
         return
-    quote.moved, quote.unquoted, quote.first_drift = now, 1.0, 0.0
+    quote.moved, quote.unquoted = now, 1.0
     price = board.prices[quote.prices]
     while price.slot:
         column = board.selections[price.selection].column
@@ -228,6 +216,4 @@ def _keep_line(board: Board, quote: Quote, fair: Floats, now: int) -> None:
             price.drift = price.drift * left + (fair[column] - price.chance if price.chance else 0.0)
             price.chance = fair[column]
             quote.unquoted -= price.chance
-            if column < 2:
-                quote.first_drift += (0.5 - column) * price.drift / math.sqrt(price.chance * (1 - price.chance))
         price = board.prices[price.next]

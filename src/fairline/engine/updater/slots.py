@@ -21,7 +21,7 @@ from fairline.engine.state.board import (
     add_row,
 )
 from fairline.engine.state.journal import Tick
-from fairline.engine.state.names import AWAY, HOME, NameAttributes
+from fairline.engine.state.names import AWAY, HOME, NO_DAY, NameAttributes
 from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Table
@@ -99,7 +99,8 @@ def source_of(board: Board, names: Table[NameAttributes], market: Market, book: 
     source.next, market.sources = market.sources, source.slot
     market.source_count += 1
     source.market, source.book, source.book_index = market.slot, book, names[book].book_index
-    source.latest, source.moved, source.location = NO_TIME, NO_TIME, math.nan
+    source.latest, source.moved, source.position = NO_TIME, NO_TIME, math.nan
+    source.group, source.learned, source.learned_day = names[book].group, 1.0, NO_DAY
     if market.kind in (MONEYLINE, SPREADS):
         other = board.events[market.event].main_markets[MONEYLINE + SPREADS - market.kind]
         sibling = find_source(board, board.markets[other], book)

@@ -1,11 +1,12 @@
 """On the client: has the workers replay parsed input in shards, and merges those into the database."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import getitem
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from distributed import Client, Future
@@ -18,7 +19,8 @@ from fairline.replaying.cluster.groups import Group
 from fairline.replaying.cluster.merging import Merger
 from fairline.replaying.cluster.parts import split
 from fairline.replaying.cluster.plan import plan_shards
-from fairline.replaying.cluster.shard import ShardSetup, replay_shard
+from fairline.replaying.cluster.shard import ShardSetup, count_leads, replay_shard
+from fairline.replaying.cluster.tables import LEARNED, dump, load
 from fairline.replaying.cluster.tasks import submit, thread_count, with_kernel
 from fairline.replaying.replay import OnProgress, destination, results_in_order
 from fairline.store.database import transaction
@@ -43,18 +45,34 @@ class ClusterInput:
             store.begin_run(settings, model, {file.name: fingerprint for file, fingerprint in fingerprints})
             on_progress("planning", 0)
             received = last_received(store.connection)
-            setup = ShardSetup(settings, model, feed_kinds, store.last_step, store.last_selection, received)
             plan = plan_shards(events, store, settings.matching, at_once)
             merger, parts = Merger(store, plan), self._split_by_shard(plan)
             shards = range(plan["shard"].n_unique() or 1)
-            futures = (
-                submit(self.client, with_kernel, replay_shard, setup, merger.stored_rows(shard), parts.pop(shard, []))
-                for shard in shards
-            )
-            for shard, output in enumerate(results_in_order(futures, at_once)):
+
+            def run_shards(task: Callable[..., Any], has_all_counts: bool) -> Iterator[Any]:
+                learned = dump(store.connection, dict.fromkeys(LEARNED, "true"))
+                setup = ShardSetup(
+                    settings,
+                    model,
+                    feed_kinds,
+                    store.last_step,
+                    store.last_selection,
+                    received,
+                    learned,
+                    has_all_counts,
+                )
+                futures = (
+                    submit(self.client, with_kernel, task, setup, merger.stored_rows(n), parts[n]) for n in shards
+                )
+                return results_in_order(futures, at_once)
+
+            for shard, counts in enumerate(run_shards(count_leads, has_all_counts=False)):
+                load(store.connection, counts)
+                on_progress("learning", (shard + 1) / len(shards))
+            for shard, output in enumerate(run_shards(replay_shard, has_all_counts=True)):
                 merger.add(shard, output)
                 on_progress("replaying", (shard + 1) / len(shards))
-            store.finish_events()
+            merger.finish()
         return merger.summary
 
     def _split_by_shard(self, plan: pl.DataFrame) -> dict[int, list[Future]]:

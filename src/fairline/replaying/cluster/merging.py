@@ -4,7 +4,7 @@ import polars as pl
 
 from fairline.pipeline import Summary
 from fairline.replaying.cluster.shard import ShardOutput
-from fairline.replaying.cluster.tables import Tables, drop_alert_ends, load, stored_rows_of
+from fairline.replaying.cluster.tables import FACTORS, Tables, drop_alert_ends, load, stored_rows_of
 from fairline.store.database import as_table, scalar
 from fairline.store.store import Store
 
@@ -50,3 +50,9 @@ class Merger:
         }
         with as_table(self._connection, "ranks", events.select(id="event_id", rank="seniority")):
             load(self._connection, tables, numbers)
+
+    def finish(self) -> None:
+        # Shards that share a day have each worked out its factors.
+        first_rows = f"SELECT min(rowid) FROM {FACTORS} GROUP BY game, day, book"
+        self._connection.execute(f"DELETE FROM {FACTORS} WHERE rowid NOT IN ({first_rows})")
+        self._store.finish_events()

@@ -12,12 +12,14 @@ from distributed import get_worker
 
 from fairline.config.model import Model
 from fairline.config.settings import Settings
+from fairline.engine.learning import Learner
 from fairline.feeds.playback import play
 from fairline.pipeline import Pipeline, Summary
 from fairline.replaying.cluster.parts import Part, batches_of
-from fairline.replaying.cluster.tables import APPEND_ONLY, WITH_STEPS, Tables, dump, load
+from fairline.replaying.cluster.tables import APPEND_ONLY, LEAD_COUNTS, WITH_STEPS, Tables, dump, load
 from fairline.replaying.replay import skip_replayed_outages
 from fairline.store.database import fetch, scalar
+from fairline.store.learning import stored_learner
 from fairline.store.store import Store
 
 
@@ -31,6 +33,8 @@ class ShardSetup:
     last_step: int
     last_selection: int
     last_received: datetime | None
+    learned: Tables  # the client's lead counts and factors
+    has_all_counts: bool  # they include this input's
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,21 @@ class _ShardStore(Store):
         load(self.connection, stored_rows)
         self.event_ids = set(fetch(self.connection, "SELECT DISTINCT event_id FROM event_log")["event_id"])
         self.last_step, self.last_selection = setup.last_step, setup.last_selection
+        load(self.connection, setup.learned)
+        self._has_all_counts = setup.has_all_counts
+
+    def learner(self) -> Learner:
+        return stored_learner(self.connection, is_open=not self._has_all_counts)
 
     def finish_events(self) -> None:
         """The client does this, once it has merged all the shards."""
+
+
+def count_leads(setup: ShardSetup, stored_rows: Tables, parts: Sequence[Part]) -> Tables:
+    """A book's learned nu rests on every shard's earlier days, so each shard is run once just for its counts."""
+    return {
+        table: rows for table, rows in replay_shard(setup, stored_rows, parts).tables.items() if table == LEAD_COUNTS
+    }
 
 
 def replay_shard(setup: ShardSetup, stored_rows: Tables, parts: Sequence[Part]) -> ShardOutput:

@@ -21,8 +21,9 @@ _STORED |= {  # the detail starts with the event's id
     "reject_log": "reason = 'suspect price' "
     "AND split_part(detail, ' ', 1) IN (SELECT split_part(event_id, ' ', 1) FROM wanted)"
 }
+LEAD_COUNTS, FACTORS = LEARNED = "lead_count_log", "factor_log"
 # A shard returns only its new rows of these. Reopening an event deletes from `alert_end_log`, so that comes back whole.
-APPEND_ONLY = [*(table for table in _STORED if table != "alert_end_log"), "fair_log", "settlement_log"]
+APPEND_ONLY = [*(table for table in _STORED if table != "alert_end_log"), "fair_log", "settlement_log", *LEARNED]
 WITH_STEPS = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log"]
 
 

@@ -5,27 +5,34 @@ WITH chosen AS (
            hash(event_id, family, subject) AS market_id
     FROM finishing_selections s JOIN finishing USING (event_id) WHERE has_close
 ), spans AS NOT MATERIALIZED (
-    SELECT market_id, selection_id, s.line, book, lay, step, ts, expired, ended_ts,
+    SELECT market_id, selection_id, outcome, s.line, book, lay, step, ts, expired, ended_ts,
            if(ended_ts <= last_prematch, ended_step, no_step()) AS ended_step
     FROM finishing_spans s JOIN chosen USING (selection_id) WHERE NOT in_play
+), sides AS (
+    SELECT market_id, book, max(ended_step) AS left_step, max(ts) AS quoted_ts,
+           arg_max(epoch_us(ended_ts) + if(expired, in_minutes(60), in_minutes(120)), ended_step) AS missed_until
+    FROM spans WHERE NOT lay GROUP BY market_id, book, outcome
 ), books AS (
-    SELECT market_id, max(ended_step) AS left_step, arg_max(ended_ts, ended_step) AS left_ts,
-           arg_max(expired, ended_step) AS expired, max(max(ts)) OVER (PARTITION BY market_id) AS last_quoted_ts
-    FROM spans GROUP BY market_id, book
+    -- A book has left once it prices fewer than two outcomes. One that left long before the last quote is not missed.
+    SELECT market_id, max(left_step, 2)[2] AS left_step, coalesce(any_value(worth), 1) AS worth,
+           arg_max(missed_until, left_step, 2)[2] >= epoch_us(max(max(quoted_ts)) OVER (PARTITION BY market_id)) AS is_missed
+    FROM sides LEFT JOIN book_worths USING (book) GROUP BY market_id, book HAVING count(*) > 1
+), remaining AS (
+    SELECT market_id, left_step, sum(worth) OVER (PARTITION BY market_id) AS full_worth,
+           full_worth - sum(worth) OVER (PARTITION BY market_id ORDER BY left_step) AS worth_left
+    FROM books WHERE left_step = no_step() OR is_missed
 ), thinning AS (
-    -- The market is no longer full once half of its books have pulled out. Those that left long before do not count.
-    SELECT market_id, quantile_disc(left_step, 0.5) FILTER (
-               left_step = no_step() OR (NOT expired AND epoch_us(last_quoted_ts) - epoch_us(left_ts) <= in_minutes(60))
-           ) AS thin_step
-    FROM books GROUP BY market_id
+    -- A market is full while the books that are left are worth three ordinary ones, or more than those that have gone.
+    SELECT market_id, min(left_step) AS thin_step FROM remaining
+    WHERE worth_left < 3 AND worth_left <= full_worth / 2 GROUP BY market_id
 ), last_quotes AS (
-    SELECT market_id, max(step) AS quoted_step FROM spans JOIN thinning USING (market_id)
-    WHERE step < coalesce(thin_step, no_step()) GROUP BY market_id
+    SELECT market_id, max(step) AS quoted_step, any_value(thin_step) AS thin_step
+    FROM spans LEFT JOIN thinning USING (market_id) WHERE step < coalesce(thin_step, no_step()) GROUP BY market_id
 ), ends AS (
     -- A withdrawal after the last quote is no news about the game.
     SELECT market_id, quoted_step,
-           coalesce(min(ended_step) FILTER (ended_step > quoted_step AND NOT expired), no_step()) AS end_step
-    FROM spans JOIN last_quotes USING (market_id) GROUP BY market_id, quoted_step
+           least(min(ended_step) FILTER (ended_step > quoted_step AND NOT expired), thin_step, no_step()) AS end_step
+    FROM spans JOIN last_quotes USING (market_id) GROUP BY market_id, quoted_step, thin_step
 ), beliefs AS (
     SELECT selection_id, max(step) AS step, arg_max(fair_prob - own_shift, step) AS fair_prob,
            arg_max(nu - own_nu, step) AS nu, arg_max(at_risk, step) AS at_risk

@@ -29,3 +29,9 @@ SELECT selection_id, book, lay, max(ts), max(received), max(last_prematch), true
 WHERE selection_id IN (SELECT selection_id FROM renewal_log WHERE NOT is_counted) GROUP BY selection_id, book, lay;
 DELETE FROM renewal_log WHERE selection_id IN (SELECT selection_id FROM latest_renewals);
 INSERT INTO renewal_log FROM latest_renewals;
+
+-- Each commit adds its own counts, and only their sums matter.
+CREATE OR REPLACE TEMP TABLE summed_counts AS
+SELECT game, day, book, sum(followed), sum(expected) FROM lead_count_log GROUP BY game, day, book HAVING count(*) > 1;
+DELETE FROM lead_count_log WHERE (game, day, book) IN (SELECT (game, day, book) FROM summed_counts);
+INSERT INTO lead_count_log FROM summed_counts;

@@ -106,6 +106,10 @@ CREATE TABLE IF NOT EXISTS finished_margins (selection_id BIGINT, book VARCHAR, 
 -- Runners that every book withdrew before the start while the rest stayed.
 CREATE TABLE IF NOT EXISTS non_runners (selection_id BIGINT);
 
+-- How far the other books moved toward each one, and what that has earned it. `engine.learning` explains the columns.
+CREATE TABLE IF NOT EXISTS lead_count_log (game VARCHAR, day BIGINT, book VARCHAR, followed BIGINT, expected BIGINT);
+CREATE TABLE IF NOT EXISTS factor_log (game VARCHAR, day BIGINT, book VARCHAR, factor DOUBLE);
+
 -- Notifications that were delivered. `target` is a one-way digest, since a target's URL is a secret.
 CREATE TABLE IF NOT EXISTS notice_log (
     ts TIMESTAMPTZ, target VARCHAR,

@@ -115,6 +115,9 @@ SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, l
        no_clv_reason, amount, commission, at_risk, sources, in_play, step, selection_id
 FROM joined;
 
+CREATE OR REPLACE VIEW learned_weights AS
+SELECT DATE '1970-01-01' + day::INTEGER AS day, game AS sport, book, factor FROM factor_log;
+
 CREATE OR REPLACE VIEW listings AS
 FROM listing_log QUALIFY entry = max(entry) OVER (PARTITION BY source_id);
 

@@ -12,6 +12,7 @@ function columns(highestNu) {
   return [
     { title: "Book", text: true, sort: "book", cell: (row) => html`<b>${row.book}</b>` },
     column("ν", "nu", (nu) => html`${format.count(nu)} ${bar(nu / highestNu)}`),
+    column("Learned", "learned", (factor) => `×${factor.toFixed(2)}`, "What its record in this sport does to the model's ν"),
     column("Margin", "margin", (margin) => format.percent(margin, 2), "The median, by each line's last pre-match prices"),
     column("Events", "events", format.count),
     column("Steams", "moves", format.count, "The steams that it joined"),
@@ -50,7 +51,8 @@ function page(data, params, marketNames) {
     </div>
     ${panel("Books", rows.length ? books : empty("No book has priced this market in this sport"))}
     <dl class="notes">
-      <dt>ν</dt><dd>What the model takes a book's line to be worth, in observations. <code>fairline calibrate</code> learns it.</dd>
+      <dt>ν</dt><dd>What a book's line is worth, in observations. It is learned each day, from how far the other books
+        have moved toward this one.</dd>
       <dt>Leads, lag</dt><dd>Its share of first moves in the steams that it joined, and its mean time behind the
         first mover. These, alerts and CLV cover all sports and markets. Lags are no finer than the feed's polling.
         ${data.leads.length ? nothing : "There has been no steam yet."}</dd>

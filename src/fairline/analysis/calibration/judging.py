@@ -1,0 +1,96 @@
+"""Decides, game by game, whether a fit did clearly better than the current model on events that it had not seen."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fairline.analysis.calibration import regression
+from fairline.analysis.calibration.samples import Samples
+from fairline.analysis.report.intervals import ratio
+
+LEAST_EVENTS = 10
+LEVEL = 0.9
+WIDEST_CLV = 0.25  # so that one piece of news does not decide
+GAME = pl.col("sport").str.split("_").list.first().alias("game")
+
+
+class Gain(NamedTuple):
+    """How much better the fit did, with its 90% interval."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+    @property
+    def is_clear(self) -> bool:
+        return self.low is not None and self.low > 0
+
+
+class Verdict(NamedTuple):
+    events: int
+    error_cut: Gain  # as a share of the current model's error
+    clv_gain: Gain  # for each event
+    current_clv: float  # the total of its alerts
+    fitted_clv: float
+
+    @property
+    def is_win(self) -> bool:
+        """Clearly better by one measure, and no worse by the other."""
+        gains = self.error_cut, self.clv_gain
+        return self.events >= LEAST_EVENTS and any(g.is_clear for g in gains) and all(g.mean >= 0 for g in gains)
+
+    def account(self) -> dict[str, Any]:
+        ends = [round(end, 4) for end in self.error_cut[1:] if end is not None]
+        clv = {"current_clv": round(self.current_clv, 2), "fitted_clv": round(self.fitted_clv, 2)}
+        error = {"error_cut": round(self.error_cut.mean, 4), "error_cut_range": ends}
+        return {"kept": self.is_win, "events": self.events, **error, **clv}
+
+
+def verdicts(errors: pl.DataFrame, current: pl.DataFrame, fitted: pl.DataFrame) -> dict[str, Verdict]:
+    """`errors` are from `prediction_errors`, and the others are each model's alerts."""
+    events = errors.group_by(GAME, "event_id").agg(pl.sum("before", "after"))
+    for name, alerts in (("current", current), ("fitted", fitted)):
+        totals = alerts.group_by(event_id="event").agg(pl.col("clv").clip(-WIDEST_CLV, WIDEST_CLV).sum().alias(name))
+        events = events.join(totals, "event_id", how="left").fill_null(0)
+    return {
+        str(game): Verdict(
+            len(rows),
+            loss_cut(rows),
+            _gain(rows, pl.col("fitted") - pl.col("current"), pl.lit(1)),
+            float(rows["current"].sum()),
+            float(rows["fitted"].sum()),
+        )
+        for (game,), rows in events.sort("game", "event_id").group_by("game", maintain_order=True)
+    }
+
+
+def loss_cut(rows: pl.DataFrame) -> Gain:
+    """From each event's loss `before` and `after`."""
+    return _gain(rows, pl.col("before") - pl.col("after"), pl.col("before"))
+
+
+def prediction_errors(fit: regression.Fit, scopes: Sequence[Samples], under_base: Sequence[Samples]) -> pl.DataFrame:
+    """The loss of the current model and of the fit, on each sample of the latest events."""
+    current = {(samples.sport, samples.market): samples for samples in under_base}
+    parts = [
+        pl.DataFrame(schema={"event_id": pl.UInt32, "before": pl.Float64, "after": pl.Float64, "sport": pl.String})
+    ]
+    for samples in scopes:
+        if old := current.get((samples.sport, samples.market)):
+            latest = samples.where(samples.is_latest & np.isin(samples.key, old.key))
+            if len(latest.key):
+                same = old.where(np.isin(old.key, latest.key))
+                values = regression.base_values(fit.base, old.sport, old.market, old.books)
+                before = regression.losses(latest, regression.pooled(same, values).mean)
+                after = regression.losses(latest, fit.predict(latest).mean)
+                parts.append(
+                    pl.DataFrame({"event_id": latest.event, "before": before, "after": after, "sport": old.sport})
+                )
+    return pl.concat(parts)
+
+
+def _gain(rows: pl.DataFrame, top: pl.Expr, bottom: pl.Expr) -> Gain:
+    mean, low, high = ratio(rows, top, bottom, LEVEL)
+    return Gain(mean or 0.0, low, high)

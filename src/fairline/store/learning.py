@@ -1,0 +1,17 @@
+"""What a database holds of each book's learned nu."""
+
+from duckdb import DuckDBPyConnection as Connection
+
+from fairline.engine.learning import Learner
+
+_COUNTS = "SELECT game, day, book, sum(followed)::BIGINT, sum(expected)::BIGINT FROM lead_count_log GROUP BY ALL"
+_FACTORS = "SELECT sport, day - DATE '1970-01-01', book, factor FROM learned_weights"
+
+
+def stored_learner(connection: Connection, is_open: bool = True) -> Learner:
+    return Learner(connection.execute(_COUNTS).fetchall(), connection.execute(_FACTORS).fetchall(), is_open)
+
+
+def stored_factors(connection: Connection) -> Learner:
+    """For rebuilding events as they were."""
+    return Learner(factors=connection.execute(_FACTORS).fetchall(), is_open=False)
