@@ -151,7 +151,6 @@ def transfer(folder):
                 asyncio.run(Pipeline(store, Settings(), load_model("starting")).run(play(iter([Batch(part)]))))
             kept = kept_games(fairline.calibrate(db, folder / "part.toml", model="starting"))
             print(f"{name}: fits kept for {kept or 'no sport'}", flush=True)
-            seen = part.select(pl.col("event_id").cast(pl.String))
             for model in ("starting", folder / "part.toml") if kept else ():
                 alerts = replayed(folder, files, model)[0].remove(
                     pl.col("event_id").is_in(part["event_id"].cast(pl.String).implode())

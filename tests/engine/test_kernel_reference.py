@@ -7,11 +7,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 from scipy.optimize import brentq
 from scipy.stats import norm
 
-from fairline.config.model import Adjustments, load_model
+from fairline.config.model import ADJUSTMENTS, load_model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Engine
 from fairline.ticks import TICKS
@@ -20,7 +19,8 @@ from scenes import START, at
 pytestmark = pytest.mark.slow
 
 # Without the shifts for recent moves, which test_trends.py covers.
-MODEL = replace(load_model("starting"), adjustments=Adjustments(0, 0, 0, 0, 0, 0))
+MODEL = load_model("starting")
+MODEL.scopes["*/*"].adjustments.update(dict.fromkeys(ADJUSTMENTS, 0.0))
 NU = {"pinnacle": 10_000, "lowvig": 2000, "betonlineag": 2000, "alpha": 2000, "bravo": 2000}
 COPIES = {"lowvig", "betonlineag"}
 NFL = MODEL.scores("americanfootball_nfl", "spreads")
@@ -68,7 +68,7 @@ def posterior(packets, hours_to_start):
     for packet, vote, gap in zip(packets, votes, gaps(centre), strict=True):
         moved_away = (packet.drift * (packet.chances - centre) / centre).sum() / np.sqrt(gap + 0.025**2)
         w = (
-            (1 + gap / (outcomes - 1) / 0.035**2) ** -0.5
+            (1 + gap / (outcomes - 1) / 0.035**2) ** -0.4
             * (1 + packet.hours_still) ** -0.15
             * np.exp(0.3 * np.clip(moved_away / 0.03, -1, 1))
             * ((packet.margin + 0.02) / 0.065) ** -0.5

@@ -1,5 +1,6 @@
 """The model file: what each book's line is worth, by sport and market."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +21,14 @@ Lean = Annotated[float, Meta(gt=-1, lt=1)]
 
 ANY = "*"
 MARKETS = ("h2h", "spreads", "totals", ANY)
+# How far the market's recent moves shift each book's line, where no scope says otherwise:
+ADJUSTMENTS = {
+    "carry": 0.35,  # the share of a move that a lagging book is taken to have made
+    "lag_doubt": 0.4,  # the error that lagging adds to its line, as a share of the lag
+    "offset": 0.15,  # the share of a book's standing gap from the rest that is taken out
+    "drift": 0.6,  # the share of the books' recent move that is still to come
+    "sister_drift": 0.5,  # the same for the spread's move in the moneyline, and the reverse
+}
 _tabulated = lru_cache(maxsize=256)(Distribution)
 BUNDLED = Path(__file__).parent / "models"
 
@@ -56,36 +65,27 @@ class Scores(ModelSection, frozen=True):
         return _tabulated(self.shape, self.deviation, self.typical, self.weights)
 
 
-class Adjustments(ModelSection, frozen=True):
-    """How far the market's recent moves shift each book's line. Zero turns one off."""
-
-    carry: Amount = 0.35  # the share of a move that a lagging book is taken to have made
-    lag_doubt: Amount = 0.4  # the error that lagging adds to its line, as a share of the lag
-    offset: Amount = 0.15  # the share of a book's standing gap from the rest that is taken out
-    drift: Amount = 0.6  # the share of the books' recent move that is still to come
-    sister_drift: Amount = 0.5  # the same for the spread's move in the moneyline, and the reverse
-    learning: Amount = 1.0  # the power to which each book's learned factor is raised
-
-
 class Scope(ModelSection, frozen=True):
     """Values for one "sport/market". What it leaves out comes from a wider scope."""
 
     weights: dict[str, Coefficient] = field(default_factory=dict)
+    adjustments: dict[str, Amount] = field(default_factory=dict)
     weight_errors: dict[str, float] = field(default_factory=dict)
     shared_nu: Annotated[tuple[Nu, ...], Meta(min_length=len(SHARED_HOURS), max_length=len(SHARED_HOURS))] | None = None
     scores: Scores | None = None
     books: dict[str, BookModel] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if unknown := self.weights.keys() - set(FEATURES):
-            raise ValueError(f"unknown weight {min(unknown)!r}; the weights are {', '.join(FEATURES)}")
+        for kind, given, known in (("weight", self.weights, FEATURES), ("adjustment", self.adjustments, ADJUSTMENTS)):
+            if unknown := given.keys() - set(known):
+                raise ValueError(f"unknown {kind} {min(unknown)!r}; the {kind}s are {', '.join(known)}")
 
 
 class Model(ModelSection, frozen=True):
     version: Literal[1]
     scopes: dict[str, Scope]
     copies: tuple[tuple[str, ...], ...] = ()
-    adjustments: Adjustments = Adjustments()
+    learning: Amount = 1.0  # the power to which each book's learned factor is raised
     authors: dict[str, dict[str, AuthorModel]] = field(default_factory=dict)  # by author, then market
     fit: dict[str, Any] = field(default_factory=dict)  # how it was fitted and how well it did
 
@@ -111,6 +111,9 @@ class Model(ModelSection, frozen=True):
     def weights(self, sport: str, market: str) -> list[float]:
         scopes = list(self._scopes(sport, market))
         return [next((s.weights[name] for s in scopes if name in s.weights), 0.0) for name in FEATURES]
+
+    def adjustments(self, sport: str, market: str) -> dict[str, float]:
+        return dict(ChainMap(*(scope.adjustments for scope in self._scopes(sport, market)), ADJUSTMENTS))
 
     def shared_nu(self, sport: str, market: str) -> tuple[float, ...]:
         return next(scope.shared_nu for scope in self._scopes(sport, market) if scope.shared_nu)

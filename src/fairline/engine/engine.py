@@ -44,7 +44,7 @@ class Engine:
         """With `trace_every`, each line's packets are reported too, at most once in that many seconds."""
         self._rules = build_rules(model, settings)
         self._names = Names(model.sports(), book_list(model, settings), model.copies)
-        self._learner, self._learning = Learner(), model.adjustments.learning
+        self._learner, self._learning = Learner(), model.learning
         self._expiry = round(settings.prices.expiry_seconds * SECOND)
         self._board, self._work = empty_board(), empty_workspace()
         status = table_of(Status, 1)

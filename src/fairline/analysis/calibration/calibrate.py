@@ -23,7 +23,7 @@ NO_PACKETS = float("inf")
 def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, float], None]) -> Model:
     """The current model, changed only where a fit on the earlier events clearly did better on the latest."""
     # A fit that saw the learned factors would find nothing left to learn.
-    base = replace(current, adjustments=replace(current.adjustments, learning=0))
+    base = replace(current, learning=0)
     on_progress("finding copies", 0.0)
     under_base, closes = _samples_and_closes(archive, _as_yardstick(base, {}))
     events = len({event for samples in under_base for event in samples.event.tolist()})
@@ -62,7 +62,7 @@ def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, floa
         "coverage": coverage,
         "followed": relations.followings(scopes),
     }
-    return replace(model, adjustments=current.adjustments, fit=account)
+    return replace(model, learning=current.learning, fit=account)
 
 
 def _with_intervals(archive: Archive, model: Model) -> tuple[Model, set[str], dict[str, float]]:

@@ -19,7 +19,7 @@ _ALERTS = "SELECT book, count(*) AS alerts, avg(clv) AS clv FROM alerts GROUP BY
 def books(connection: Connection, choice: Choice) -> Row:
     model, quoted = latest_run(connection)[1], fetch(connection, _MARGINS)
     factors = {(game, book): factor for game, book, factor in connection.execute(_LATEST_FACTORS).fetchall()}
-    keys, power = quoted.select("sport", "market", "book").rows(), model.adjustments.learning
+    keys, power = quoted.select("sport", "market", "book").rows(), model.learning
     learned = pl.Series(
         [factors.get((sport_scopes(sport)[1], book), 1) ** power for sport, _, book in keys], dtype=pl.Float64
     )

@@ -47,9 +47,7 @@ class Profile:
     totals: Count
     lowest_total: float
     total_step: float
-
-
-class Adjustments:
+    # Its adjustments:
     carry: float
     lag_doubt: float
     offset: float
@@ -79,7 +77,6 @@ class Rules(NamedTuple):
     book_weights: Table[BookWeights]  # by profile, then book
     curves: Table[scores.Curve]
     exceedance: Floats
-    adjustments: Table[Adjustments]
     track_records: Table[TrackRecord]
 
 
@@ -111,6 +108,7 @@ def build_rules(model: Model, settings: Settings) -> Rules:
                 "weights": model.weights(sport, market),
                 "shared_nu": model.shared_nu(sport, market),
                 "curve": curve_of[curves],
+                **model.adjustments(sport, market),
                 "totals": len(by_total),
                 "lowest_total": totals[0],
                 "total_step": totals[1] - totals[0],
@@ -133,7 +131,6 @@ def build_rules(model: Model, settings: Settings) -> Rules:
         _filled(Book, terms),
         _filled(BookWeights, book_weights),
         *_tabulate(tuple(specs)),
-        _filled(Adjustments, [asdict(model.adjustments)]),
         empty_track_records(),
     )
 

@@ -58,7 +58,7 @@ def is_followed(source: Source) -> bool:
 @kernel
 def adjust_quotes(board: Board, rules: Rules, event: Event, market: Market, now: int) -> None:
     """Set each book's `carry` and `offset`, the doubt that lagging adds, and the market's `drift`."""
-    amounts = rules.adjustments[0]
+    profile = rules.profiles[market.profile]
     centre, markets_move = _centre_and_move(board, market, now)
     source = board.sources[market.sources]
     while source.slot:
@@ -67,19 +67,19 @@ def adjust_quotes(board: Board, rules: Rules, event: Event, market: Market, now:
             gap, missed = source.position - centre, markets_move - _days_move(source, now)
             # A book lags only as far as the market has moved, it has not, and that has left it behind.
             lag = max(min(markets_move, missed, -gap), 0.0) + min(max(markets_move, missed, -gap), 0.0)
-            source.carry = amounts.carry * lag
-            source.lag_variance = (amounts.lag_doubt * GAP_PER_DEVIATION * lag) ** 2
+            source.carry = profile.carry * lag
+            source.lag_variance = (profile.lag_doubt * GAP_PER_DEVIATION * lag) ** 2
             # The part of its gap that the day's moves do not explain has stood all day.
-            source.offset = -amounts.offset * (gap + missed) * (1 - math.exp((source.joined - now) / LONG_MEMORY))
+            source.offset = -profile.offset * (gap + missed) * (1 - math.exp((source.joined - now) / LONG_MEMORY))
         source = board.sources[source.next]
 
     market.drift = 0.0
     if not event.in_play:
         hours = hours_to_start(event, now)
-        drift = amounts.drift * _share_moving(board, market, now)
+        drift = profile.drift * _share_moving(board, market, now)
         if market.kind in (MONEYLINE, SPREADS):
             sister = board.markets[event.main_markets[MONEYLINE + SPREADS - market.kind]]
-            drift += amounts.sister_drift * _share_moving(board, sister, now)
+            drift += profile.sister_drift * _share_moving(board, sister, now)
         market.drift = drift * FULL_MOVE * hours / (hours + HALF_DRIFT_HOURS)
 
 
