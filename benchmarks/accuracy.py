@@ -122,7 +122,8 @@ def walk(folder):
     walked = {}
     for title, names in (US | {"World Cup": ["worldcup"]}).items():
         parts, covered = [], {hours: [] for hours in HOURS}
-        own = replayed(folder, recordings(*names), "starting")[1][24]
+        replayed(folder, recordings(*names), "starting")
+        own = fairline.sql("SELECT event_id FROM events", folder / "replayed.duckdb")
         for (month,), games in months.join(own, "event_id", how="semi").group_by("month"):
             alerts, inside = replayed(folder, recordings(*names), models[month])
             parts.append(alerts.join(games.select("event_id"), "event_id", how="semi"))

@@ -12,6 +12,10 @@ from fairline.analysis.report.intervals import ratio
 
 LEAST_EVENTS = 10
 LEVEL = 0.9
+# Books change from month to month, which resampling a few weeks' events cannot show. So the fewer the events, the
+# larger the cut in error has to be: 2% on 100 of them, and 0.2% on 1,000.
+CUT_TIMES_EVENTS = 2.0
+CLV_TOLERANCE = 0.05
 WIDEST_CLV = 0.25  # so that one piece of news does not decide
 GAME = pl.col("sport").str.split("_").list.first().alias("game")
 
@@ -31,15 +35,16 @@ class Gain(NamedTuple):
 class Verdict(NamedTuple):
     events: int
     error_cut: Gain  # as a share of the current model's error
-    clv_gain: Gain  # for each event
     current_clv: float  # the total of its alerts
     fitted_clv: float
 
     @property
     def is_win(self) -> bool:
-        """Clearly better by one measure, and no worse by the other."""
-        gains = self.error_cut, self.clv_gain
-        return self.events >= LEAST_EVENTS and any(g.is_clear for g in gains) and all(g.mean >= 0 for g in gains)
+        """Its error is clearly lower, and its alerts earn about as much or more."""
+        if self.events < LEAST_EVENTS or self.error_cut.low is None:
+            return False
+        alerts_hold_up = self.fitted_clv >= self.current_clv - CLV_TOLERANCE * abs(self.current_clv)
+        return alerts_hold_up and self.error_cut.low > CUT_TIMES_EVENTS / self.events
 
     def account(self) -> dict[str, Any]:
         ends = [round(end, 4) for end in self.error_cut[1:] if end is not None]
@@ -55,20 +60,15 @@ def verdicts(errors: pl.DataFrame, current: pl.DataFrame, fitted: pl.DataFrame) 
         totals = alerts.group_by(event_id="event").agg(pl.col("clv").clip(-WIDEST_CLV, WIDEST_CLV).sum().alias(name))
         events = events.join(totals, "event_id", how="left").fill_null(0)
     return {
-        str(game): Verdict(
-            len(rows),
-            loss_cut(rows),
-            _gain(rows, pl.col("fitted") - pl.col("current"), pl.lit(1)),
-            float(rows["current"].sum()),
-            float(rows["fitted"].sum()),
-        )
+        str(game): Verdict(len(rows), loss_cut(rows), float(rows["current"].sum()), float(rows["fitted"].sum()))
         for (game,), rows in events.sort("game", "event_id").group_by("game", maintain_order=True)
     }
 
 
 def loss_cut(rows: pl.DataFrame) -> Gain:
     """From each event's loss `before` and `after`."""
-    return _gain(rows, pl.col("before") - pl.col("after"), pl.col("before"))
+    mean, low, high = ratio(rows, pl.col("before") - pl.col("after"), pl.col("before"), LEVEL)
+    return Gain(mean or 0.0, low, high)
 
 
 def prediction_errors(fit: regression.Fit, scopes: Sequence[Samples], under_base: Sequence[Samples]) -> pl.DataFrame:
@@ -89,8 +89,3 @@ def prediction_errors(fit: regression.Fit, scopes: Sequence[Samples], under_base
                     pl.DataFrame({"event_id": latest.event, "before": before, "after": after, "sport": old.sport})
                 )
     return pl.concat(parts)
-
-
-def _gain(rows: pl.DataFrame, top: pl.Expr, bottom: pl.Expr) -> Gain:
-    mean, low, high = ratio(rows, top, bottom, LEVEL)
-    return Gain(mean or 0.0, low, high)
