@@ -13,8 +13,8 @@ from fairline.analysis.report.intervals import ratio
 LEAST_EVENTS = 10
 LEVEL = 0.9
 # Books change from month to month, which resampling a few weeks' events cannot show. So the fewer the events, the
-# larger the cut in error has to be: 2% on 100 of them, and 0.2% on 1,000.
-CUT_TIMES_EVENTS = 2.0
+# larger the cut in error has to be: 1% on 100 of them, and 0.1% on 10,000.
+LEAST_CUT_ON_ONE_EVENT = 0.1
 CLV_TOLERANCE = 0.05
 WIDEST_CLV = 0.25  # so that one piece of news does not decide
 GAME = pl.col("sport").str.split("_").list.first().alias("game")
@@ -41,10 +41,11 @@ class Verdict(NamedTuple):
     @property
     def is_win(self) -> bool:
         """Its error is clearly lower, and its alerts earn about as much or more."""
-        if self.events < LEAST_EVENTS or self.error_cut.low is None:
+        if self.events < LEAST_EVENTS:
             return False
         alerts_hold_up = self.fitted_clv >= self.current_clv - CLV_TOLERANCE * abs(self.current_clv)
-        return alerts_hold_up and self.error_cut.low > CUT_TIMES_EVENTS / self.events
+        is_large_enough = self.error_cut.mean > LEAST_CUT_ON_ONE_EVENT / self.events**0.5
+        return alerts_hold_up and self.error_cut.is_clear and is_large_enough
 
     def account(self) -> dict[str, Any]:
         ends = [round(end, 4) for end in self.error_cut[1:] if end is not None]
