@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
+from fairline.config.books import KNOWN_BOOKS, keys_meant_by, known_book
 from fairline.config.defaults import DEFAULT_DB
 from fairline.config.toml_file import BACKSLASH_ADVICE, convert, read_toml
 from fairline.errors import FairlineError
@@ -16,16 +17,8 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Price = Annotated[float, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
 
-USUAL_COMMISSIONS = {
-    "betfair_ex_au": 0.05,
-    "betfair_ex_eu": 0.05,
-    "betfair_ex_uk": 0.05,
-    "matchbook": 0.02,
-    "smarkets": 0.02,
-}
 _BETFAIR = ("betfair", "betfair_ex_au", "betfair_ex_eu", "betfair_ex_uk")
 DECISIVE_SECTIONS = ("alerts", "staking", "books", "prices", "matching")  # with the model, they decide the result
-USUAL_FEE_RATES = {"kalshi": 0.07, "polymarket": 0.05}
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,18 +56,16 @@ class Books(Section, frozen=True):
     fee_rate: dict[str, Annotated[float, Meta(ge=0, le=0.5)]] = field(default_factory=dict)
 
     def named(self) -> set[str]:
-        return _keys(
-            (*self.bet_at, *self.inform_only, *self.commission, *USUAL_COMMISSIONS, *self.fee_rate, *USUAL_FEE_RATES)
-        )
+        return _keys((*self.bet_at, *self.inform_only, *self.commission, *self.fee_rate, *KNOWN_BOOKS))
 
     def can_bet_at(self, book: str) -> bool:
         return book not in _keys(self.inform_only) and (not self.bet_at or book in _keys(self.bet_at))
 
     def commission_at(self, book: str) -> float:
-        return _rate(USUAL_COMMISSIONS | self.commission, book)
+        return _rate(self.commission, book, known_book(book).commission)
 
     def fee_rate_at(self, book: str) -> float:
-        return _rate(USUAL_FEE_RATES | self.fee_rate, book)
+        return _rate(self.fee_rate, book, known_book(book).fee_rate)
 
 
 class Prices(Section, frozen=True):
@@ -173,9 +164,9 @@ def resolve_path(name: str, folder: str | Path) -> Path:
     return Path(folder, os.path.expanduser(name))  # noqa: PTH111, as pathlib's raises for an unknown user
 
 
-def _rate(rates: dict[str, float], book: str) -> float:
-    return {name.strip().lower(): rate for name, rate in rates.items()}.get(book, 0.0)
+def _rate(given: dict[str, float], book: str, usual: float) -> float:
+    return next((rate for name, rate in given.items() if book in keys_meant_by(name)), usual)
 
 
 def _keys(books: tuple[str, ...]) -> set[str]:
-    return {book.strip().lower() for book in books}
+    return {key for book in books for key in keys_meant_by(book)}

@@ -23,7 +23,7 @@ _NAME_RULES = {
     "home": names.name,
     "away": names.name,
     "book": names.key,
-    "market": names.key,
+    "market": names.market,
     "subject": names.optional_name,
     "outcome": names.outcome,
 }

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import asdict, replace
 
+from fairline.config.books import known_book
 from fairline.config.model import ANY, MARKETS, Model, Scores
 from fairline.config.settings import Settings
 from fairline.engine.state.track_records import TrackRecord, empty_track_records
@@ -59,6 +60,7 @@ class Book:
     commission: float
     fee_rate: float
     can_bet: bool
+    has_real_prices: bool
 
 
 class BookWeights:
@@ -118,6 +120,7 @@ def build_rules(model: Model, settings: Settings) -> Rules:
         {
             "commission": settings.books.commission_at(book),
             "fee_rate": settings.books.fee_rate_at(book),
+            "has_real_prices": known_book(book).has_real_prices,
             "can_bet": settings.books.can_bet_at(book),
         }
         for book in books

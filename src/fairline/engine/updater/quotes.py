@@ -96,7 +96,10 @@ def _read_source(board: Board, rules: Rules, work: Workspace, market: Market, so
 def _read_quote(
     board: Board, rules: Rules, work: Workspace, market: Market, line: Line, quote: Quote, now: int
 ) -> None:
-    quote.is_evidence, quote.is_offer = False, line.paired  # one side of a line is an offer on its own
+    is_real = rules.books[board.sources[quote.source].book_index].has_real_prices
+    quote.is_evidence, quote.is_offer = False, is_real and line.paired  # one side of a line is an offer on its own
+    if not is_real:
+        return
     if not quote.standing or quote.priced < line.last_scratch or _has_dropped_runner(board, line, quote):
         return
     outcomes, implied, fair = line.outcomes, work.implied, work.fair

@@ -16,7 +16,8 @@ TICK_FIELDS = {
     "sport": "sport_key",
     "home": "home_team",
     "away": "away_team",
-    "start_time": "commence_time start kickoff kickoff_time event_time game_time",
+    "start_time": "commence_time start kickoff kickoff_time event_time game_time event_start_time event_start "
+    "game_start_time game_start match_start_time match_start scheduled_start start_ts starts_at starts",
     "book": "bookmaker_key book_key bookmaker sportsbook bookie",
     "market": "market_key market_type market_name",
     "subject": "outcome_description player player_name description",

@@ -8,6 +8,9 @@ from fairline.feeds.parsing.limits import MAX_NAME_LENGTH
 
 _OUTCOMES = {word: word for word in ("home", "away", "draw", "over", "under", "yes", "no")}
 _OUTCOMES |= dict.fromkeys(("the draw", "tie", "x"), "draw")
+_MARKETS = dict.fromkeys(("moneyline", "ml", "1x2", "matchodds", "headtohead"), "h2h")
+_MARKETS |= dict.fromkeys(("spread", "pointspread", "runline", "puckline", "asianhandicap"), "spreads")
+_MARKETS |= dict.fromkeys(("total", "overunder", "ou"), "totals")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")  # a spreadsheet's 1.23457E+17, which many ids may share
 
 
@@ -29,6 +32,11 @@ def optional_name(text: str) -> str | None:
 
 def key(text: str) -> str | None:
     return name(text.lower())
+
+
+def market(text: str) -> str | None:
+    written = key(text)
+    return written and _MARKETS.get(re.sub(r"[ _/-]", "", written), written)
 
 
 def outcome(text: str) -> str | None:

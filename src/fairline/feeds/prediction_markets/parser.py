@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import msgspec
 import polars as pl
 
-from fairline.config.settings import USUAL_FEE_RATES
+from fairline.config.books import known_book
 from fairline.feeds.live.adapter import Parser
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
@@ -143,7 +143,7 @@ class VenueParser(Parser):
         contracts = self._contracts_on.get((game.event_id, bet), ())
         books = [(contract, self._books[contract.id]) for contract in contracts if contract.id in self._books]
         sent = self._sent.setdefault(game.event_id, {})
-        for lay, offer in zip((False, True), back_and_lay(bet, books, USUAL_FEE_RATES[self.book]), strict=True):
+        for lay, offer in zip((False, True), back_and_lay(bet, books, known_book(self.book).fee_rate), strict=True):
             if offer != sent.pop((bet, lay), WITHDRAWN):
                 self._write(now, Action.PRICE, game, (self.book, bet.market, None, bet.line, bet.outcome, lay, *offer))
             if offer != WITHDRAWN:
