@@ -111,3 +111,22 @@ def test_learning_uses_nothing_later_and_carries_on_in_the_next_run(season, tmp_
     assert fairline.sql(so_far, db).rows() == fairline.sql(so_far, folder / "whole.duckdb").rows() != []
     fairline.replay(folder / "all.parquet", db, model="starting")
     assert set(differences(db, folder / "whole.duckdb")) <= {"runs"}
+
+
+def test_a_sharp_book_that_moves_first_raises_alerts_at_the_slow_books_and_none_against_itself(scene):
+    scene.quote(0, (*FIELD, "pinnacle"), **EVENS).quote(10, "pinnacle", home=1.66, away=2.25).replay()
+    assert sorted(scene.alerts()) == [(book, "home", 1.91) for book in FIELD]
+
+
+def test_a_suspect_quote_shifts_no_other_book(scene):
+    scene.quote(0, (*CROWD, "typo"), home=1.5, away=2.7).quote(10, "typo", home=2.7, away=1.5).replay()
+    assert scene.fair() == pytest.approx(fairline.devig([1.5, 2.7])[0], abs=1e-4)
+
+
+def test_the_order_in_which_books_are_polled_is_not_taken_for_skill(scene):
+    for poll in range(-90, 0):
+        home, away = fairline.add_margin([0.5 + 0.02 * (poll % 3), 0.5 - 0.02 * (poll % 3)], 0.04)
+        for turn, book in enumerate(FIELD):
+            scene.quote(30 * poll + turn / 60, book, home=round(home, 2), away=round(away, 2))
+    scene.replay()
+    assert scene.sql("SELECT coalesce(max(abs(factor - 1)), 0) < 0.01 FROM learned_weights") == [(True,)]

@@ -74,8 +74,8 @@ def _verdict(verdict: dict[str, Any]) -> str:
     interval = " (90% range {:.1%} to {:.1%})".format(*ends) if (ends := verdict["error_cut_range"]) else ""
     return (
         f"the fit is {'kept' if verdict['kept'] else 'not kept'}. On the latest {verdict['events']:,} events, which it "
-        f"had not seen, it cut the error by {verdict['error_cut']:.1%}{interval}. Its alerts earned a total CLV of "
-        f"{verdict['fitted_clv']:.2f}, against the current model's {verdict['current_clv']:.2f}."
+        f"had not seen, its gain in accuracy was {verdict['error_cut']:.1%}{interval}. Its alerts earned a total "
+        f"CLV of {verdict['fitted_clv']:.2f}, against the current model's {verdict['current_clv']:.2f}."
     )
 
 

@@ -60,12 +60,14 @@ def _echo_line(packets: pl.DataFrame) -> None:
         chances = dict(packet.select("outcome", "prob").iter_rows())
         row = packet.filter(outcome=shown[0]["outcome"]).row(0, named=True)
         name = f"{book} (handicap)" if from_handicap else f"{book} ({own})" if own else book
-        shifts = f"{row['quoted']:.2%}", *(f"{100 * row[shift]:+.2f}" for shift in _SHIFTS)
+        name += "" if row["w"] else " (suspect)"
+        shifts = f"{row['quoted']:.2%}", *(f"{100 * row[shift]:+z.2f}" for shift in _SHIFTS)
         weights = f"{row['learned']:.2f}", f"{row['book_nu']:,.0f}", f"{row['w']:.2f}", f"{row['share']:.1%}"
         sources.append((name, *shifts, *(f"{chances[o['outcome']]:.2%}" for o in shown), *weights))
     header = "source", "quoted", *_SHIFTS, *(bet_label(o) for o in shown), "learned", "ν", "w", "share"
     echo_table(header, sources, "    ")
     click.echo("    " + plain(f"Each quoted chance of {bet_label(shown[0])} is shifted by the next three, in points."))
+    click.echo("    ν is the model's times the learned factor, lowered for a book that lags or has a wide spread.")
     books = packets.filter(packets["packet"].is_null(), outcome=first["outcome"])
     if len(books):
         pooled, capped = (books["book_nu"] * books["w"]).sum(), books["share"].sum() * first["nu"]

@@ -23,11 +23,11 @@ ANY = "*"
 MARKETS = ("h2h", "spreads", "totals", ANY)
 # How far the market's recent moves shift each book's line, where no scope says otherwise:
 ADJUSTMENTS = {
-    "carry": 0.35,  # the share of a move that a lagging book is taken to have made
+    "carry": 0.0,  # the share of a move that a lagging book is taken to have made
     "lag_doubt": 0.4,  # the error that lagging adds to its line, as a share of the lag
-    "offset": 0.15,  # the share of a book's standing gap from the rest that is taken out
-    "drift": 0.6,  # the share of the books' recent move that is still to come
-    "sister_drift": 0.5,  # the same for the spread's move in the moneyline, and the reverse
+    "offset": 0.0,  # the share of a book's standing gap from the rest that is taken out
+    "drift": 0.0,  # the share of the books' recent move that is still to come
+    "sister_drift": 0.0,  # the same for the spread's move in the moneyline, and the reverse
 }
 _tabulated = lru_cache(maxsize=256)(Distribution)
 BUNDLED = Path(__file__).parent / "models"

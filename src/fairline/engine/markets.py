@@ -6,7 +6,7 @@ from fairline.engine.state.journal import Journal
 from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
 from fairline.engine.updater.knowledge import fade_news, with_knowledge
-from fairline.engine.updater.leading import count_leads
+from fairline.engine.updater.leading import follow_leaders
 from fairline.engine.updater.posterior import at_risk, pool_line
 from fairline.engine.updater.prices import mark_changed
 from fairline.engine.updater.publish import publish, trace
@@ -43,7 +43,7 @@ def update(
     market = board.markets[event.changed_markets]
     while market.slot:
         market.changed = False
-        count_leads(board, rules, names, event, market, is_news, not journal.status[0].rebuilding)
+        follow_leaders(board, rules, names, event, market, is_news, journal.status[0].rebuilding)
         adjust_quotes(board, rules, event, market, now)
         if is_news and market.knowledge:
             _fade(board, rules, work, market, now)

@@ -30,7 +30,7 @@ def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, floa
     account: dict[str, Any] = {"events": events, "until": current.fit.get("until", ""), "notes": []}
     if events < LEAST_EVENTS or not _earlier(under_base):
         account["notes"] = [
-            f"Too little data: {events} events have prices to predict, and {LEAST_EVENTS} are needed.",
+            f"Too little data: {events} events have prices up to their start, and {LEAST_EVENTS} are needed.",
             "The file has the current model.",
         ]
         return replace(current, fit=account)

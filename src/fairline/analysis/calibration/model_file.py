@@ -12,7 +12,7 @@ HEADER = """\
 # nu: what a book's line is worth in observations, with its 90% range. sigma: the same as an error at even money.
 # favourite, first, draw: its bias, in log odds. weights: how each feature multiplies nu, with standard errors.
 # shared_nu: the cap on the posterior at 0.25, 1, 6, 24 and 120 hours before the start.
-# adjustments: how far the market's recent moves shift each line; docs/model.md gives the defaults.
+# adjustments: how far the market's recent moves shift each line.
 # authors: the nu that your own forecasts have earned, for `fairline simulate`. They are not books.
 
 """

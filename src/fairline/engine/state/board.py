@@ -74,6 +74,7 @@ class Market(Owned):
     source_count: Count
     open_alerts: Count
     knowledge: Count
+    round_began: Time
     drift: float  # the move that is still to come, in deviations of the score
     winners: Count  # more than one in a place market
     changed: bool
@@ -129,10 +130,10 @@ class Source(Owned):
     position: float
     joined: Time
     moved: Time
-    step_move: float
     recent_move: float  # toward the first side, as of `moved`
     days_move: float
-    was_quoting: bool  # before this step
+    last_position: float  # before this step; NaN if it was not quoting
+    round_position: float  # the same before this round
     vote: float
     carry: float
     offset: float

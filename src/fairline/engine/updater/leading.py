@@ -1,73 +1,92 @@
 """Counts who leads whom: when a gap between one book and the others closes, which side did the moving."""
 
+import math
+
 from fairline.engine.state.board import Board, Event, Market, Source
 from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import Rules, weights_of
 from fairline.engine.state.track_records import COUNT_UNIT, record_of
 from fairline.jit.compiler import kernel
-from fairline.jit.records import DAY, Table
+from fairline.jit.records import DAY, SECOND, Table
 
 LEAST_VOTES = 3
 WIDEST_GAP = 0.1  # in deviations of the score; a wider gap or move counts as this, so that a typo teaches little
+ROUND = 60 * SECOND  # moves within one round count as simultaneous, or the order of polling would look like skill
 
 
 @kernel
-def count_leads(
+def follow_leaders(
     board: Board,
     rules: Rules,
     names: Table[NameAttributes],
     event: Event,
     market: Market,
     is_news: bool,
-    is_first_time: bool,
+    is_rebuilt: bool,
 ) -> None:
-    """Give each book its learned factor for the day, and add this step's moves to its record, unless it is rebuilt."""
+    """Give each book its learned factor for the day. If this step begins a round, count the last round's moves."""
     game, day = names[event.sport].game, event.clock // DAY
     is_today = is_news and names[game].learned_day == day
-    votes = positions = moves = nus = 0.0
-    source = board.sources[market.sources]
+    source = board.sources[market.sources if is_today else 0]
     while source.slot:
-        if is_today and source.learned_day != day:
+        if source.learned_day != day:
             source.record, source.learned_day = record_of(rules.track_records, game, source.book), day
             source.learned = rules.track_records[source.record].factor
-        if source.vote and source.was_quoting:
-            votes, positions = votes + source.vote, positions + source.vote * (source.position - source.step_move)
-            moves += source.vote * _clipped(source.step_move)
-            nus += source.vote * weights_of(rules, market.profile, source.book_index).nu
         source = board.sources[source.next]
 
-    is_counted = is_first_time and is_today and not event.in_play and votes >= LEAST_VOTES
+    is_new_round = is_news and event.clock - market.round_began >= ROUND
+    if is_new_round:
+        market.round_began = event.clock
+        if is_today and not (is_rebuilt or event.in_play):
+            _count_round(board, rules, market)
     source = board.sources[market.sources]
     while source.slot:
-        if is_counted and source.vote and source.was_quoting and source.record:
-            own_position, own_move = _with_its_copies(board, market, source)
-            gap = _clipped(source.position - source.step_move - (positions - own_position) / (votes - 1))
-            others_move = (moves - own_move) / (votes - 1)
-            share = weights_of(rules, market.profile, source.book_index).nu / nus
-            record = rules.track_records[source.record]
-            record.followed += round(gap * others_move / COUNT_UNIT)
-            record.expected += round(gap * (others_move - _clipped(source.step_move)) * share / COUNT_UNIT)
-        source = board.sources[source.next]
-
-    source = board.sources[market.sources]
-    while source.slot:
-        source.step_move, source.was_quoting = 0.0, source.vote > 0
+        if is_new_round:
+            source.round_position = source.last_position
+        source.last_position = source.position if source.vote else math.nan
         source = board.sources[source.next]
 
 
 @kernel
-def _with_its_copies(board: Board, market: Market, source: Source) -> tuple[float, float]:
-    """The position before this step, and the move in it, of the one vote that the book shares."""
-    if not source.group:
-        return source.position - source.step_move, _clipped(source.step_move)
-    votes = position = move = 0.0
-    copy = board.sources[market.sources]
-    while copy.slot:
-        if copy.group == source.group and copy.vote and copy.was_quoting:
-            votes, position = votes + copy.vote, position + copy.vote * (copy.position - copy.step_move)
-            move += copy.vote * _clipped(copy.step_move)
-        copy = board.sources[copy.next]
-    return position + (1 - votes) * source.position, move
+def _count_round(board: Board, rules: Rules, market: Market) -> None:
+    votes, positions, moves = _sums(board, market, 0)
+    nus = 0.0
+    source = board.sources[market.sources if votes >= LEAST_VOTES else 0]
+    while source.slot:
+        nus += _vote(source) * weights_of(rules, market.profile, source.book_index).nu
+        source = board.sources[source.next]
+
+    source = board.sources[market.sources if nus else 0]
+    while source.slot:
+        if _vote(source) and source.record:
+            own_move = _clipped(source.last_position - source.round_position)
+            own = _sums(board, market, source.group) if source.group else (1.0, source.round_position, own_move)
+            gap = _clipped(source.round_position - (positions - own[1]) / (votes - own[0]))
+            others_move = (moves - own[2]) / (votes - own[0])
+            share = weights_of(rules, market.profile, source.book_index).nu / nus
+            record = rules.track_records[source.record]
+            record.followed += round(gap * others_move / COUNT_UNIT)
+            record.expected += round(gap * (others_move - own_move) * share / COUNT_UNIT)
+        source = board.sources[source.next]
+
+
+@kernel
+def _sums(board: Board, market: Market, group: int) -> tuple[float, float, float]:
+    """The votes of one group of copies, or with 0 of all books; and their positions and moves, weighted by vote."""
+    votes = positions = moves = 0.0
+    source = board.sources[market.sources]
+    while source.slot:
+        if _vote(source) and (group == 0 or source.group == group):
+            votes, positions = votes + source.vote, positions + source.vote * source.round_position
+            moves += source.vote * _clipped(source.last_position - source.round_position)
+        source = board.sources[source.next]
+    return votes, positions, moves
+
+
+@kernel
+def _vote(source: Source) -> float:
+    """0 unless it was quoting at both ends of the round."""
+    return 0.0 if math.isnan(source.last_position - source.round_position) else source.vote
 
 
 @kernel

@@ -7,15 +7,16 @@ odds on the same scale. Markets with more than two sides and a draw have no posi
 import math
 
 from fairline.engine.state.board import DRAW, Board, Event, Market, Quote, Source
-from fairline.engine.state.rules import MONEYLINE, SPREADS, Rules
+from fairline.engine.state.rules import MONEYLINE, SPREADS, Rules, weights_of
 from fairline.jit.compiler import kernel
 from fairline.jit.records import HOUR, NO_TIME
-from fairline.maths.pooling import GAP_PER_DEVIATION, LOG_ODDS_PER_DEVIATION, USUAL_GAP
+from fairline.maths.pooling import GAP_PER_DEVIATION, LOG_ODDS_PER_DEVIATION, SUSPECT_GAP, USUAL_GAP
 from fairline.maths.scores import Curve
 
 SHORT_MEMORY, LONG_MEMORY = 4 * HOUR, 24 * HOUR
 FULL_MOVE = 0.02  # drift goes by how many books have moved this far, and not by how much further
 HALF_DRIFT_HOURS = 4.0  # this near the start, half of the drift has no time to come
+MOST_WORTH = 5  # in unknown books. Uncapped, a book of very high nu would be the market, and could never lag it
 UNDATED_HOURS = 24.0
 
 
@@ -42,11 +43,12 @@ def follow_book(board: Board, source: Source, main: Quote, curve: Curve, now: in
         position = main.log_odds / LOG_ODDS_PER_DEVIATION
     if math.isnan(position) or math.isnan(source.position):
         source.recent_move = source.days_move = 0.0
-        source.position, source.moved, source.joined, source.was_quoting = position, now, now, False
+        source.position, source.moved, source.joined = position, now, now
+        source.last_position = source.round_position = math.nan
     elif position != source.position:
-        source.step_move = position - source.position
-        source.recent_move = source.recent_move * fading(source.moved, now) + source.step_move
-        source.days_move = _days_move(source, now) + source.step_move
+        move = position - source.position
+        source.recent_move = source.recent_move * fading(source.moved, now) + move
+        source.days_move = _days_move(source, now) + move
         source.position, source.moved = position, now
 
 
@@ -59,11 +61,11 @@ def is_followed(source: Source) -> bool:
 def adjust_quotes(board: Board, rules: Rules, event: Event, market: Market, now: int) -> None:
     """Set each book's `carry` and `offset`, the doubt that lagging adds, and the market's `drift`."""
     profile = rules.profiles[market.profile]
-    centre, markets_move = _centre_and_move(board, market, now)
+    centre, markets_move = _centre_and_move(board, rules, market, now)
     source = board.sources[market.sources]
     while source.slot:
         source.carry = source.offset = source.lag_variance = 0.0
-        if is_followed(source) and not event.in_play:
+        if source.vote and not event.in_play:
             gap, missed = source.position - centre, markets_move - _days_move(source, now)
             # A book lags only as far as the market has moved, it has not, and that has left it behind.
             lag = max(min(markets_move, missed, -gap), 0.0) + min(max(markets_move, missed, -gap), 0.0)
@@ -85,29 +87,45 @@ def adjust_quotes(board: Board, rules: Rules, event: Event, market: Market, now:
 
 @kernel
 def share_votes(board: Board, market: Market) -> None:
-    """Books that copy each other share one vote."""
+    """Books that copy each other share one vote. A suspect book, which is far from most others, has none."""
+    low, high = math.inf, -math.inf
     source = board.sources[market.sources]
     while source.slot:
-        copies = 1
-        other = board.sources[market.sources if source.group else 0]
+        if is_followed(source):
+            low, high = min(low, source.position), max(high, source.position)
+        source = board.sources[source.next]
+    source = board.sources[market.sources]
+    while source.slot:
+        copies, near, far = 0, 0, 0
+        other = board.sources[market.sources if source.group or _is_far(high - low) else 0]
         while other.slot:
-            copies += other.group == source.group and other.slot != source.slot and is_followed(other)
+            if is_followed(other):
+                copies += source.group != 0 and other.group == source.group
+                is_far = _is_far(other.position - source.position)
+                near, far = near + (not is_far), far + is_far
             other = board.sources[other.next]
-        source.vote = 1 / copies if is_followed(source) else 0.0
+        source.vote = 1 / max(copies, 1) if is_followed(source) and far < max(near, 1) else 0.0
         source = board.sources[source.next]
 
 
 @kernel
-def _centre_and_move(board: Board, market: Market, now: int) -> tuple[float, float]:
+def _is_far(distance: float) -> bool:
+    return GAP_PER_DEVIATION * abs(distance) > SUSPECT_GAP
+
+
+@kernel
+def _centre_and_move(board: Board, rules: Rules, market: Market, now: int) -> tuple[float, float]:
     """The books' mean position, and their mean move over the last day. A book far from the rest counts for less."""
     centre = move = 0.0
+    most_nu = MOST_WORTH * weights_of(rules, market.profile, 0).nu
     for is_discounting in range(2):
         total = positions = moves = 0.0
         source = board.sources[market.sources]
         while source.slot:
             if source.vote:
                 gap = GAP_PER_DEVIATION * (source.position - centre) * is_discounting
-                weight = source.vote / (1 + (gap / (2 * USUAL_GAP)) ** 2)
+                nu = weights_of(rules, market.profile, source.book_index).nu * source.learned
+                weight = source.vote * min(nu, most_nu) / (1 + (gap / (2 * USUAL_GAP)) ** 2)
                 total, positions = total + weight, positions + weight * source.position
                 moves += weight * _days_move(source, now) if is_discounting else 0.0
             source = board.sources[source.next]

@@ -40,7 +40,7 @@ _NAME_RULES = {
     "subject": names.optional_name,
     "name": names.optional_name,
 }
-_KEYS = ("sport", "market", "kind", "author")
+_KEYS = ("sport", "kind", "author")
 _NUMBERS = ("line", "probability", "count", "nu", "sigma")
 
 
@@ -84,6 +84,7 @@ def typed_rows(cells: pl.DataFrame, dialect: Dialect) -> Iterator[Row]:
     learn_decimal_marks(digits.values(), dialect)
     parsed = {field: translate(cells[field], rule, pl.String()) for field, rule in _NAME_RULES.items()}
     parsed |= {field: translate(cells[field], _optional_key, pl.String()) for field in _KEYS}
+    parsed["market"] = translate(cells["market"], _optional_market, pl.String())
     parsed |= {field: _numbers(cells[field], digits[field], dialect) for field in _NUMBERS}
     parsed["ts"] = parse_times(cells["ts"], dialect)
     faults = [
@@ -97,6 +98,10 @@ def typed_rows(cells: pl.DataFrame, dialect: Dialect) -> Iterator[Row]:
 
 def _optional_key(text: str) -> str | None:
     return None if is_blank(text) else names.key(text)
+
+
+def _optional_market(text: str) -> str | None:
+    return None if is_blank(text) else names.market(text)
 
 
 def _numbers(texts: pl.Series, digits: pl.Series, dialect: Dialect) -> ParsedColumn:

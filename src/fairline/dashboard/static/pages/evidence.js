@@ -43,8 +43,7 @@ function source(packet) {
 
 const columns = (largestShare) => [
   { title: "Source", text: true, cell: source },
-  { title: "Says", hint: "Its chance, without its margin", cell: (packet) => format.percent(packet.quoted) },
-  { title: "Counts as", hint: "The same, allowing for the market's recent moves", cell: (packet) => format.percent(packet.prob) },
+  { title: "Says", hint: "Its chance, without its margin and allowing for recent moves", cell: (packet) => format.percent(packet.prob) },
   { title: "ν", hint: "What its line is worth, in observations", cell: (packet) => format.count(packet.book_nu) },
   { title: "Share", cell: (packet) => html`${format.percent(packet.share)} ${bar(packet.share / largestShare)}` },
 ];
