@@ -144,9 +144,9 @@ def test_an_alert_leads_by_keyboard_to_the_evidence_for_it(visit, game):
 
 def test_books_shows_margins_and_leaders(visit, game):
     page = visit(game, "books?sort=margin")
-    slow = cells(page, ".books tbody tr:first-child")
-    expect(slow).to_contain_text(["slow", "2,000", f"{1 / 1.72 + 1 / 2.1 - 1:.2%}", "1", "1", "0%", "100%", "20 min"])
-    expect(cells(page, ".books tbody tr:last-child").nth(5)).to_have_text("33%")
+    slow, margin = cells(page, ".books tbody tr:first-child"), f"{1 / 1.72 + 1 / 2.1 - 1:.2%}"
+    expect(slow).to_contain_text(["slow", "2,000", "×1.00", margin, "1", "1", "0%", "100%", "20 min"])
+    expect(cells(page, ".books tbody tr:last-child").nth(6)).to_have_text("33%")
 
 
 def test_performance_gives_the_report_s_figures(visit, game):

@@ -38,7 +38,7 @@ def test_a_packet_that_cannot_be_used_says_why(scene):
     with pytest.raises(fairline.FairlineError, match="outcomes of h2h are away, draw, home"):
         fairline.add_packet("g1", "home", Beta(6, 4), scene.db)
     with pytest.raises(fairline.FairlineError, match="Its markets are: h2h"):
-        fairline.add_packet("g1", "home", Beta(6, 4), scene.db, market="moneyline")
+        fairline.add_packet("g1", "home", Beta(6, 4), scene.db, market="outrights")
     with pytest.raises(fairline.FairlineError, match="does not fit"):
         fairline.add_packet("g1", ["home", "draw", "away"], Dirichlet([1e6] * 3), scene.db, kind="subtract")
     assert scene.sql("SELECT DISTINCT kind, fits FROM packets") == [("subtract", False)]

@@ -229,7 +229,7 @@ async def test_the_daemon_alerts_settles_replays_alike_and_keeps_no_secret(excha
     config = "[feeds.betfair]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in exchange.settings.items())
     books = [
         dict(event_id="900", book=book, market="h2h", outcome=side, price=1.91)
-        for book in CROWD
+        for book in (*CROWD, "pinnacle")
         for side in ("home", "away")
     ]
     later = round(at(1).timestamp() * 1000)  # so that a slow machine is not taken for a lagging stream
