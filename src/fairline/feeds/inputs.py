@@ -19,7 +19,8 @@ from fairline.feeds.formats import recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
 from fairline.feeds.odds_api.files import ReplyFiles
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing.columns import DATE_FIELDS, RESULT_FIELDS, TICK_FIELDS, check_fields
+from fairline.feeds.parsing.columns import DATE_FIELDS, TICK_FIELDS, check_fields
+from fairline.feeds.parsing.scores import RESULT_FIELDS
 from fairline.feeds.parsing.times import check_timezone
 from fairline.feeds.rejects import reject_frame
 from fairline.ticks import RESULTS, SETTLEMENTS, Batch

@@ -24,6 +24,7 @@ _NAME_RULES = {
     "away": names.name,
     "book": names.key,
     "market": names.market,
+    "period": names.period,
     "subject": names.optional_name,
     "outcome": names.outcome,
 }
@@ -64,6 +65,8 @@ def normalise(
     faults += _missing_fields(columns, given)
     markets = _split_lay_markets(columns)
     faults += _check_lines(columns, markets, parsed["line"].bad if "line" in parsed else None)
+    if "period" in columns and columns["period"].count():
+        columns["market"] = _with_periods(columns["market"], columns["period"])
     if dialect and dialect.may_have_stray_dates:
         faults += _long_after_the_start(columns)
     if columns["limit"].count():
@@ -120,6 +123,12 @@ def _split_lay_markets(columns: dict[str, pl.Series]) -> set[str]:
         columns["lay"] |= pl.Series(_is_in(columns["market"], lay_markets))
         columns["market"] = translate(columns["market"], lambda key: key.removesuffix("_lay"), NAME).values
     return {market.removesuffix("_lay") for market in markets}
+
+
+def _with_periods(markets: pl.Series, periods: pl.Series) -> pl.Series:
+    """Part of a game is a market of its own: `h2h_h1`. A key that already names the part is kept."""
+    market, suffix = pl.lit(markets).cast(pl.String), "_" + pl.lit(periods).cast(pl.String)
+    return pl.select(pl.coalesce(market.str.strip_suffix(suffix) + suffix, market).cast(NAME)).to_series()
 
 
 def _check_lines(columns: dict[str, pl.Series], markets: set[str], unread: pl.Series | None) -> list[Fault]:

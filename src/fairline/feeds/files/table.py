@@ -9,8 +9,9 @@ from functools import lru_cache
 import polars as pl
 
 from fairline.feeds.files.input_file import InputFile, count_character
-from fairline.feeds.parsing.columns import RESULT_FIELDS, TICK_FIELDS, header_key, spellings
+from fairline.feeds.parsing.columns import TICK_FIELDS, header_key, spellings
 from fairline.feeds.parsing.limits import MAX_ROW_LINES, MAX_TITLE_ROWS
+from fairline.feeds.parsing.scores import RESULT_FIELDS
 from fairline.feeds.rejects import excerpt
 
 _SEPARATORS = ",;\t|"

@@ -20,6 +20,7 @@ TICK_FIELDS = {
     "game_start_time game_start match_start_time match_start scheduled_start start_ts starts_at starts",
     "book": "bookmaker_key book_key bookmaker sportsbook bookie",
     "market": "market_key market_type market_name",
+    "period": "period_number period_name game_period segment",
     "subject": "outcome_description player player_name description",
     "line": "point outcome_point points handicap",
     "outcome": "outcome_name selection selection_name runner runner_name label name",
@@ -29,12 +30,6 @@ TICK_FIELDS = {
 }
 REQUIRED = ("ts", "event_id", "book", "market", "outcome", "price")
 DATE_FIELDS = {"date": "ts", "start_date": "start_time"}  # each with the time that it completes
-
-RESULT_FIELDS = {
-    "event_id": "id game_id match_id fixture_id",
-    "home_score": "home_goals home_points score_home",
-    "away_score": "away_goals away_points score_away",
-}
 
 
 def header_key(header: str) -> str:

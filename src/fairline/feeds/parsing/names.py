@@ -11,6 +11,10 @@ _OUTCOMES |= dict.fromkeys(("the draw", "tie", "x"), "draw")
 _MARKETS = dict.fromkeys(("moneyline", "ml", "1x2", "matchodds", "headtohead"), "h2h")
 _MARKETS |= dict.fromkeys(("spread", "pointspread", "runline", "puckline", "asianhandicap"), "spreads")
 _MARKETS |= dict.fromkeys(("total", "overunder", "ou"), "totals")
+_WHOLE_GAME = {"0", "all", "fg", "ft", "full", "fullevent", "fullgame", "fullmatch", "fulltime", "game", "match"}
+_PERIOD_WORDS = {"first": "1", "second": "2", "third": "3", "fourth": "4"}
+_PERIOD_WORDS |= {ordinal: ordinal[0] for ordinal in ("1st", "2nd", "3rd", "4th")}
+_PERIOD_WORDS |= {"halftime": "h1", "half": "h", "quarter": "q", "period": "p", "set": "s"}
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")  # a spreadsheet's 1.23457E+17, which many ids may share
 
 
@@ -36,7 +40,24 @@ def key(text: str) -> str | None:
 
 def market(text: str) -> str | None:
     written = key(text)
-    return written and _MARKETS.get(re.sub(r"[ _/-]", "", written), written)
+    return written and _MARKETS.get(_squeezed(written), written)
+
+
+def period(text: str) -> str | None:
+    """What The Odds API adds to a market's key, such as `h1`. None for the whole game."""
+    written = _squeezed(key(text) or "")
+    if is_blank(text) or written in _WHOLE_GAME:
+        return None
+    for spelling, usual in _PERIOD_WORDS.items():
+        written = written.replace(spelling, usual)
+    if part := re.fullmatch(r"(\d)([hqps])|([hqps])(\d)", written):
+        return f"{part[2] or part[3]}{part[1] or part[4]}"
+    # A bare 1 is a half in one sport and a set in another, so it is only kept apart.
+    return f"period_{written}" if written.isdigit() else written
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[ _/-]|\.0$", "", text)
 
 
 def outcome(text: str) -> str | None:

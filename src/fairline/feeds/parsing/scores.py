@@ -9,6 +9,12 @@ from fairline.feeds.parsing.cells import is_blank, translate
 from fairline.feeds.rejects import excerpt
 from fairline.ticks import RESULTS
 
+RESULT_FIELDS = {
+    "event_id": "id game_id match_id fixture_id",
+    "home_score": "home_goals home_points score_home",
+    "away_score": "away_goals away_points score_away",
+}
+
 OnReject = Callable[[int, str, str], None]  # the line, the reason and the detail
 
 _MAX_SCORE = 100_000

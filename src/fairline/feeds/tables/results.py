@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing.columns import RESULT_FIELDS, TICK_FIELDS, find_fields
-from fairline.feeds.parsing.scores import final_scores
+from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields
+from fairline.feeds.parsing.scores import RESULT_FIELDS, final_scores
 from fairline.ticks import Batch
 
 
