@@ -1,13 +1,15 @@
 """The model file: what each book's line is worth, by sport and market."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
+from fairline.config.books import owners_books
 from fairline.config.toml_file import convert, read_toml
 from fairline.errors import FairlineError
 from fairline.maths.pooling import FEATURES, SHARED_HOURS
@@ -135,10 +137,23 @@ def sport_scopes(sport: str) -> tuple[str, str, str]:
 
 
 def load_model(path: str | Path | None = None) -> Model:
-    """A model file, or a bundled model by name: `default` (fitted) or `starting` (not fitted to odds)."""
+    """A model file, or a bundled model by name: `default` (fitted) or `starting` (not fitted to odds).
+
+    Known books with one owner are copies, whatever the file lists.
+    """
     name = str(path or "default")
     file = BUNDLED / f"{name}.toml" if name in ("default", "starting") else Path(name)
     values = read_toml(file)
     if values.get("version") != 1:
         raise FairlineError(f"{file} is not a model that this fairline can read: it needs `version = 1`")
-    return convert(values, Model, file)
+    model = convert(values, Model, file)
+    return replace(model, copies=joined([*model.copies, *owners_books()]))
+
+
+def joined(copies: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
+    """The groups in order, with any that share a book made one."""
+    groups: list[set[str]] = []
+    for books in map(set, copies):
+        linked = [group for group in groups if group & books]
+        groups = [*(group for group in groups if group not in linked), books.union(*linked)]
+    return tuple(sorted(tuple(sorted(group)) for group in groups))

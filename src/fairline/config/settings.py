@@ -2,12 +2,13 @@
 
 import os
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from fairline.config.books import KNOWN_BOOKS, keys_meant_by, known_book
+from fairline.config.books import keys_meant_by, keys_with_terms, known_book, misspelt_key
 from fairline.config.defaults import DEFAULT_DB
 from fairline.config.toml_file import BACKSLASH_ADVICE, convert, read_toml
 from fairline.errors import FairlineError
@@ -17,7 +18,6 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Price = Annotated[float, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
 
-_BETFAIR = ("betfair", "betfair_ex_au", "betfair_ex_eu", "betfair_ex_uk")
 DECISIVE_SECTIONS = ("alerts", "staking", "books", "prices", "matching")  # with the model, they decide the result
 
 
@@ -54,9 +54,13 @@ class Books(Section, frozen=True):
     inform_only: tuple[str, ...] = ()
     commission: dict[str, Annotated[float, Meta(ge=0, lt=1)]] = field(default_factory=dict)
     fee_rate: dict[str, Annotated[float, Meta(ge=0, le=0.5)]] = field(default_factory=dict)
+    own_keys: tuple[str, ...] = ()  # that only look like slips for known books
+
+    def written(self) -> tuple[str, ...]:
+        return *self.bet_at, *self.inform_only, *self.commission, *self.fee_rate
 
     def named(self) -> set[str]:
-        return _keys((*self.bet_at, *self.inform_only, *self.commission, *self.fee_rate, *KNOWN_BOOKS))
+        return _keys(self.written()) | keys_with_terms()
 
     def can_bet_at(self, book: str) -> bool:
         return book not in _keys(self.inform_only) and (not self.bet_at or book in _keys(self.bet_at))
@@ -93,10 +97,8 @@ class Matching(Section, frozen=True):
     automatic: bool = True
     start_minutes: Annotated[float, Meta(ge=0, le=720)] = 90.0
     aliases: dict[str, dict[str, tuple[str, ...]]] = field(default_factory=dict)  # by sport, then by usual name
-    # By sport, the feeds and books whose `regulation_markets` leave out overtime:
-    regulation_time: Annotated[dict[str, tuple[str, ...]], Meta(max_length=30)] = field(
-        default_factory=lambda: {"icehockey": _BETFAIR}
-    )
+    # By sport, more feeds and books whose `regulation_markets` leave out overtime:
+    regulation_time: Annotated[dict[str, tuple[str, ...]], Meta(max_length=30)] = field(default_factory=dict)
     regulation_markets: tuple[str, ...] = (
         "spreads",
         "totals",
@@ -145,7 +147,20 @@ def load_settings(config: str | Path | None = None, **overrides: Any) -> Setting
             values[key] = values.get(key, {}) | {k: v for k, v in value.items() if v is not None}
         elif value is not None:
             values[key] = str(value) if isinstance(value, Path) else value
-    return convert(values, Settings, "options")
+    settings = convert(values, Settings, "options")
+    _check_book_names(settings, config or "options")
+    return settings
+
+
+def _check_book_names(settings: Settings, origin: object) -> None:
+    """A misspelt book would never alert. Settings stored with a run are not checked, so that they always load."""
+    own = _keys((*settings.books.own_keys, *settings.feeds))
+    for name in chain(settings.books.written(), *settings.matching.regulation_time.values()):
+        if own.isdisjoint(keys_meant_by(name)) and (key := misspelt_key(name)):
+            raise FairlineError(
+                f"{origin}: unknown book {name!r}; did you mean `{key}`? "
+                "If your feed does spell a book so, list it in `own_keys` under [books]"
+            )
 
 
 def _resolve_paths(values: dict[str, Any], folder: Path) -> None:
@@ -165,7 +180,9 @@ def resolve_path(name: str, folder: str | Path) -> Path:
 
 
 def _rate(given: dict[str, float], book: str, usual: float) -> float:
-    return next((rate for name, rate in given.items() if book in keys_meant_by(name)), usual)
+    """The book's own key comes before a name that it shares, such as `betfair`."""
+    rates = {name.strip().lower(): rate for name, rate in given.items() if book in keys_meant_by(name)}
+    return rates.get(book, next(iter(rates.values()), usual))
 
 
 def _keys(books: tuple[str, ...]) -> set[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairline.config.books import KNOWN_BOOKS, keys_meant_by
 from fairline.config.settings import Matching
 from fairline.engine.frames import tick_columns
 from fairline.jit.codes import anchor, as_names, as_times, code_of, text_of
@@ -32,9 +33,10 @@ class Routes:
         self._keep_codes = anchor()
         self._routes, self._variants = table_of(Route, 1), table_of(NameVariants, 1)
         self._markets = settings.regulation_markets
+        known = ("icehockey", [key for key, book in KNOWN_BOOKS.items() if book.overtime == "excluded"])
         self._rules = [
-            (sport_key(sport), {source.strip().lower() for source in sources})
-            for sport, sources in settings.regulation_time.items()
+            (sport_key(sport), {key for source in sources for key in keys_meant_by(source)})
+            for sport, sources in (known, *settings.regulation_time.items())
         ]
         for _, sources in self._rules:
             for source in sources:
