@@ -1,7 +1,7 @@
 """The columnar batch that every feed produces and the engine consumes."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 
 import polars as pl
 
@@ -38,6 +38,30 @@ class Cause(IntEnum):
     EXPIRED = 2
 
 
+class Status(StrEnum):
+    """Where an event stands."""
+
+    CANCELLED = "cancelled"  # or a walkover
+    POSTPONED = "postponed"
+    ABANDONED = "abandoned"
+    RETIRED = "retired"
+    DELAYED = "delayed"
+    SCHEDULED = "scheduled"
+    IN_PLAY = "in_play"
+    FINISHED = "finished"
+
+
+class Counts(StrEnum):
+    """What a source says that a score counts."""
+
+    SETS = "sets"
+    GAMES = "games"
+    OVERTIME = "overtime"  # it includes overtime, extra time or a shoot-out
+    REGULATION = "regulation"
+    GROUP = "group"  # the stage of a cup, which tells whether there can be extra time
+    KNOCKOUT = "knockout"
+
+
 TICKS = pl.Schema(
     {
         "step": pl.Int64(),  # neighbouring rows with one value are all applied before any price is judged
@@ -67,7 +91,13 @@ REJECTS = pl.Schema(
 
 RESULTS = pl.Schema({"event_id": pl.String(), "home_score": pl.Int32(), "away_score": pl.Int32()})
 
-# A venue's own verdict on a bet, which is named as in its ticks.
+# All else that grades bets, named as in the source's ticks. `result` tells what a row is:
+#   winner, loser, placed (which wins only in `top_N`) or removed (void): a venue's verdict on a bet
+#   a Status: where the event stands; `outcome` is what its score Counts, if the source says
+#   SCORE: a further score; `market` is what it Counts, `outcome` the side and `line` the number
+#   STATISTIC: `line` is the number that `subject` reached in `market`
+#   REDUCTION: `line` is the share by which the removal of the runner `outcome` cuts earlier bets on the rest
+SCORE, STATISTIC, REDUCTION = "score", "statistic", "reduction"
 SETTLEMENTS = pl.Schema(
     {
         "event_id": pl.String(),
@@ -75,7 +105,7 @@ SETTLEMENTS = pl.Schema(
         "subject": pl.String(),
         "line": pl.Float64(),
         "outcome": pl.String(),
-        "result": pl.String(),  # winner, loser, placed (which wins only in `top_N`) or removed (void)
+        "result": pl.String(),
     }
 )
 

@@ -33,6 +33,7 @@ def read(*paths, **options):
         pl.concat(batch.rejects for batch in batches),
         pl.concat(batch.results for batch in batches),
         sum(batch.repeats for batch in batches),
+        pl.concat(batch.settlements for batch in batches),
     )
 
 

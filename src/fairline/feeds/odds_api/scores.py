@@ -1,4 +1,4 @@
-"""Final scores from the replies of /scores."""
+"""Results from the replies of /scores."""
 
 from collections.abc import Iterator
 
@@ -10,9 +10,10 @@ from fairline.feeds.odds_api.files import documents
 from fairline.feeds.odds_api.reply import raw_events
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault, json_keys
-from fairline.feeds.parsing.scores import OnReject, final_scores
+from fairline.feeds.parsing.scores import results_of
+from fairline.feeds.parsing.statistics import OnReject
 from fairline.feeds.rejects import excerpt
-from fairline.ticks import RESULTS, Batch
+from fairline.ticks import RESULTS, Batch, Status
 
 
 class _Score(msgspec.Struct):
@@ -34,10 +35,14 @@ def is_scores(file: InputFile, options: ReadOptions) -> bool:
 
 def read_scores_replies(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     for line, reply in documents(file):
-        yield Batch(results=scores_in_reply(reply, line, file.reject))
+        yield results_in_reply(reply, line, file.reject)
 
 
 def scores_in_reply(reply: bytes, line: int, reject: OnReject) -> pl.DataFrame:
+    return results_in_reply(reply, line, reject).results
+
+
+def results_in_reply(reply: bytes, line: int, reject: OnReject) -> Batch:
     try:
         games = raw_events(reply)
     except JSON_ERRORS as error:
@@ -50,8 +55,9 @@ def scores_in_reply(reply: bytes, line: int, reject: OnReject) -> pl.DataFrame:
         except JSON_ERRORS as error:
             reject(line, "bad event", f"{error}: {excerpt(bytes(raw))}")
             continue
-        if game.completed and game.scores:
+        if game.scores:  # a game that has yet to start has none
             scores: dict[str | None, str] = {entry.name: str(entry.score) for entry in game.scores}
-            rows.append((game.id, scores.get(game.home_team, "?"), scores.get(game.away_team, "?"), line))
-    schema = dict.fromkeys(RESULTS, pl.String) | {"row": pl.Int64}
-    return final_scores(pl.DataFrame(rows, schema, orient="row"), reject)
+            status = Status.FINISHED if game.completed else Status.IN_PLAY
+            rows.append((game.id, scores.get(game.home_team, "?"), scores.get(game.away_team, "?"), status, line))
+    schema = dict.fromkeys((*RESULTS, "status"), pl.String) | {"row": pl.Int64}
+    return results_of(pl.DataFrame(rows, schema, orient="row"), reject)

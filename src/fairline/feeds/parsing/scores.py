@@ -1,36 +1,120 @@
-"""Final scores from cells of text."""
+"""Results from cells of text: final scores, and where each game stands."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import polars as pl
 
-from fairline.feeds.parsing import names
-from fairline.feeds.parsing.cells import is_blank, translate
+from fairline.feeds.parsing import names, standing
+from fairline.feeds.parsing.cells import is_blank
+from fairline.feeds.parsing.standing import Standing
+from fairline.feeds.parsing.statistics import STATISTIC_FIELDS, OnReject
 from fairline.feeds.rejects import excerpt
-from fairline.ticks import RESULTS
+from fairline.ticks import RESULTS, SCORE, SETTLEMENTS, Batch, Counts, Status
 
+_SIDES = ("home", "away")
+_SCORES = {  # each score that a row may have, with the other names of its columns
+    "score": "{}_goals {}_points score_{} {}_team_score {}_pts",
+    Counts.REGULATION: "{}_score_90 {}_90 {}_goals_90 {}_score_regulation {}_regulation_score regulation_{}_score",
+    Counts.SETS: "sets_{} {}_sets_won",
+    Counts.GAMES: "games_{} {}_games_won",
+}
+_STANDINGS: dict[str, tuple[str, Callable[[str], Standing]]] = {
+    "status": ("game_status match_status event_status status_short status_name", standing.status),
+    "completed": (
+        "complete is_completed finished is_finished final is_final played",
+        partial(standing.flag, Standing(Status.FINISHED), Standing(Status.IN_PLAY)),
+    ),
+    "postponed": ("is_postponed", partial(standing.flag, Standing(Status.POSTPONED), Standing())),
+    "cancelled": ("canceled is_cancelled walkover", partial(standing.flag, Standing(Status.CANCELLED), Standing())),
+    "retired": ("retirement", partial(standing.flag, Standing(Status.RETIRED), Standing())),
+    "overtime": (
+        "ot extra_time aet",
+        partial(standing.flag, Standing(counts=Counts.OVERTIME), Standing(counts=Counts.REGULATION)),
+    ),
+    "unit": ("score_unit score_type duration period", standing.unit),
+    "stage": ("round phase", standing.stage),
+    "remark": ("state comment comments note notes remarks result", standing.remark),
+}
+SCORE_FIELDS = {f"{side}_{kind}": others.replace("{}", side) for kind, others in _SCORES.items() for side in _SIDES}
 RESULT_FIELDS = {
     "event_id": "id game_id match_id fixture_id",
-    "home_score": "home_goals home_points score_home",
-    "away_score": "away_goals away_points score_away",
+    **SCORE_FIELDS,
+    **{field: others for field, (others, _) in _STANDINGS.items()},
+    "value": STATISTIC_FIELDS["value"],
 }
 
-OnReject = Callable[[int, str, str], None]  # the line, the reason and the detail
-
 _MAX_SCORE = 100_000
+_SUMMARY_ROW = re.compile(r"\s*((grand |sub-? ?)?totals?|sum|average|mean)\s*:?\s*", re.IGNORECASE)
+
+
+def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
+    """`raw` has `event_id` and any other RESULT_FIELDS as text, and each row's line in `row`.
+
+    Only a finished game's score is kept. A row with no score and no status has not been played, and is no fault.
+    """
+    results: list[tuple[object, ...]] = []
+    said: list[tuple[object, ...]] = []
+    for row in raw.select(name for name in (*RESULT_FIELDS, "row") if name in raw.columns).iter_rows(named=True):
+        if _SUMMARY_ROW.fullmatch(row["event_id"] or ""):
+            continue
+        try:
+            status, counts = _standing(row)
+            scores = _scores(row) if status in (None, Status.FINISHED) else {}
+            if not (scores or status):
+                continue
+            event_id = _event_id(row)
+        except ValueError as error:
+            reject(row["row"], "bad result", f"{error} for {excerpt(row['event_id'] or '')}")
+            continue
+        if scores:
+            kind = next(iter(scores))
+            results.append((event_id, *scores.pop(kind)))
+            counts = counts if kind == "score" else Counts(kind)
+        said.append((event_id, None, None, None, counts, status or Status.FINISHED))
+        for kind, score in scores.items():
+            said += [(event_id, kind, None, points, side, SCORE) for side, points in zip(_SIDES, score, strict=True)]
+    return Batch(
+        results=pl.DataFrame(results, RESULTS, orient="row"), settlements=pl.DataFrame(said, SETTLEMENTS, orient="row")
+    )
 
 
 def final_scores(raw: pl.DataFrame, reject: OnReject) -> pl.DataFrame:
-    """RESULTS from text cells. A game with both scores blank has not been played, and is no fault."""
-    rules = {"event_id": names.name, "home_score": _score, "away_score": _score}
-    parsed = [translate(raw[field], rule, RESULTS[field]) for field, rule in rules.items()]
-    results = pl.DataFrame([values for values, _ in parsed])
-    whole = results.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    for event_id, home, away, line in raw.filter(~whole).select(*rules, "row").iter_rows():
-        if not (is_blank(home or "") and is_blank(away or "")):
-            detail = f"{excerpt(home or '')} to {excerpt(away or '')} for {excerpt(event_id or '')}"
-            reject(line, "bad result", detail)
-    return results.filter(whole)
+    """For a source that lists only finished games."""
+    return results_of(raw, reject).results
+
+
+def _event_id(row: Mapping[str, str | None]) -> str:
+    try:
+        if event_id := names.name(row["event_id"] or ""):
+            return event_id
+    except ValueError:
+        pass
+    raise ValueError("no usable id")
+
+
+def _standing(row: Mapping[str, str | None]) -> Standing:
+    standings = []
+    for field, (_, rule) in _STANDINGS.items():
+        if text := row.get(field):
+            try:
+                standings.append(rule(text))
+            except ValueError:
+                raise ValueError(f"{excerpt(text)} is not understood as `{field}`") from None
+    return standing.combined(standings)
+
+
+def _scores(row: Mapping[str, str | None]) -> dict[str, tuple[int, int]]:
+    scores = {}
+    for kind in _SCORES:
+        home, away = (row.get(f"{side}_{kind}") or "" for side in _SIDES)
+        if not (is_blank(home) and is_blank(away)):
+            try:
+                scores[kind] = _score(home), _score(away)
+            except ValueError:
+                raise ValueError(f"{excerpt(home)} to {excerpt(away)}") from None
+    return scores
 
 
 def _score(text: str) -> int:

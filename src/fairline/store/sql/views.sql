@@ -49,6 +49,7 @@ FROM settlement_log v JOIN events e USING (event_id)
 JOIN selections s ON s.event_id = v.event_id AND s.market = v.market
  AND s.subject IS NOT DISTINCT FROM v.subject AND s.line IS NOT DISTINCT FROM v.line
  AND s.outcome = CASE v.outcome WHEN e.home THEN 'home' WHEN e.away THEN 'away' ELSE v.outcome END
+WHERE result IN ('winner', 'loser', 'placed', 'removed')
 GROUP BY ALL;
 
 -- How backing each selection turned out: the share of the stake that won (up to 1) or lost (down to -1).

@@ -1,0 +1,85 @@
+"""The words in which a source says where a game stands, and what its score counts."""
+
+import re
+from typing import NamedTuple
+
+from fairline.feeds.parsing.cells import is_blank
+from fairline.ticks import Counts, Status
+
+
+class Standing(NamedTuple):
+    status: Status | None = None
+    counts: Counts | None = None
+
+
+_STATUSES = {
+    Status.SCHEDULED: "scheduled notstarted ns upcoming pre pregame prematch preview timed tbd fixture future fut "
+    "unplayed notplayed pending",
+    Status.IN_PLAY: "inplay inprogress live playing started running ongoing in paused halftime ht 1h 2h firsthalf "
+    "secondhalf 1sthalf 2ndhalf endperiod q1 q2 q3 q4 et incomplete unfinished notcompleted notfinished",
+    Status.DELAYED: "delayed delay raindelay delayedstart suspended susp interrupted int",
+    Status.POSTPONED: "postponed ppd pst postp pp rescheduled rainout rainedout",
+    Status.CANCELLED: "cancelled canceled canc calledoff void voided walkover wo forfeit forfeited awarded awd",
+    Status.ABANDONED: "abandoned abd aban aband noresult nocontest",
+    Status.RETIRED: "retired retirement ret retd default defaulted def disqualified dq",
+    Status.FINISHED: "finished final f completed complete ended closed played done over gameover post result official",
+}
+_ENDINGS = {
+    Counts.REGULATION: "ft fulltime regulation reg regular regulartime normaltime 90 90min 90mins 90minutes 60minutes",
+    Counts.OVERTIME: "aet extratime afterextratime afteret pen pens penalties afterpenalties afterpen ap "
+    "penaltyshootout shootout so ot 2ot 3ot aot overtime afterovertime afterot",
+    Counts.SETS: "sets set maps",
+    Counts.GAMES: "games",
+}
+_WORDS = {word: Standing(status) for status, words in _STATUSES.items() for word in words.split()}
+_WORDS |= {word: Standing(Status.FINISHED, counts) for counts, words in _ENDINGS.items() for word in words.split()}
+_YES, _NO = {"true", "t", "yes", "y", "1", "10"}, {"false", "f", "no", "n", "0", "00"}  # a spreadsheet may write 1.0
+
+
+def status(text: str) -> Standing:
+    """Such as `Postponed`, `STATUS_FINAL`, `Final/OT` or `Postponed (rain)`. Raises ValueError for other text."""
+    if is_blank(text):
+        return Standing()
+    text = re.sub(r"^\W*(status|match|game(?!\W*over))[ _]", "", text.lower())
+    if whole := _WORDS.get(_squeezed(text)):
+        return whole
+    first, *rest = (_WORDS.get(word) for word in re.findall(r"[a-z0-9]+", text) or [""])
+    if not first:
+        raise ValueError(text)
+    return combined([first, *filter(None, rest)])
+
+
+def remark(text: str) -> Standing:
+    """Free text counts only if it is nothing but a status: "postponed from May" is said of a game that was played."""
+    return _WORDS.get(_squeezed(text), Standing()) if len(text.strip()) > 2 else Standing()
+
+
+def unit(text: str) -> Standing:
+    return Standing(counts=_WORDS.get(_squeezed(text), Standing()).counts)
+
+
+def stage(text: str) -> Standing:
+    if re.search(r"group|league (phase|stage)|(1st|first) leg", words := text.lower().replace("_", " ")):
+        return Standing(counts=Counts.GROUP)
+    return Standing(counts=Counts.KNOCKOUT if re.search(r"final|play.?off|knock.?out|round of", words) else None)
+
+
+def flag(if_so: Standing, if_not: Standing, text: str) -> Standing:
+    word = _squeezed(text)
+    if is_blank(text):
+        return Standing()
+    if word in _YES | _NO:
+        return if_so if word in _YES else if_not
+    return status(text)
+
+
+def combined(standings: list[Standing]) -> Standing:
+    """Where a row's cells disagree, the one that grades least wins, by the order of each enum."""
+    statuses, counts = zip(Standing(), *standings, strict=True)
+    return Standing(
+        next((one for one in Status if one in statuses), None), next((one for one in Counts if one in counts), None)
+    )
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower())
