@@ -2,6 +2,7 @@ import json
 import re
 import threading
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,6 +12,7 @@ from xopen import xopen
 
 import fairline
 from fairline.feeds.odds_api import budget
+from fairline.maths.odds_formats import to_american
 from rig import ALERTS, TICKS, eventually
 from scenes import CROWD, SHARED, needs_recordings
 
@@ -25,6 +27,11 @@ class Service(BaseHTTPRequestHandler):
         path, query = url.path.removeprefix("/v4/sports/"), dict(parse_qsl(url.query))
         replies = server.replies.get(path, [(404, {"error_code": "UNKNOWN_SPORT"})])
         status, body = replies.pop(0) if replies[1:] else replies[0]
+        markets = set(query.get("markets", "").split(",")) - {""}
+        if markets & server.bad_markets or ("_winner" in path and markets - {"outrights"}):
+            status, body = 422, {"error_code": "INVALID_MARKET"}
+        if callable(body):
+            body = body(query)
         if query.get("apiKey") != KEY:
             status, body = 401, {"error_code": "INVALID_KEY", "message": f"{self.path} has a bad key"}
         if status == 200 and not path.endswith("events"):
@@ -44,6 +51,7 @@ class Service(BaseHTTPRequestHandler):
 def service():
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.replies, server.charged, server.used, server.plan = {}, [], 0, 500
+        server.bad_markets = set()
         server.url = f'url = "http://127.0.0.1:{server.server_port}/v4"\n'
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         yield server
@@ -112,6 +120,60 @@ def test_each_refusal_is_told_apart(service, make_daemon):
         eventually(lambda name=name: daemon.feed(name)["state"] == "down")
         assert reason in daemon.feed(name)["detail"]
     assert "mistyped-key" not in daemon.log.read_text() + str(daemon.request("/health"))
+
+
+@pytest.mark.slow
+def test_a_request_that_fails_stops_no_other_sport_or_market(service, make_daemon):
+    sports = ["chess", "broken", "refused", "golf_winner", "basketball_nba"]
+    futures = game(book("alpha", 150, 400, "outrights")) | dict(id="f1", sport_key="golf_winner")
+    props = game(book("alpha", -115, -105, "player_points", ("Over", "Under"), description="Sam", point=21.5))
+    service.plan, service.bad_markets = 20_000, {"spreads", "player_pionts"}
+    service.replies = {f"{sport}/events": [(200, [game()])] for sport in sports[1:]} | {
+        "broken/odds": [(500, b"")],
+        "refused/odds": [(422, {"error_code": "INVALID_BOOKMAKERS"})],
+        "golf_winner/odds": [(200, [futures])],
+        "basketball_nba/odds": [(200, [game(book("alpha", -150, 130))])],
+        "basketball_nba/events/g1/odds": [(200, props)],
+    }
+    service.replies["broken/events"] = service.replies["refused/events"] = [(200, [game() | dict(id="b1")])]
+    for sport in ("broken", "refused"):
+        service.replies[f"{sport}/events/b1/odds"] = service.replies[f"{sport}/odds"]
+    config = f'[feeds.odds_api]\n{service.url}sports = {sports}\nprops = ["player_pionts", "player_points"]'
+    daemon, spent = make_daemon(config, ODDS_API_KEY=KEY), []
+    for _ in range(2):
+        daemon.start()
+        eventually(lambda: daemon.feed("odds_api").get("failing_requests") == 5)
+        assert daemon.feed("odds_api")["state"] == "up" and daemon.stop() == 0
+        spent.append(service.used)
+    assert spent[0] == spent[1]
+    assert daemon.sql("SELECT market, max(price) FROM ticks GROUP BY 1 ORDER BY 1") == [
+        ("h2h", 2.3),
+        ("outrights", 5),
+        ("player_points", 1 + 100 / 105),
+    ]
+    told = str(daemon.sql("SELECT detail FROM rejects WHERE reason = 'refused request'"))
+    assert all(words in told for words in ("no sport chess", "BOOKMAKERS", "spreads is left", "player_pionts is left"))
+    assert "golf_winner" not in told
+    assert fairline.sql(TICKS, daemon.replay_recordings()).rows() == daemon.sql(TICKS)
+
+
+@pytest.mark.slow
+def test_each_book_keeps_its_own_price(service, make_daemon):
+    own = {"fanduel": (1 + 100 / 150, 1 + 100 / 300), "tab": (1.67, 1.91)}
+    asked = dict(us='regions = ["us"]', au='regions = ["au"]', both='regions = ["us", "au"]')
+    asked["named"] = 'bookmakers = ["fanduel", "tab"]'
+
+    def reply(sport, query):
+        show = (lambda p: round(to_american(p))) if query["oddsFormat"] == "american" else lambda p: round(p, 2)
+        keys = {"us": ["fanduel"], "au": ["tab"]}.get(sport, own)
+        return [game(*(book(key, *map(show, own[key])) for key in keys)) | dict(id=sport, sport_key=sport)]
+
+    for sport in asked:
+        service.replies |= {f"{sport}/events": [(200, [game()])], f"{sport}/odds": [(200, partial(reply, sport))]}
+    config = "".join(f'[feeds.{s}]\nkind = "odds_api"\nsports = ["{s}"]\n{service.url}{asked[s]}\n' for s in asked)
+    daemon = make_daemon(config, ODDS_API_KEY=KEY).start()
+    eventually(lambda: sum(daemon.feed(name)["ticks"] for name in asked) == 12)
+    assert set(daemon.sql("SELECT book, price FROM ticks")) == {(key, price) for key in own for price in own[key]}
 
 
 @pytest.mark.slow

@@ -111,6 +111,44 @@ def test_a_bad_price_does_not_leave_the_old_one_standing(parser):
     assert rows(batch.rejects, "ts", "reason") == [(at(12, 1), "bad event"), (at(12, 1), "bad price")]
 
 
+def test_outrights_stand_between_refreshes_and_go_once_frozen():
+    parser, futures = OddsApiParser(), [event(market("outrights", NOON, Owls=3.5, Foxes=1.4))]
+    assert len(send(parser, at(12, 1), futures).ticks) == 3
+    assert brief(send(parser, at(12, 6), futures)) == [RENEW]
+    assert [row[-1] for row in brief(send(parser, at(12, 10), futures))[1:]] == [None, None]
+
+
+@pytest.mark.parametrize("single", [False, True])
+@pytest.mark.parametrize(
+    ("damaged", "left"),
+    [
+        *((event(market(Owls=price, Foxes=2.1), total(40.5)), {"Foxes", "over"}) for price in (0, 1.0, "x", True, [])),
+        (event(H2H | {"outcomes": None}, total(40.5)), {"over"}),
+        (event({"key": "h2h"}, total(40.5)), {"over"}),
+        (event(H2H | {"last_update": "soon"}, total(40.5)), {"over"}),
+        (event(H2H, total(40.5), updated="soon"), set()),
+        (event(H2H, total(40.5)) | {"commence_time": "soon"}, set()),
+        (event() | {"bookmakers": None}, set()),
+    ],
+)
+def test_what_is_refused_ends_its_own_prices_and_no_others(single, damaged, left):
+    parser, standing = OddsApiParser(), {}
+    for minute, reply in enumerate([event(H2H, total(40.5)), damaged]):
+        batch = send(parser, at(12, minute), reply if single else [reply])
+        standing |= dict(rows(batch.ticks.filter(action=0), "outcome", "price"))
+    assert {outcome for outcome, price in standing.items() if price} == left
+    assert len(batch.rejects) == 1
+
+
+@pytest.mark.parametrize("body", [b'[{"id": "e', b'{"message": "sorry"}'])
+@pytest.mark.parametrize("asked", [{"sport": "basketball_nba"}, {"event_id": "e1"}])
+def test_an_unreadable_reply_ends_the_prices_that_were_asked_for(body, asked):
+    parser = OddsApiParser()
+    send(parser, at(12), [event(H2H)] if "sport" in asked else event(H2H))
+    parser.add(at(12, 1), Reply(body, **asked))
+    assert brief(parser.take()) == WITHDRAWN
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("stamp", [NOON, 1800360000])
 @pytest.mark.parametrize("shape", ["array", "event", "envelope"])

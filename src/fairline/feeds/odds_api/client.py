@@ -16,6 +16,14 @@ QUOTA_RECHECK_SECONDS = 3600
 _WAITS = (0.05, 2.0, 4.0)  # seconds before each try; the service allows 30 calls a second
 
 
+class BadRequestError(FeedError):
+    """The service will not answer this request, though it may answer others."""
+
+
+class BadMarketError(BadRequestError):
+    """The cause is one of the markets asked for."""
+
+
 class _Error(msgspec.Struct):
     error_code: str = ""
     message: str = ""
@@ -59,8 +67,9 @@ def _error(status: int, body: bytes, path: str) -> FeedError:
         return RefusedError(f"the API key was refused ({answer}). Correct it and start again")
     if status == 404:
         return NotFoundError(f"{path} was not found ({answer})")
-    if status == 422:
-        return RefusedError(f"the request {path} was refused ({answer}). Correct the settings and start again")
+    if status in (400, 422):
+        kind = BadMarketError if error.error_code.startswith("INVALID_MARKET") else BadRequestError
+        return kind(f"the request {path} was refused ({answer})")
     return FeedError(f"{path}: {answer}")
 
 

@@ -133,7 +133,7 @@ def _timestamp(body: bytes) -> str | None:
     if newest := newest_update(contents.events):
         return newest.isoformat()
     if contents.faults or any(event.bookmakers for event in contents.events):
-        raise ValueError(contents.faults[0] if contents.faults else "no timestamp and no last_update")
+        raise ValueError(contents.faults[0][1] if contents.faults else "no timestamp and no last_update")
     return None
 
 

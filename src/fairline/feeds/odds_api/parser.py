@@ -8,7 +8,8 @@ from operator import attrgetter
 import polars as pl
 
 from fairline.feeds.normalise import normalise
-from fairline.feeds.odds_api.reply import Event, Reply, decode_reply, detect_price_format, has_decimal_point
+from fairline.feeds.odds_api.odds_format import AMERICAN_BOOKS, DECIMAL, MIXED
+from fairline.feeds.odds_api.reply import Contents, Event, Reply, decode_reply, detect_price_format, has_decimal_point
 from fairline.feeds.odds_api.rows import NO_OFFER, BookMarketState, OfferCache, Rows, pack_details, pack_origin
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.dialect import Dialect
@@ -18,6 +19,7 @@ from fairline.ticks import REJECTS, Action, Batch
 
 SPORT_FEED, EVENT_FEED = "odds_api", "odds_api_event"
 _FOREVER = 1e9  # seconds
+_OUTRIGHTS_REFRESH = timedelta(minutes=5)  # so the service's copy is often that old
 
 
 @dataclass(slots=True)
@@ -49,6 +51,7 @@ class OddsApiParser:
         self._single_events: dict[str, _EventState] = {}  # least recently seen first
         self._rows = Rows()
         self._offers = {american: OfferCache(american) for american in (False, True)}
+        self._rounded_offers = OfferCache(american=True, digits=2)
         self._rejects: list[Reject] = []
         self._repeats = 0
 
@@ -68,8 +71,7 @@ class OddsApiParser:
                 for event_id, copies in events.items()
             }
             for gone in before.values():
-                self._rows.start_event(pack_origin(ts, replies[0]), gone.packed_details, None)
-                self._withdraw(gone, [])
+                self._withdraw_event(ts, replies[0], gone)
         for event_id, copies in single_events.items():
             self._single_events[event_id] = self._update(
                 ts, EVENT_FEED, self._single_events.pop(event_id, None), copies
@@ -96,12 +98,14 @@ class OddsApiParser:
             try:
                 contents = decode_reply(reply.body)
             except JSON_ERRORS as error:
-                self._reject(ts, reply, *json_fault(error, reply.body))
-                continue
-            for fault in contents.faults:
-                self._reject(ts, reply, "bad event", fault)
-            if reply.sport and not contents.single:
+                contents = Contents([], bool(reply.event_id), [json_fault(error, reply.body)])
+            self._rejects += [Reject(ts, reply.source, reply.line, *fault) for fault in contents.faults]
+            if reply.sport and not (contents.single and contents.events):
                 sports.setdefault(reply.sport, defaultdict(list))
+            for event_id in [reply.event_id] if reply.event_id and not contents.events else contents.unread_ids:
+                for known in [self._single_events] if reply.event_id or contents.single else self._sports.values():
+                    if event_id in known:
+                        self._withdraw_event(ts, reply, known.pop(event_id))
             origin, offers = pack_origin(ts, reply), self._offers[self._is_american(reply)]
             for event in contents.events:
                 events = single_events if contents.single else sports[event.sport_key]
@@ -111,8 +115,8 @@ class OddsApiParser:
     def _is_american(self, reply: Reply) -> bool:
         if shown := detect_price_format(reply.body):
             self._last_format[reply.source] = shown
-        known = shown or self._price_format or self._last_format.get(reply.source)
-        return known == "american" if known else not has_decimal_point(reply.body)
+        known = shown or reply.odds_format or self._price_format or self._last_format.get(reply.source)
+        return known != DECIMAL if known else not has_decimal_point(reply.body)
 
     def _update(self, ts: datetime, feed: str, known: _EventState | None, copies: list[_EventInReply]) -> _EventState:
         if known is None or ts - known.seen > self._expiry:
@@ -128,10 +132,12 @@ class OddsApiParser:
         books, listed, sent, replaced = known.books, [], 0, 0
         replace, frozen = self._rows.replace, ts - self._frozen_after
         for event, reply, _, offers in copies:
+            is_mixed = reply.odds_format == MIXED and offers is self._offers[True]
             for book in event.bookmakers:
                 states = books[book.key]
                 for market in book.markets:
-                    if (market.last_update or book.last_update or ts) <= frozen:
+                    seen = market.last_update or book.last_update or ts
+                    if seen <= frozen and (seen <= frozen - _OUTRIGHTS_REFRESH or "outrights" not in market.key):
                         continue
                     try:
                         state = states[market.key]
@@ -139,7 +145,8 @@ class OddsApiParser:
                         state = states[market.key] = self._rows.new_book_market(book.key, market.key)
                     listed.append(state)
                     if state.raw != market.outcomes:
-                        offer = offers[bytes(market.outcomes)]
+                        cache = self._rounded_offers if is_mixed and book.key not in AMERICAN_BOOKS else offers
+                        offer = cache[bytes(market.outcomes)]
                         sent += len(offer.bets)
                         replaced += replace(state, offer)
                         if offer.faults:
@@ -157,5 +164,6 @@ class OddsApiParser:
                 known.prices -= self._rows.replace(state, NO_OFFER)
                 del known.books[state.book][state.market]
 
-    def _reject(self, ts: datetime, reply: Reply, reason: str, detail: str) -> None:
-        self._rejects.append(Reject(ts, reply.source, reply.line, reason, detail))
+    def _withdraw_event(self, ts: datetime, reply: Reply, gone: _EventState) -> None:
+        self._rows.start_event(pack_origin(ts, reply), gone.packed_details, None)
+        self._withdraw(gone, [])

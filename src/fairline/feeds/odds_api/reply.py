@@ -1,9 +1,11 @@
 """The shape of an Odds API reply, and what can be read from one reply alone."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -19,7 +21,10 @@ class Reply(NamedTuple):
     body: bytes
     source: str = "odds_api"  # with `line`, where rejects say it came from
     line: int = 1
-    sport: str | None = None  # if it is known what was asked for, an empty reply withdraws that sport
+    # What was asked for, if that is known. An empty or unreadable reply then withdraws its prices.
+    sport: str | None = None
+    event_id: str | None = None
+    odds_format: str | None = None
 
 
 class Outcome(Struct, gc=False):
@@ -51,6 +56,10 @@ class Event(Struct, gc=False):
     away_team: str | None = None
 
 
+class _Named(Struct):
+    id: str
+
+
 class _Envelope(Struct, Generic[_Body]):
     data: _Body
 
@@ -58,15 +67,17 @@ class _Envelope(Struct, Generic[_Body]):
 class Contents(Struct):
     events: list[Event]
     single: bool  # from the endpoint for one event, so it says nothing of the sport's other events
-    faults: list[str] = []  # one for each malformed event
+    faults: list[tuple[str, str]] = []  # the reason and detail of each malformed event, bookmaker or market
+    unread_ids: list[str] = []  # of the malformed events
 
 
-decode_outcomes = Decoder(list[Outcome], strict=False).decode
-_decode_event = Decoder(Event, strict=False).decode
+_decode_outcomes = Decoder(list[Outcome], strict=False).decode
 _decode_events = Decoder(list[Event], strict=False).decode
 _decode_envelope = Decoder(_Envelope[list[Event] | Event], strict=False).decode
 _PRICE = re.compile(rb'"price"\s*:\s*"?([+-]?[0-9]+)')
 _VOTES = 9
+_PARTS: dict[type, tuple[str, type]] = {Event: ("bookmakers", Bookmaker), Bookmaker: ("markets", Market)}
+_REASONS: dict[type, str] = {Event: "bad event", Bookmaker: "bad market", Market: "bad market", Outcome: "bad price"}
 
 
 def decode_reply(reply: bytes) -> Contents:
@@ -78,11 +89,38 @@ def decode_reply(reply: bytes) -> Contents:
         unwrapped = _unwrap(reply)
     contents = Contents([], single=not _is_array(unwrapped))
     for raw in raw_events(unwrapped):
-        try:
-            contents.events.append(_decode_event(raw))
-        except msgspec.ValidationError as error:
-            contents.faults.append(f"{error}: {excerpt(bytes(raw))}")
+        if events := list(_sound_parts([raw], Event, contents.faults)):
+            contents.events += events
+        else:
+            with suppress(msgspec.ValidationError):
+                contents.unread_ids.append(msgspec.json.decode(raw, type=_Named).id)
     return contents
+
+
+def decode_outcomes(text: bytes, faults: list[tuple[str, str]]) -> list[Outcome]:
+    """The sound ones. Raises one of JSON_ERRORS if the text is not a list."""
+    try:
+        return _decode_outcomes(text)
+    except msgspec.ValidationError:
+        return list(_sound_parts(msgspec.json.decode(text, type=list[Raw]), Outcome, faults))
+
+
+def _sound_parts(items: list[Raw], kind: type, faults: list[tuple[str, str]]) -> Iterator[Any]:
+    """Leave out the smallest part that is malformed, so that it does not spoil the others."""
+    for raw in items:
+        try:
+            yield msgspec.json.decode(raw, type=kind, strict=False)
+        except msgspec.ValidationError as error:
+            try:
+                name, part = _PARTS[kind]
+                fields = msgspec.json.decode(raw, type=dict[str, Raw])
+                parts = msgspec.json.decode(fields[name], type=list[Raw])
+                whole: Any = msgspec.json.decode(msgspec.json.encode({**fields, name: []}), type=kind, strict=False)
+            except (KeyError, msgspec.ValidationError):
+                faults.append((_REASONS[kind], f"{error}: {excerpt(bytes(raw))}"))
+            else:
+                setattr(whole, name, list(_sound_parts(parts, part, faults)))
+                yield whole
 
 
 def raw_events(reply: bytes) -> list[Raw]:

@@ -62,8 +62,9 @@ class BookMarketState(Struct, gc=False, eq=False):
 class OfferCache(dict[bytes, Offer]):
     """Decoded offers, keyed by their JSON. Most recur, as books match each other and return to earlier prices."""
 
-    def __init__(self, american: bool) -> None:
-        self._american = american
+    def __init__(self, american: bool, digits: int | None = None) -> None:
+        """With `digits`, prices are rounded."""
+        self._american, self._digits = american, digits
         self._code = lru_cache(_CACHED_NAMES)(code_of)
         self._intern = lru_cache(_CACHED_NAMES)(tuple)  # equal bets compare faster as one object
         self._cached_bytes = 0
@@ -77,15 +78,18 @@ class OfferCache(dict[bytes, Offer]):
         return offer
 
     def _decode(self, text: bytes) -> Offer:
+        faults: list[tuple[str, str]] = []
         try:
-            outcomes = decode_outcomes(text)
+            outcomes = decode_outcomes(text, faults)
         except JSON_ERRORS as error:
             return Offer(Raw(text), faults=(("bad market", f"{error}: {excerpt(text)}"),))
-        bets, rows, faults = [], [], []
+        bets, rows = [], []
         for outcome in outcomes:
             if outcome.price is None:
                 continue
             price = _decimal(outcome.price, self._american)
+            if self._digits:
+                price = round(price, self._digits)
             if 1 < price < math.inf:
                 line = math.nan if outcome.point is None else outcome.point + 0.0  # -0.0 is the same bet
                 limit = math.nan if outcome.bet_limit is None else outcome.bet_limit
