@@ -39,12 +39,13 @@ def replay(
 
     `workers` shares the work among local processes, and `cluster` is the address of a Dask scheduler.
     """
+    from fairline.daemon.replays import replay_files
     from fairline.feeds.options import ReadOptions
     from fairline.replaying.runners import open_runner
 
     settings = _replay_settings(config, db, model, min_edge, sections)
     with open_runner(workers, cluster) as runner:
-        return runner.replay(_as_list(paths), settings, reading or ReadOptions(), replace=replace)
+        return replay_files(runner, _as_list(paths), settings, reading or ReadOptions(), replace=replace)
 
 
 def replay_sweep(
@@ -69,9 +70,10 @@ def replay_sweep(
     from fairline.analysis.sweep.variants import variants
     from fairline.feeds.options import ReadOptions
     from fairline.replaying.runners import open_runner
+    from fairline.store.privacy import owner_only
 
     chosen = variants(_replay_settings(config, db, model, min_edge, sections), sweep)
-    with open_runner(workers, cluster) as runner:
+    with owner_only(), open_runner(workers, cluster) as runner:
         replay_variants(runner, _as_list(paths), chosen, reading or ReadOptions(), replace=replace)
     return compare(chosen)
 

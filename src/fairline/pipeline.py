@@ -10,6 +10,7 @@ from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Changes, Engine
 from fairline.matching.matcher import Matcher
+from fairline.store.gaps import waiting_events
 from fairline.store.history import history
 from fairline.store.live import Receipt
 from fairline.store.store import Store
@@ -28,6 +29,10 @@ class Summary:
     alerts: int = 0
     results: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
+    # Of the whole database, once a replay has ended:
+    events_without_start: int = 0
+    unseen_books: dict[str, str] = field(default_factory=dict)  # named in the settings; each with the nearest seen
+    waiting_events: list[str] = field(default_factory=list)  # ids that have packets and no prices
 
 
 class Pipeline:
@@ -43,6 +48,7 @@ class Pipeline:
         self._matcher = Matcher(store, settings.matching, {**feed_kinds, **(recorded or {})})
         self._engine = Engine(settings, model, last_step=store.last_step, last_selection=store.last_selection)
         self._engine.use_learner(store.learner())
+        self._waiting = set(waiting_events(store.connection))
 
     @property
     def open_events(self) -> int:
@@ -111,8 +117,17 @@ class Pipeline:
         not_loaded = self._engine.events_not_loaded(batch.ticks)
         known = [event_id for event_id in not_loaded if event_id in self._store.event_ids]
         self._store.event_ids.update(not_loaded)
-        self.summary.events += len(not_loaded) - len(known)
+        self._count_new_events(batch, set(not_loaded).difference(known))
         return known
+
+    def _count_new_events(self, batch: Batch, new_ids: set[str]) -> None:
+        """An id that only the user's packets have named is not an event until a feed names it."""
+        self._waiting |= new_ids
+        if self._waiting:
+            from_feeds = batch.ticks["action"].to_numpy() < Action.PRIOR
+            arrived = self._waiting.intersection(batch.ticks["event_id"].filter(from_feeds).unique())
+            self._waiting -= arrived
+            self.summary.events += len(arrived)
 
     def _apply(self, batch: Batch) -> Changes:
         changes = self._engine.process(batch.ticks)

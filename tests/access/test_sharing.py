@@ -1,6 +1,5 @@
 """Readers, snapshots and other writers beside a writer that keeps committing."""
 
-import asyncio
 import subprocess
 import sys
 import threading
@@ -12,7 +11,6 @@ import pytest
 import fairline
 from fairline import FairlineError
 from fairline.access import reading
-from fairline.access.server import serving
 from fairline.store import database
 from fairline.store.database import open_for_writing, scalar, transaction
 from fairline.store.holder import daemon_folder, marked_as_daemon
@@ -67,7 +65,7 @@ def test_a_reader_sees_every_earlier_commit_whole_and_leaves_the_lock(db):
             with reading(db) as connection:
                 [(prices, fairs)] = connection.execute(COUNTS).fetchall()
             assert prices == fairs >= 100 * committed
-        assert [file.name for file in daemon_folder(db).iterdir()] == ["pid"]
+        assert not list(daemon_folder(db).glob(".*"))
         opening = [sys.executable, "-c", "import duckdb, sys; duckdb.connect(sys.argv[1])", db]
         assert "Could not set lock" in subprocess.run(opening, capture_output=True, text=True).stderr
     assert prices > 0
@@ -114,22 +112,3 @@ def test_an_outside_client_is_named_whatever_a_killed_daemon_left(db):
             with pytest.raises(FairlineError, match=rf"another program, .*\(PID {client.pid}\)"):
                 attempt()
     assert fairline.alerts(db).is_empty()
-
-
-async def test_checkpoints_wait_for_a_copy_until_it_is_abandoned(db, monkeypatch):
-    async def until_threshold(wanted):
-        async with asyncio.timeout(10):
-            while scalar(writer, "SELECT current_setting('checkpoint_threshold')") != wanted:
-                await asyncio.sleep(0.01)
-
-    monkeypatch.setattr("fairline.access.server._CHECK_EVERY", 0.01)
-    with open_for_writing(db) as writer:
-        writer.execute("SET checkpoint_threshold = '4MiB'")
-        async with serving(writer, db):
-            assert daemon_folder(db).stat().st_mode & 0o777 == 0o700
-            (copy := daemon_folder(db) / ".fairline-copy-1").mkdir()
-            await until_threshold("256.0 MiB")
-            monkeypatch.setattr("fairline.access.server._ABANDONED_AFTER", 0)
-            await until_threshold("4.0 MiB")
-            assert not copy.exists()
-    assert not daemon_folder(db).exists()

@@ -100,7 +100,7 @@ async def test_commits_wait_until_the_disk_has_room(tmp_path, monkeypatch, quote
     disk, settings = SimpleNamespace(free=0), load_settings(db=tmp_path / "live.duckdb")
     monkeypatch.setattr(intake.shutil, "disk_usage", lambda folder: disk)
     with Store(tmp_path / "live.duckdb") as store:
-        queue = intake.Intake(Writer(store, settings, *check(settings), START), min_free_mb=1)
+        queue = intake.Intake(Writer(store, settings, *check(settings), START), min_free_mb=1, check_files=lambda: None)
         queue.check_disk()
         running, commit = asyncio.create_task(queue.run()), queue.put(feed="http", body=as_body(quote()))
         assert not (await asyncio.wait([commit], timeout=0.3))[0]

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _LOGS = (".wal.checkpoint", ".wal")  # commits go to the first while a checkpoint is under way
-_HEADER_BYTES = 3 * 4096  # a checkpoint ends by rewriting them
+HEADER_BYTES = 3 * 4096  # a checkpoint ends by rewriting them
 _ATTEMPTS = 20
 
 
@@ -36,7 +36,7 @@ def _generation(source: Path) -> tuple[bytes, list[bool]]:
 
 def _header(source: Path) -> bytes:
     with source.open("rb") as file:
-        return file.read(_HEADER_BYTES)
+        return file.read(HEADER_BYTES)
 
 
 if __name__ == "__main__":

@@ -10,14 +10,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.access.copies import room_for_readers
 from fairline.errors import FairlineError
 from fairline.store.database import scalar
 from fairline.store.holder import daemon_pid
+from fairline.store.privacy import spill_folder
 
 MEMORY_GB = 1  # DuckDB's working memory; larger sorts and joins spill to disk
 PROCESS_GB = 3  # also covers what DuckDB does not count, such as one enormous string
@@ -71,47 +72,50 @@ def _lower_priority_if_heavy() -> None:
 
 
 @contextmanager
-def limited(connection: Connection, seconds: float) -> Iterator[None]:
-    """Shuts the connection off from other files, bounds its memory and time, and rewords its errors."""
+def limited(connection: Connection, path: Path, seconds: float) -> Iterator[None]:
+    """Shuts the connection off from other files, bounds its memory, disk and time, and rewords its errors."""
     if not seconds > 0:
         raise FairlineError(f"the timeout must be a positive number of seconds, not {seconds}")
-    deadline, is_over = time.monotonic() + seconds, threading.Event()
+    deadline, is_over, spill = time.monotonic() + seconds, threading.Event(), spill_folder()
+    why_stopped = None
 
     def watch() -> None:
+        nonlocal why_stopped
         while not is_over.wait(0.05):  # again and again, since an interrupt between two calls is lost
-            if time.monotonic() > deadline or _signalled.is_set():
+            if time.monotonic() > deadline:
+                why_stopped = f"the query was stopped at its limit of {seconds:g} seconds; --timeout allows more"
+            elif any(spill.glob("*")) and room_for_readers(path, spill) < 0:  # other queries may be spilling too
+                why_stopped = f"the query was stopped before it filled the disk of {spill.parent}. Narrow it"
+            if why_stopped or _signalled.is_set():
                 connection.interrupt()
 
-    watcher = threading.Thread(target=watch, name="query timeout", daemon=True)
-    with TemporaryDirectory(prefix="fairline-spill-", ignore_cleanup_errors=True) as spill:
-        _confine(connection, spill)
-        watcher.start()
-        try:
-            yield
-        except (duckdb.OutOfMemoryException, MemoryError):
-            raise FairlineError(
-                f"the query needs more than its {MEMORY_GB} GB of memory. Narrow it, or run it on a `fairline snapshot`"
-            ) from None
-        except duckdb.PermissionException:
-            raise FairlineError("other files are not allowed: queries see only this database") from None
-        except duckdb.Error as error:
-            late = f"the query was stopped at its limit of {seconds:g} seconds; --timeout allows more"
-            raise FairlineError(late if time.monotonic() > deadline else str(error)) from None
-        except RuntimeError as error:
-            if "interrupted" in str(error):  # how DuckDB passes on Ctrl-C
-                raise KeyboardInterrupt from None
-            raise
-        finally:
-            is_over.set()
-            watcher.join()
+    watcher = threading.Thread(target=watch, name="query limits", daemon=True)
+    _confine(connection, spill)
+    watcher.start()
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, MemoryError):
+        raise FairlineError(
+            f"the query needs more than its {MEMORY_GB} GB of memory. Narrow it, or run it on a `fairline snapshot`"
+        ) from None
+    except duckdb.PermissionException:
+        raise FairlineError("other files are not allowed: queries see only this database") from None
+    except duckdb.Error as error:
+        raise FairlineError(why_stopped or str(error)) from None
+    except RuntimeError as error:
+        if "interrupted" in str(error):  # how DuckDB passes on Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        is_over.set()
+        watcher.join()
 
 
-def _confine(connection: Connection, spill: str) -> None:
+def _confine(connection: Connection, spill: Path) -> None:
     with _confining:  # threads that read one file share these settings
         if scalar(connection, "SELECT current_setting('enable_external_access')"):
             threads = min(scalar(connection, "SELECT current_setting('threads')"), THREADS)
             spill_bytes = min(SPILL_GB * 10**9, shutil.disk_usage(spill).free // 4)
-            connection.execute("SET temp_directory = ?", [spill])
             connection.execute(f"""
                 SET max_temp_directory_size = '{spill_bytes}B'; SET memory_limit = '{MEMORY_GB}GB';
                 SET threads = {threads}; SET autoload_known_extensions = false; SET enable_external_access = false""")

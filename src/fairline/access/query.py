@@ -25,7 +25,7 @@ _CHUNK_ROWS = 2048
 def _checked_connection(path: Path, query: str, seconds: float) -> Iterator[Connection]:
     if "\0" in query or any("\ud800" <= character <= "\udfff" for character in query):
         raise FairlineError("the query is not valid text")
-    with reading(path) as connection, limited(connection, seconds):
+    with reading(path) as connection, limited(connection, path, seconds):
         check_read_only(connection, query)
         yield connection
 

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from fairline.access.reader import private_copy
+from fairline.access.copies import private_copy
 from fairline.errors import FairlineError
 from fairline.store.database import open_for_reading, open_for_writing
 from fairline.store.holder import daemon_folder, daemon_pid, refuse_if_daemon_holds
+from fairline.store.privacy import owner_only
 
 
+@owner_only()
 def write_snapshot(path: Path, out: Path, replace: bool) -> None:
     """`out` appears whole or not at all."""
     is_live = daemon_pid(path) is not None
@@ -21,7 +23,6 @@ def write_snapshot(path: Path, out: Path, replace: bool) -> None:
             connection.execute("CHECKPOINT")
         _check_target(path, out, replace)
         try:
-            copy.chmod(path.stat().st_mode)
             copy.replace(out)
         except OSError as error:
             raise FairlineError(f"{out} cannot be written: {error.strerror}") from None

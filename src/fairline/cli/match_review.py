@@ -18,6 +18,7 @@ from fairline.matching.names import NameResolver
 from fairline.pipeline import Pipeline
 from fairline.store.database import fetch
 from fairline.store.holder import daemon_pid
+from fairline.store.privacy import owner_only
 from fairline.store.runs import latest_run
 from fairline.store.store import Store
 from fairline.ticks import Batch
@@ -82,6 +83,6 @@ def _apply(db: Path, decision: Decision) -> None:
     if daemon_pid(db):
         deliver(db, decision)
         return
-    with Store(db) as store:
+    with owner_only(), Store(db) as store:
         ticks = decision.as_row(datetime.now(UTC))
         asyncio.run(Pipeline(store, *latest_run(store.connection)).run(play(iter([Batch(ticks)]))))

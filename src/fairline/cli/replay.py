@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fairline.cli.display import echo_table, progress_bar
+from fairline.cli.display import echo_table, plain, progress_bar
 from fairline.cli.options import min_edge_option, model_option, with_reading, with_settings
 from fairline.cli.workers import with_workers
 from fairline.config.settings import Settings
@@ -13,6 +13,8 @@ from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
     from fairline.pipeline import Summary
+
+_LISTED_IDS = 5
 
 
 @click.command()
@@ -52,7 +54,9 @@ def replay(
         _sweep(files, settings, reading, replace, sweeps, workers, address)
         return
     with progress_bar() as on_progress, open_runner(workers, address, speed) as runner:
-        summary = runner.replay(files, settings, reading, on_progress, replace=replace)
+        from fairline.daemon.replays import replay_files  # slow, so do it while the workers start
+
+        summary = replay_files(runner, files, settings, reading, on_progress, replace=replace)
     echo_summary(summary)
     _fail_if_all_rejected(summary, "")
 
@@ -69,9 +73,10 @@ def _sweep(
     from fairline.analysis.sweep.comparing import compare, replay_variants
     from fairline.analysis.sweep.variants import read_sweeps, variants
     from fairline.replaying.runners import open_runner
+    from fairline.store.privacy import owner_only
 
     chosen = variants(settings, read_sweeps(sweeps))
-    with progress_bar() as on_progress, open_runner(workers, address) as runner:
+    with owner_only(), progress_bar() as on_progress, open_runner(workers, address) as runner:
         first, *_ = replay_variants(runner, files, chosen, reading, on_progress, replace=replace)
     _fail_if_all_rejected(first, f" --db {shlex.quote(chosen[0].settings.db)}")
     rows = [
@@ -105,3 +110,11 @@ def echo_summary(summary: Summary) -> None:
     if summary.results:
         click.echo(f"results     {summary.results:,}")
     click.echo(f"new alerts  {summary.alerts:,}")
+    if count := summary.events_without_start:
+        click.echo(f"no start    {count:,} of the events: with no start time, in-play prices are taken for pre-match")
+    for name, nearest in summary.unseen_books.items():
+        click.echo(plain(f"never seen  the book {name} in the settings; the nearest key seen is {nearest}"))
+    if waiting := summary.waiting_events:
+        more = f" and {len(waiting) - _LISTED_IDS:,} more" if len(waiting) > _LISTED_IDS else ""
+        ids = ", ".join(waiting[:_LISTED_IDS]) + more
+        click.echo(plain(f"waiting     forecasts for {ids}: they take effect when an event with that id is priced"))

@@ -73,6 +73,6 @@ def _warnings(connection: Connection, stored: pl.DataFrame, refused: set[tuple[s
         if market is None:
             yield f"{event_id} has no packet called {name}, so nothing was withdrawn"
         elif event_id not in quoted:
-            yield f"unknown event {event_id}: no feed has priced it. {name} is kept in case one does"
+            yield f"unknown event {event_id}: no feed has priced it. {name} is waiting until one does"
         elif (event_id, name) not in refused:
             yield f"{event_id} has no standing {market} prices that {name} bears on. It is kept until there are some"

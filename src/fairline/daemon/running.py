@@ -11,15 +11,17 @@ from pathlib import Path
 import duckdb
 import structlog
 
-from fairline.access.server import serving
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.daemon.alerts import AlertStream, print_alerts
+from fairline.daemon.book_watch import BookWatch
 from fairline.daemon.compiling import compile_kernel
+from fairline.daemon.database_files import DatabaseFiles
 from fairline.daemon.guard import saved_token, token_from_environment, token_path
 from fairline.daemon.intake import Intake
 from fairline.daemon.notify.notifier import Notifier, notifying
 from fairline.daemon.notify.targets import configured_targets
+from fairline.daemon.rescue import watching
 from fairline.daemon.server import listening
 from fairline.daemon.status import Status
 from fairline.daemon.supervisor import Supervisor
@@ -32,7 +34,8 @@ from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import configured_feeds
 from fairline.matching import inbox
 from fairline.matching.names import NameResolver
-from fairline.store.holder import note_address
+from fairline.store.holder import marked_as_daemon, note_address
+from fairline.store.privacy import owner_only
 from fairline.store.store import Store
 
 CLOCK_SECONDS, UPKEEP_SECONDS = 1, 30
@@ -58,10 +61,15 @@ async def run_daemon(settings: Settings) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     try:
-        with Store(Path(settings.db)) as store:
+        with (
+            owner_only(),
+            Store(Path(settings.db)) as store,
+            marked_as_daemon(store.path, settings.min_free_mb),
+            watching(store) as files,
+        ):
             writer = Writer(store, settings, model, feeds, datetime.now(UTC))
-            async with serving(store.connection, store.path), notifying(settings.notify, store.connection) as notifier:
-                await Daemon(settings, feeds, writer, notifier).run(stop)
+            async with notifying(settings.notify, store.connection) as notifier:
+                await Daemon(settings, feeds, writer, files, notifier).run(stop)
     except* _WRITE_ERRORS as group:
         raise FairlineError(
             f"cannot write {settings.db} or its recordings: {group.exceptions[0]}. All that was acknowledged is "
@@ -71,15 +79,18 @@ async def run_daemon(settings: Settings) -> None:
 
 
 class Daemon:
-    def __init__(self, settings: Settings, feeds: Mapping[str, Feed], writer: Writer, notifier: Notifier) -> None:
-        self._settings, self._writer, self._notifier = settings, writer, notifier
-        self._intake = Intake(writer, settings.min_free_mb)
+    def __init__(
+        self, settings: Settings, feeds: Mapping[str, Feed], writer: Writer, files: DatabaseFiles, notifier: Notifier
+    ) -> None:
+        self._settings, self._writer, self._files, self._notifier = settings, writer, files, notifier
+        self._intake = Intake(writer, settings.min_free_mb, files.check)
         self._alerts = AlertStream(writer.store.connection, settings.notify.max_age_seconds)
         self._feeds = {
             name: Supervisor(name, feed, writer.store, self._intake, self._alerts, notifier.feed_changed)
             for name, feed in feeds.items()
         }
-        self._status = Status(self._feeds, self._intake, writer.pipeline)
+        self._books = BookWatch(settings.books, writer.store.connection)
+        self._status = Status(self._feeds, self._intake, writer.pipeline, notifier.senders, self._books)
         store = writer.store
         self._dashboard = Dashboard(
             Database(store.path, store.connection.cursor, lambda: writer.last_receipt, self._status.health)
@@ -134,6 +145,9 @@ class Daemon:
             if not self._intake.disk_error:
                 self._intake.put(mark="clock")
                 await inbox.collect(self._writer.store.path, self._commit_decision)
+            await self._intake.on_writer_thread(
+                self._files.check if self._intake.disk_error else self._files.checkpoint_if_due
+            )
 
     def _commit_decision(self, body: bytes) -> asyncio.Future[object]:
         return asyncio.shield(self._intake.put(mark="decision", body=body))
@@ -143,6 +157,7 @@ class Daemon:
         while not stop.is_set():
             if not self._intake.disk_error:
                 await asyncio.to_thread(self._writer.upkeep, datetime.now(UTC))
+                await asyncio.to_thread(self._books.look, self._writer.pipeline.summary.ticks > 0)
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), UPKEEP_SECONDS)
             if new := self._writer.pipeline.summary.rejected.copy() - reported:

@@ -8,7 +8,9 @@ from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessColle
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from fairline.daemon.book_watch import BookWatch
 from fairline.daemon.intake import Intake
+from fairline.daemon.notify.sender import Sender
 from fairline.daemon.supervisor import Supervisor
 from fairline.daemon.writer import Written
 from fairline.feeds.live.messages import Message
@@ -24,9 +26,11 @@ _FEED_COUNTS = {
 
 
 class Status(Collector):
-    def __init__(self, feeds: dict[str, Supervisor], intake: Intake, pipeline: Pipeline) -> None:
+    def __init__(
+        self, feeds: dict[str, Supervisor], intake: Intake, pipeline: Pipeline, senders: list[Sender], books: BookWatch
+    ) -> None:
         self.phase: Literal["starting", "running", "stopping"] = "starting"
-        self.feeds, self.intake, self._pipeline = feeds, intake, pipeline
+        self.feeds, self.intake, self._pipeline, self._senders, self._books = feeds, intake, pipeline, senders, books
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
@@ -46,7 +50,8 @@ class Status(Collector):
         return self.intake.disk_error or (None if self.phase == "running" else f"the daemon is {self.phase}")
 
     def health(self) -> dict[str, Any]:
-        status = "degraded" if any(feed.state == "down" for feed in self.feeds.values()) else "ok"
+        is_feed_down = any(feed.state == "down" for feed in self.feeds.values())
+        status = "degraded" if is_feed_down or any(sender.why_failing for sender in self._senders) else "ok"
         if self.why_not_ready:
             status = "disk full" if self.intake.disk_error else self.phase
         feeds = {
@@ -56,7 +61,19 @@ class Status(Collector):
             | feed.gauges
             for name, feed in self.feeds.items()
         }
-        return {"status": status, "detail": self.why_not_ready or "", "lag_seconds": self.intake.lag, "feeds": feeds}
+        notifications = {
+            sender.name: {"state": "failing" if sender.why_failing else "ok", "detail": sender.why_failing}
+            | {"sent": sender.sent, "failures": sender.failures}
+            for sender in self._senders
+        }
+        return {
+            "status": status,
+            "detail": self.why_not_ready or "",
+            "lag_seconds": self.intake.lag,
+            "feeds": feeds,
+            "notifications": notifications,
+            "unseen_books": [{"book": name, "nearest_seen": key} for name, key in self._books.unseen.items()],
+        }
 
     def collect(self) -> Iterator[Metric]:
         summary, is_ready = self._pipeline.summary, not self.why_not_ready
@@ -70,6 +87,17 @@ class Status(Collector):
             rejects.add_metric([reason], count)
         yield rejects
         yield from self._feed_metrics()
+        yield from self._notify_metrics()
+
+    def _notify_metrics(self) -> Iterator[Metric]:
+        sent = CounterMetricFamily("fairline_notify_sent", "Notifications delivered", labels=["target"])
+        failures = CounterMetricFamily("fairline_notify_failures", "Tries that failed", labels=["target"])
+        failing = GaugeMetricFamily("fairline_notify_failing", "1 if the target keeps failing", labels=["target"])
+        for sender in self._senders:
+            sent.add_metric([sender.name], sender.sent)
+            failures.add_metric([sender.name], sender.failures)
+            failing.add_metric([sender.name], bool(sender.why_failing))
+        yield from (sent, failures, failing)
 
     def _feed_metrics(self) -> Iterator[Metric]:
         counts = {

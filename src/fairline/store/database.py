@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.errors import FairlineError
 from fairline.store.holder import held_error, refuse_if_daemon_holds
+from fairline.store.privacy import owner_only, spill_folder
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,7 +26,7 @@ _in_transaction: set[int] = set()
 def open_for_reading(path: Path) -> Connection:
     if not path.exists():
         raise FairlineError(f"there is no database at {path}; make one with `fairline replay`, or name one with --db")
-    connection = _connect(path, read_only=True)
+    connection = _connect(path, read_only=True, spill=spill_folder())
     try:
         found = _checked_format(connection, path)
     except FairlineError:
@@ -44,13 +45,14 @@ def open_for_writing(path: Path) -> Connection:
         with _connect(path, read_only=True) as reader:  # so that a file which is refused stays untouched
             if _has_tables(reader):
                 _checked_format(reader, path)
-    return _connect(path, read_only=False)
+    with owner_only():
+        return _connect(path, read_only=False)
 
 
-def _connect(path: Path, read_only: bool) -> Connection:
+def _connect(path: Path, read_only: bool, spill: Path | None = None) -> Connection:
     config: dict[str, Any] = {
         "storage_compatibility_version": OLDEST_READER,
-        "temp_directory": f"{path.resolve()}.tmp",  # the default would begin with the "duckdb:" below
+        "temp_directory": str(spill or f"{path.resolve()}.tmp"),  # the default would begin with the "duckdb:" below
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
     }

@@ -15,7 +15,7 @@ def daemon_folder(path: Path) -> Path:
 
 
 @contextmanager
-def marked_as_daemon(path: Path) -> Iterator[None]:
+def marked_as_daemon(path: Path, min_free_mb: float = 0) -> Iterator[None]:
     """The mark is a lock, which dies with its process, so what `kill -9` leaves behind means nothing."""
     import fcntl
 
@@ -23,6 +23,7 @@ def marked_as_daemon(path: Path) -> Iterator[None]:
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
         (folder / "address").unlink(missing_ok=True)  # a killed daemon's port may now be anyone's
+        (folder / "min_free_mb").write_text(str(min_free_mb), encoding="utf-8")
         mark = (folder / "pid").open("w")
     except OSError as error:
         raise FairlineError(f"{folder} cannot be used as the daemon's folder: {error.strerror}") from None
@@ -33,8 +34,8 @@ def marked_as_daemon(path: Path) -> Iterator[None]:
             yield
         finally:
             with suppress(OSError):  # a reader may still be copying into it
-                (folder / "pid").unlink()
-                (folder / "address").unlink(missing_ok=True)
+                for name in ("pid", "address", "min_free_mb"):
+                    (folder / name).unlink(missing_ok=True)
                 folder.rmdir()
 
 
@@ -56,9 +57,18 @@ def note_address(path: Path, address: str) -> None:
 
 def daemon_address(path: Path) -> str | None:
     """Where the daemon that holds this database listens, if one does."""
+    return _daemon_note(path, "address")
+
+
+def daemon_min_free_mb(path: Path) -> float:
+    """The free disk below which its daemon stops taking ticks."""
+    return float(_daemon_note(path, "min_free_mb") or 0)
+
+
+def _daemon_note(path: Path, name: str) -> str | None:
     with suppress(OSError):
         if daemon_pid(path):
-            return (daemon_folder(path) / "address").read_text(encoding="utf-8")
+            return (daemon_folder(path) / name).read_text(encoding="utf-8")
     return None
 
 

@@ -19,6 +19,7 @@ from fairline.feeds.packets.parser import packet_ticks, parse_packets
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.store.database import fetch
 from fairline.store.holder import daemon_pid
+from fairline.store.privacy import owner_only
 from fairline.store.runs import latest_run
 from fairline.store.store import Store
 from fairline.ticks import Batch
@@ -72,7 +73,7 @@ def _parsed(records: list[Record]) -> Packet:
 
 def _submit(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -> PacketEffect:
     notes = post_packet(db, records) if daemon_pid(db) else _apply(db, packet, is_live=not event.replayed_time)
-    if event.replayed_time:
+    if event.replayed_time and len(event.quoted):
         notes.append(
             f"{event.event_id} was replayed, so the packet is dated at its last prices, "
             f"{packet.ts:%Y-%m-%d %H:%M:%S} UTC. They may no longer be on offer"
@@ -91,7 +92,7 @@ def _apply(db: Path, packet: Packet, is_live: bool) -> list[str]:
     from fairline.pipeline import Pipeline  # slow to import, and not needed with a daemon
 
     ticks = packet_ticks([packet], packet.ts if is_live else None)
-    with Store(db) as store:
+    with owner_only(), Store(db) as store:
         pipeline = Pipeline(store, *latest_run(store.connection))
         pipeline.commit(changes := pipeline.process(Batch(ticks)))
         store.finish_events()

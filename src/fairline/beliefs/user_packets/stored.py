@@ -7,7 +7,8 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.explain import find_event
-from fairline.store.database import fetch
+from fairline.store.database import fetch, scalar
+from fairline.store.gaps import waiting_events
 from fairline.store.runs import latest_run
 from fairline.ticks import Cause
 
@@ -16,7 +17,8 @@ _TIMES = f"""
         SELECT clock AS ts, received FROM price_log SEMI JOIN own USING (selection_id) WHERE cause <> {Cause.EXPIRED}
         UNION ALL SELECT ts, received FROM renewal_log SEMI JOIN own USING (selection_id)
     )
-    SELECT max(ts), max(received), (SELECT max(clock) FROM knowledge_log WHERE event_id = $1) FROM seen"""
+    FROM (SELECT max(ts) AS priced, max(received) AS received FROM seen),
+         (SELECT max(clock) AS last_packet, max(received) AS packet_received FROM knowledge_log WHERE event_id = $1)"""
 _QUOTED = """
     SELECT market, subject, outcome FROM selections SEMI JOIN price_log USING (selection_id)
     WHERE event_id = ? GROUP BY ALL ORDER BY ALL"""
@@ -34,11 +36,13 @@ class StoredEvent:
 
 def stored_event(connection: Connection, text: str) -> StoredEvent:
     """`text` is an id, or part of a team's name."""
-    event_id = find_event(connection, text)
+    event_id = _find_id(connection, text)
     details = fetch(connection, "SELECT home, away, start_time FROM events WHERE event_id = ?", event_id)
-    home, away, start = details.row(0)
+    home, away, start = details.row(0) if len(details) else (None, None, None)
     sides = {team.casefold(): side for team, side in ((home, "home"), (away, "away")) if team}
-    priced, received, last_packet = fetch(connection, _TIMES, event_id).row(0)
+    priced, received, last_packet, packet_received = fetch(connection, _TIMES, event_id).row(0)
+    if not priced:  # only packets have set its clock
+        priced, received = last_packet, packet_received
     expiry = timedelta(seconds=latest_run(connection)[0].prices.expiry_seconds)
     reached = None
     if priced and not (received and received - priced < expiry):
@@ -51,4 +55,12 @@ def stored_packets(connection: Connection, event: str | None, with_ended: bool) 
     query = """
         FROM packets WHERE ($1::VARCHAR IS NULL OR event_id = $1) AND ($2 OR status = 'standing')
         ORDER BY ts, event_id, name, selection_id"""
-    return fetch(connection, query, event and find_event(connection, event), with_ended)
+    packets = fetch(connection, query, event and _find_id(connection, event), with_ended)
+    is_waiting = (pl.col("status") == "standing") & pl.col("event_id").is_in(waiting_events(connection))
+    return packets.with_columns(status=pl.when(is_waiting).then(pl.lit("waiting")).otherwise("status"))
+
+
+def _find_id(connection: Connection, text: str) -> str:
+    """A packet's id need not be an event's yet."""
+    has_packets = scalar(connection, "SELECT EXISTS (FROM knowledge_log WHERE event_id = ?)", text)
+    return text if has_packets else find_event(connection, text)

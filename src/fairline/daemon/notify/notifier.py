@@ -19,7 +19,7 @@ class Notifier:
     """Call it on the event loop. Neither call waits or touches the database."""
 
     def __init__(self, settings: Notify, senders: list[Sender], feeds: dict[str, FeedState]) -> None:
-        self._settings, self._senders, self._feeds = settings, senders, feeds
+        self._settings, self.senders, self._feeds = settings, senders, feeds
 
     def feed_changed(self, name: str, is_up: bool, detail: str) -> None:
         """`detail` is passed on to the targets, so it must hold no secret."""
@@ -32,7 +32,7 @@ class Notifier:
 
     def wake(self) -> None:
         """Call it when alerts have been committed."""
-        for sender in self._senders:
+        for sender in self.senders:
             sender.wake()
 
 

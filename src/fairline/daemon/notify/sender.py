@@ -16,11 +16,15 @@ from fairline.daemon.notify.targets import NotDelivered, Target
 log = logging.getLogger(__name__)
 
 FIRST_RETRY, SLOWEST_RETRY, LONGEST_RETRY_AFTER = 1.0, 30.0, 600.0  # seconds
+_FAILING_AFTER = 3  # tries in a row
 _IDLE_SECONDS = 0.1  # between checks that find nothing, however often alerts are committed
 
 
 class Sender:
     def __init__(self, target: Target, outbox: Outbox, feeds: Mapping[str, FeedState], per_minute: int) -> None:
+        self.name = target.name
+        self.sent = self.failures = self._failures_in_a_row = 0
+        self.why_failing = ""  # once it has kept failing, and until it next takes a notice
         self._target, self._outbox, self._feeds = target, outbox, feeds
         self._sent_at: deque[float] = deque(maxlen=per_minute)
         self._unrecorded: Notice | None = None
@@ -43,7 +47,11 @@ class Sender:
             except Exception as error:  # notifications must never take the daemon down
                 asked = min(error.retry_after, LONGEST_RETRY_AFTER) if isinstance(error, NotDelivered) else 0
                 reason = str(error) if isinstance(error, NotDelivered | duckdb.Error) else type(error).__name__
-                log.warning("%s was not notified (%s); next try in %g s", self._target.name, reason, max(retry, asked))
+                log.warning("%s was not notified (%s); next try in %g s", self.name, reason, max(retry, asked))
+                self.failures += 1
+                self._failures_in_a_row += 1
+                if self._failures_in_a_row >= _FAILING_AFTER or asked > SLOWEST_RETRY:
+                    self.why_failing = reason
                 await self._pause(max(retry, asked))
                 retry = min(2 * retry, SLOWEST_RETRY)
 
@@ -59,7 +67,8 @@ class Sender:
             self._sent_at.append(time.monotonic())
             self._unrecorded = notice  # so that a full disk does not have it sent again and again
         await asyncio.to_thread(self._outbox.mark_sent, self._unrecorded)
-        self._unrecorded = None
+        self._unrecorded, self._failures_in_a_row, self.why_failing = None, 0, ""
+        self.sent += 1
         if len(self._sent_at) == self._sent_at.maxlen:
             await self._pause(self._sent_at[0] + 60 - time.monotonic())
 

@@ -18,6 +18,7 @@ export const PRICE_FORMATS = ["decimal", "american", "fractional"];
 export const THEMES = ["auto", "light", "dark"];
 
 const deadFeeds = () => Object.entries(server.pulse?.health?.feeds ?? {}).filter(([, feed]) => feed.state === "down");
+const failingTargets = () => Object.entries(server.pulse?.health?.notifications ?? {}).filter(([, each]) => each.state === "failing");
 
 function status() {
   if (server.link !== "open") return server.link === "lost" ? ["bad", "Offline"] : ["", "Not connected"];
@@ -54,6 +55,7 @@ export function warnings(usesMoment) {
   const [health, { at }] = [server.pulse?.health, route().params];
   return html`${health?.detail ? warn(`No ticks are being taken: ${health.detail}.`) : nothing}
     ${deadFeeds().map(([name, feed]) => warn(html`<strong>Feed ${name} is down:</strong> ${feed.detail}`))}
+    ${failingTargets().map(([name, target]) => warn(html`<strong>Notifications are not reaching ${name}:</strong> ${target.detail}`))}
     ${usesMoment && isLive() && Date.parse(at)
       ? html`<p class="banner">Showing ${format.when(at)}, not the present.
           <button @click=${() => choose({ at: "" })}>Back to live</button></p>`
