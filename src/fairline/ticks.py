@@ -46,8 +46,8 @@ class Status(StrEnum):
     ABANDONED = "abandoned"
     RETIRED = "retired"
     DELAYED = "delayed"
-    SCHEDULED = "scheduled"
     IN_PLAY = "in_play"
+    SCHEDULED = "scheduled"
     FINISHED = "finished"
 
 

@@ -78,7 +78,7 @@ class _LocalInput:
 
     def replay(self, settings: Settings, model: Model, on_progress: OnProgress, *, replace: bool = False) -> Summary:
         with destination(Path(settings.db), replace) as path, Store(path) as store:
-            store.begin_run(settings, model, self.fingerprints)
+            settings, model = store.begin_replay(settings, model, self.fingerprints)
             batches = self._batches(last_received(store.connection), on_progress)
             return _run_to_end(Pipeline(store, settings, model, self.feed_kinds).run(play(batches, self.speed)))
 

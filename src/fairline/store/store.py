@@ -20,6 +20,7 @@ from fairline.store.finishing import finish_events
 from fairline.store.learning import stored_learner
 from fairline.store.live import Receipt
 from fairline.store.rejects import NEW_REJECTS, REJECTIONS
+from fairline.store.runs import latest_run
 from fairline.store.schema import bring_up_to_date
 from fairline.ticks import NAME
 
@@ -72,6 +73,13 @@ class Store:
     def limit_resources(self, threads: int, megabytes_each: int = _MEGABYTES_A_THREAD) -> None:
         """Unbounded, DuckDB would keep all that it writes in memory. Past the limit, a large query works on disk."""
         self.connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * megabytes_each}MB'")
+
+    def begin_replay(self, settings: Settings, model: Model, inputs: Mapping[str, str]) -> tuple[Settings, Model]:
+        """What to work under. Files with no ticks, such as results, leave the last run's settings in force."""
+        if not inputs and scalar(self.connection, "SELECT count(*) FROM run_log"):
+            return latest_run(self.connection)
+        self.begin_run(settings, model, inputs)
+        return settings, model
 
     def begin_run(self, settings: Settings, model: Model, inputs: Mapping[str, str]) -> None:
         """Record what this run works under. `inputs` maps each file to a digest that survives its growing."""

@@ -21,7 +21,7 @@ def test_a_table_of_results(tmp_path):
         ("status", "Final/OT", "finished", "overtime"),
         ("status", "FT", "finished", "regulation"),
         ("status", "", "finished", None),
-        ("completed", "FALSE", "in_play", None),
+        ("completed", "FALSE", "scheduled", None),
         ("completed", "1.0", "finished", None),
         ("Comment", "Ret.", "retired", None),
         ("notes", "postponed from May", "finished", None),

@@ -10,6 +10,7 @@ from fairline.feeds.betfair.rows import Rows
 from fairline.feeds.betfair.start import NEVER, StartTime
 from fairline.feeds.rejects import excerpt
 from fairline.jit.records import SECOND
+from fairline.ticks import REDUCTION
 
 LONGEST_SILENCE = 24 * 3600 * SECOND  # in a file; a longer one is taken for a gap
 RESULTS = {"WINNER": "winner", "LOSER": "loser", "PLACED": "placed", "REMOVED": "removed", "REMOVED_VACANT": "removed"}
@@ -158,6 +159,9 @@ class Market:
                 is_dead_heat = listed.status == "WINNER" and winners > definition.number_of_winners
                 if not (is_dead_heat if bet.line is None else bet.line % 0.5):
                     self._rows.settle(bet, RESULTS[listed.status])
+                factor = listed.adjustment_factor
+                if listed.status == "REMOVED" and isinstance(factor, float) and 0 <= factor < 100:
+                    self._rows.settle(bet._replace(line=factor / 100), REDUCTION)
             runner.status = listed.status
 
 

@@ -24,6 +24,7 @@ class RunnerDefinition(Struct, rename="camel", gc=False):
     sort_priority: int = 0
     hc: Handicap | None = None
     name: str | None = None
+    adjustment_factor: float | str | None = None  # in percent; Betfair writes a missing number as "NaN"
 
     @property
     def key(self) -> RunnerKey:

@@ -8,6 +8,7 @@ import polars as pl
 
 from fairline.feeds.parsing import names, standing
 from fairline.feeds.parsing.cells import is_blank
+from fairline.feeds.parsing.columns import TICK_FIELDS
 from fairline.feeds.parsing.standing import Standing
 from fairline.feeds.parsing.statistics import STATISTIC_FIELDS, OnReject
 from fairline.feeds.rejects import excerpt
@@ -24,7 +25,7 @@ _STANDINGS: dict[str, tuple[str, Callable[[str], Standing]]] = {
     "status": ("game_status match_status event_status status_short status_name", standing.status),
     "completed": (
         "complete is_completed finished is_finished final is_final played",
-        partial(standing.flag, Standing(Status.FINISHED), Standing(Status.IN_PLAY)),
+        partial(standing.flag, Standing(Status.FINISHED), Standing(Status.SCHEDULED)),
     ),
     "postponed": ("is_postponed", partial(standing.flag, Standing(Status.POSTPONED), Standing())),
     "cancelled": ("canceled is_cancelled walkover", partial(standing.flag, Standing(Status.CANCELLED), Standing())),
@@ -33,7 +34,8 @@ _STANDINGS: dict[str, tuple[str, Callable[[str], Standing]]] = {
         "ot extra_time aet",
         partial(standing.flag, Standing(counts=Counts.OVERTIME), Standing(counts=Counts.REGULATION)),
     ),
-    "unit": ("score_unit score_type duration period", standing.unit),
+    "period": (TICK_FIELDS["period"], standing.unit),
+    "unit": ("score_unit score_type duration", standing.unit),
     "stage": ("round phase", standing.stage),
     "remark": ("state comment comments note notes remarks result", standing.remark),
 }
@@ -60,6 +62,8 @@ def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
         if _SUMMARY_ROW.fullmatch(row["event_id"] or ""):
             continue
         try:
+            if re.fullmatch(r"[hqps]\d", names.period(row.get("period") or "") or ""):
+                continue  # the score of a half or another part
             status, counts = _standing(row)
             scores = _scores(row) if status in (None, Status.FINISHED) else {}
             if not (scores or status):

@@ -42,7 +42,8 @@ class ClusterInput:
         events = pl.concat(each.events for each in inventories)
         at_once = SHARDS_PER_THREAD * thread_count(self.client)
         with destination(Path(settings.db), replace) as path, _all_or_nothing(path) as store:
-            store.begin_run(settings, model, {file.name: fingerprint for file, fingerprint in fingerprints})
+            inputs = {file.name: fingerprint for file, fingerprint in fingerprints}
+            settings, model = store.begin_replay(settings, model, inputs)
             on_progress("planning", 0)
             received = last_received(store.connection)
             plan = plan_shards(events, store, settings.matching, at_once)

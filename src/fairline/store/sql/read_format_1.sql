@@ -1,5 +1,13 @@
 -- The views that a format 1 file lacks, for one read-only connection.
 
+CREATE TEMP VIEW events AS
+SELECT event_id, sport, home, away, start_time, home_score, away_score,
+       CASE WHEN home_score IS NOT NULL THEN 'finished' WHEN last_seen >= start_time THEN 'in_play'
+            ELSE 'scheduled' END AS status,
+       NULL::VARCHAR AS score_counts
+FROM event_log LEFT JOIN results USING (event_id) LEFT JOIN event_progress USING (event_id)
+QUALIFY row_number() OVER (PARTITION BY event_id ORDER BY step DESC) = 1;
+
 CREATE TEMP VIEW book_closes AS
 SELECT event_id, market, subject, outcome, book, side, close_ts AS ts, close_line AS line, close_price AS price,
        close_selection_id AS selection_id

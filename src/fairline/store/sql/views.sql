@@ -1,8 +1,5 @@
 -- Rewritten whenever a writer opens the file. They must work in a plain DuckDB 1.4 client.
 
--- DuckDB 2 stores `if` in a view as a call, and 1.4 has no such function. Every view in the file relies on this.
-CREATE OR REPLACE MACRO "if"(test, yes, otherwise) AS CASE WHEN test THEN yes ELSE otherwise END;
-
 -- A Beta's 5% quantile in closed form: the cube roots of its two gammas are nearly normal (Paulson's method).
 -- An outcome worth under a quarter of an observation counts as a quarter, which widens its interval a little.
 CREATE OR REPLACE MACRO cube_root_ratio(a, b, z) AS
@@ -12,11 +9,6 @@ CREATE OR REPLACE MACRO lower_tail_odds(wins, losses) AS
     wins / losses * cube_root_ratio(least(1 / (9 * wins), 0.5), 1 / (9 * losses), 1.6448536269514722::DOUBLE) ** 3;
 CREATE OR REPLACE MACRO beta_low(p, nu) AS 1 - 1 / (1 + lower_tail_odds(p * nu, greatest((1 - p) * nu, 0.25)));
 CREATE OR REPLACE MACRO beta_high(p, nu) AS 1 - beta_low(1 - p, nu);
-
-CREATE OR REPLACE VIEW events AS
-SELECT event_id, sport, home, away, start_time, home_score, away_score
-FROM event_log LEFT JOIN results USING (event_id)
-QUALIFY row_number() OVER (PARTITION BY event_id ORDER BY step DESC) = 1;
 
 CREATE OR REPLACE VIEW price_history AS
 SELECT ts, event_id, book, market, subject, line, outcome, if(lay, 'lay', 'back') AS side, price,
@@ -43,39 +35,6 @@ CREATE OR REPLACE VIEW closes AS
 SELECT last_prematch AS ts, event_id, market, subject, line, outcome, fair_prob, nu, at_risk, selection_id, in_last_step
 FROM finished_closes JOIN selections USING (selection_id) JOIN finished_events USING (event_id);
 
-CREATE OR REPLACE VIEW settlements AS
-SELECT selection_id, s.event_id, s.market, s.subject, s.line, s.outcome, arg_max(result, v.rowid) AS result
-FROM settlement_log v JOIN events e USING (event_id)
-JOIN selections s ON s.event_id = v.event_id AND s.market = v.market
- AND s.subject IS NOT DISTINCT FROM v.subject AND s.line IS NOT DISTINCT FROM v.line
- AND s.outcome = CASE v.outcome WHEN e.home THEN 'home' WHEN e.away THEN 'away' ELSE v.outcome END
-WHERE result IN ('winner', 'loser', 'placed', 'removed')
-GROUP BY ALL;
-
--- How backing each selection turned out: the share of the stake that won (up to 1) or lost (down to -1).
-CREATE OR REPLACE VIEW grades AS
-WITH with_draw AS (
-    SELECT event_id FROM selections WHERE market = 'h2h' AND outcome = 'draw' AND subject IS NULL
-), scored AS (
-    SELECT selection_id,
-           CASE WHEN market = 'h2h' AND outcome IN ('home', 'away', 'draw') THEN
-                    CASE WHEN home_score <> away_score THEN if((outcome = 'home') = (home_score > away_score) AND outcome <> 'draw', 1, -1)
-                         WHEN outcome = 'draw' THEN 1
-                         ELSE if(event_id IN (FROM with_draw), -1, 0) END
-                WHEN market IN ('spreads', 'alternate_spreads') THEN
-                    CASE outcome WHEN 'home' THEN home_score - away_score WHEN 'away' THEN away_score - home_score END + line
-                WHEN market IN ('totals', 'alternate_totals') THEN
-                    CASE outcome WHEN 'over' THEN 1 WHEN 'under' THEN -1 END * (home_score + away_score - line)
-           END AS ahead_by
-    FROM selections JOIN results USING (event_id)
-    WHERE subject IS NULL
-)
-SELECT selection_id, result = 'removed' AS is_removed,
-       CASE WHEN is_removed THEN 0
-            WHEN ahead_by IS NOT NULL THEN sign(ahead_by) * if(abs(ahead_by) = 0.25, 0.5, 1.0)
-            ELSE if(result = 'winner' OR (result = 'placed' AND starts_with(market, 'top_')), 1, -1) END::DOUBLE AS won
-FROM (FROM scored WHERE ahead_by IS NOT NULL) FULL JOIN settlements USING (selection_id);
-
 -- What is known of an alert before its event closes. It is much cheaper to read than `alerts`.
 CREATE OR REPLACE VIEW fired_alerts AS
 SELECT left(md5(to_json([event_id, market, subject, line::VARCHAR, outcome, book, lay::VARCHAR, price::VARCHAR,
@@ -89,13 +48,16 @@ LEFT JOIN (FROM alert_end_log WHERE is_confirmed OR NOT lapsed) c USING (ts, sel
 CREATE OR REPLACE VIEW alerts AS
 WITH joined AS (
     SELECT a.*,
-           (if(a.lay, a.price / (a.price - 1), a.price) - 1) * (1 - a.commission) AS winnings,
+           coalesce(r.reduced_price, a.price) AS settled_price,  -- a lay keeps its winnings, and has less to lose
+           if(a.lay, 1 / (a.price - 1), settled_price - 1) * (1 - a.commission) AS winnings,
+           if(a.lay, (settled_price - 1) / (a.price - 1), 1) AS losses,
            if(a.lay, 1 - k.fair_prob, k.fair_prob) AS closing_chance, k.fair_prob AS closing_prob,
            k.at_risk AS closing_at_risk, if(a.lay, -g.won, g.won) AS won,
-           coalesce(g.is_removed, n.selection_id IS NOT NULL AND e.event_id IS NOT NULL) AS is_void,
+           if(g.won IS NULL, n.selection_id IS NOT NULL AND e.event_id IS NOT NULL, void_reason IS NOT NULL) AS is_void,
            CASE WHEN a.in_play THEN 'fired in play'
                 WHEN e.event_id IS NULL THEN 'not started'
-                WHEN is_void THEN 'non-runner'
+                WHEN is_void AND coalesce(void_reason, '') NOT IN ('abandoned', 'retired')
+                    THEN coalesce(void_reason, 'non-runner')
                 WHEN NOT e.has_close THEN 'no prices in the last three hours'
                 WHEN a.ts >= e.last_prematch OR a.step > k.closing_step THEN 'fired at the close'
                 WHEN k.selection_id IS NULL THEN 'line not priced at the close'
@@ -104,15 +66,16 @@ WITH joined AS (
     LEFT JOIN started_events e ON e.event_id = a.event_id
     LEFT JOIN finished_closes k ON k.selection_id = a.selection_id
     LEFT JOIN non_runners n ON n.selection_id = a.selection_id
-    LEFT JOIN grades g ON g.selection_id = a.selection_id
+    LEFT JOIN verdicts g ON g.selection_id = a.selection_id
+    LEFT JOIN reductions r ON (r.step, r.selection_id, r.book, r.lay) = (a.step, a.selection_id, a.book, a.lay)
 )
 SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
        fair_prob, fair_lo, fair_hi, nu,
        edge, prob_edge, min_price, stake, closed_ts,
-       if(no_clv_reason IS NULL, closing_at_risk * (closing_chance * (1 + winnings) - 1), NULL) AS clv,
+       if(no_clv_reason IS NULL, closing_at_risk * (closing_chance * (losses + winnings) - losses), NULL) AS clv,
        CASE WHEN is_void THEN 'void' WHEN won = 1 THEN 'win' WHEN won = 0.5 THEN 'half_win' WHEN won = 0 THEN 'push'
             WHEN won = -0.5 THEN 'half_loss' WHEN won = -1 THEN 'loss' END AS result,
-       CASE WHEN is_void THEN 0 WHEN won > 0 THEN won * winnings ELSE won END AS profit,
+       CASE WHEN is_void THEN 0 WHEN won > 0 THEN won * winnings ELSE won * losses END AS profit,
        no_clv_reason, amount, commission, at_risk, sources, in_play, step, selection_id
 FROM joined;
 
