@@ -20,7 +20,7 @@ _JOINED = "FROM {} JOIN selections USING (selection_id)"
 QUERIES = {
     "order of prices": _RANKED.format("price_history"),
     "order of posteriors": _RANKED.format("fair_prices"),
-    "grades": _JOINED.format("grades"),
+    "grades": _JOINED.format("(SELECT selection_id, won FROM grades)"),
     "renewals": _JOINED.format("renewal_log"),
     "runs": "SELECT digest, inputs FROM run_log",
 }
