@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 from fairline.config.settings import Matching
 from fairline.jit.records import NO_TIME
-from fairline.matching.fit import MINUTE, Fit, fit, pair_up, sides
-from fairline.matching.listing import Listing, Status
+from fairline.matching.doubleheaders import Verdict
+from fairline.matching.fit import MINUTE, Fit, fit, may_be_doubleheader, pair_up, sides
+from fairline.matching.listing import NOT_COMPARED, Listing, Status
 from fairline.matching.listings import Listings
 from fairline.matching.names import NameResolver
 from fairline.matching.starts import event_start, move_start
 
 LISTED_TWICE, TEAM_CHANGED = "one feed lists the game twice", "a source changed a team"
+PRICES_DIFFER = "the starts and the moneylines differ, as in a doubleheader"
 
 
 class Sighting(NamedTuple):
@@ -65,6 +67,18 @@ class Assigner:
             listing.decided_ts = ts
             self._separate(listing, "split", None)
 
+    def judge_prices(self, listing: Listing, verdict: Verdict) -> None:
+        """Settle a merge that awaited the listing's moneyline."""
+        first, *others = self._event(listing)
+        self._set_reason(listing, None)
+        if verdict == "first to price":
+            if first is not listing and not first.reason:
+                self._set_reason(first, NOT_COMPARED)
+        elif verdict == "differs":
+            for joined in others if listing is first else [listing]:
+                if joined.status == "merged" and (joined is listing or may_be_doubleheader(joined, first)):
+                    self._separate(joined, "doubtful", PRICES_DIFFER)
+
     def _update_details(self, listing: Listing, seen: Sighting) -> bool:
         """False if there was nothing new. Only a listing's own feed can rename it."""
         may_rename = listing.home is None or seen.feed == listing.feeds.partition(" ")[0]
@@ -114,6 +128,8 @@ class Assigner:
                 self._undo_worse_merge(listing, found)
         else:
             self._merge(listing, best.other, best.pairing.is_reversed, "merged")
+            if may_be_doubleheader(listing, best.other):
+                self._set_reason(best.other if listing.is_first else listing, NOT_COMPARED)
 
     def _fits(self, listing: Listing) -> list[Fit]:
         """The best fit in each other event, best first."""
@@ -132,6 +148,8 @@ class Assigner:
         spelling = listing.origin, listing.home, listing.away
         if self._share_authority(listing, other) or any((m.origin, m.home, m.away) == spelling for m in event):
             return LISTED_TWICE  # a relay may carry several sources, but the same words point to one
+        if PRICES_DIFFER in (listing.reason, other.reason):
+            return PRICES_DIFFER
         if not self._is_automatic:
             return "automatic matching is off"
         if listing is self._new_listing:
@@ -180,6 +198,9 @@ class Assigner:
         if (listing.status, listing.doubted_id, listing.reason) != (status, doubted, reason):
             listing.status, listing.doubted_id, listing.reason, listing.judged_ts = status, doubted, reason, self._now
             self._listings.changed(listing)
+
+    def _set_reason(self, listing: Listing, reason: str | None) -> None:
+        self._set_status(listing, listing.status, listing.doubted_id, reason)
 
     def _event(self, listing: Listing) -> list[Listing]:
         return self._listings.events[listing.event_id]

@@ -5,11 +5,12 @@ from typing import NamedTuple
 from fairline.jit.records import HOUR, SECOND
 from fairline.matching.listing import Listing
 from fairline.matching.names import Likeness, NameResolver, TeamName, likeness
-from fairline.matching.sports import LONG_GAME_SPORTS, game_of, overlap, sport_key
+from fairline.matching.sports import LONG_GAME_SPORTS, game_of, has_doubleheaders, overlap, sport_key
 
 MINUTE = 60 * SECOND
 DOUBT_WINDOW = 12 * HOUR  # listings further apart are not compared
 SHORT_GAME_WINDOW = 20 * MINUTE
+_ROUNDED_STARTS = MINUTE  # one feed's 19:06 is another's 19:05
 
 Sides = tuple[TeamName, TeamName]
 
@@ -44,6 +45,11 @@ def pair_up(ours: Sides, theirs: Sides) -> Pairing | None:
         return None
     worse, better = max(straight, crossed)
     return Pairing(worse, better, crossed > straight)
+
+
+def may_be_doubleheader(one: Listing, other: Listing) -> bool:
+    is_apart = abs(one.start_time - other.start_time) > _ROUNDED_STARTS
+    return is_apart and any(has_doubleheaders(sport_key(listing.sport)) for listing in (one, other))
 
 
 def fit(resolver: NameResolver, listing: Listing, other: Listing, window: int) -> Fit | None:

@@ -12,6 +12,8 @@ from fairline.ticks import TIME
 
 Status = Literal["alone", "doubtful", "merged", "confirmed", "split"]
 
+NOT_COMPARED = "the moneylines are not yet compared"  # the reason of a merge that its prices may still undo
+
 _TIMES = ("start_time", "described_ts", "judged_ts", "decided_ts")
 
 

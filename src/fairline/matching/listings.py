@@ -91,10 +91,10 @@ class Listings:
         unlogged, self._unlogged = self._unlogged, {}
         return as_frame(unlogged.values()) if unlogged else None
 
-    def evict_old(self, now: int) -> list[str]:
-        """Once a day, drop the events that are over and safely stored. Returns their listings' ids."""
+    def evict_old(self, now: int) -> list[str] | None:
+        """Once a day, drop the events that are over and safely stored, and return their listings' ids."""
         if now - self._evicted_at < DAY:
-            return []
+            return None
         committed, dropped = self._last_committed_entry(), []
         for event_id in self.events.keys() - self._fetched:
             if all(

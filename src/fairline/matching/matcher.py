@@ -1,11 +1,11 @@
-"""The stage before the engine: gives each row its event's id, teams and start."""
+"""The stage before the engine: gives each row its event's id, teams and start, and one spelling for each name."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fairline.config.settings import Matching
 from fairline.engine.engine import Changes
@@ -14,17 +14,20 @@ from fairline.feeds.decisions import DECISION, Decision
 from fairline.jit.codes import text_of
 from fairline.jit.records import NO_TIME
 from fairline.matching.assigner import Assigner, Departure, Sighting
+from fairline.matching.doubleheaders import Moneylines
+from fairline.matching.frames import Insert, columns_of, with_inserts, with_rewritten
+from fairline.matching.listing import NOT_COMPARED
 from fairline.matching.listings import Listings
 from fairline.matching.names import NameResolver
-from fairline.matching.routes import Routes, columns_of, rewritable, with_rewritten
+from fairline.matching.overtime import Overtime
+from fairline.matching.routes import Routes, rewritable
 from fairline.matching.rows import Columns
+from fairline.matching.spelling.speller import Speller
 from fairline.matching.starts import event_start
 from fairline.store.store import Store
-from fairline.ticks import SETTLEMENTS, TICKS, TIME, Action, Batch
+from fairline.ticks import SETTLEMENTS, TICKS, Action, Batch
 
 RELAYS = ("ticks", "http", "mqtt")  # kinds of feed that pass on several sources' ids, so may have two for one game
-
-Insert = dict[str, Any]  # a row to add to the batch, with the number of the row that it goes before
 
 
 class Matcher:
@@ -32,6 +35,7 @@ class Matcher:
         resolver = NameResolver(settings.aliases)
         self._listings, self._routes = Listings(store, resolver), Routes(settings)
         self._assigner = Assigner(self._listings, resolver, settings)
+        self._speller, self._moneylines = Speller(store, resolver, Overtime(settings)), Moneylines(store, resolver)
         self._feed_kinds = feed_kinds
         self._origins: dict[str, str] = {}
         self._authorities: dict[str, str | None] = {}
@@ -44,8 +48,12 @@ class Matcher:
         """The batch for the engine, and the rows that must be committed with the engine's output."""
         self._origins.update(batch.origins)
         if len(batch.ticks):
-            ticks = self._route_ticks(batch.ticks)
+            routed = self._route_ticks(batch.ticks, rows := columns_of(batch.ticks))
+            ticks, rejects = self._speller.apply(routed, rows if routed is batch.ticks else columns_of(routed))
             batch = batch if ticks is batch.ticks else replace(batch, ticks=ticks)
+            if rejects is not None:
+                batch = replace(batch, rejects=pl.concat([batch.rejects, rejects]))
+            self._evict_old(int(rows.ts[-1] if rows.received[-1] == NO_TIME else rows.received[-1]))
         if len(batch.results):
             batch = replace(batch, results=self._route_results(batch.results))
         if len(batch.settlements):
@@ -53,13 +61,13 @@ class Matcher:
         log = self._listings.take_log()
         return batch, {} if log is None else {"listings": log}
 
-    def _route_ticks(self, ticks: pl.DataFrame) -> pl.DataFrame:
+    def _route_ticks(self, ticks: pl.DataFrame, rows: Columns) -> pl.DataFrame:
         """Scan to the next row that changes a listing, rewrite the rows before it, apply the change, and repeat."""
-        rows, row, has_fetched = columns_of(ticks), 0, False
+        row, has_fetched, watched = 0, False, np.zeros(len(ticks), np.bool_)
         records, before, decisions = None, {}, []
         inserts: list[Insert] = []
         while row < len(ticks):
-            changed_row, must_rewrite = self._routes.find_change(rows, row)
+            changed_row, must_rewrite = self._routes.find_change(rows, row, watched)
             if must_rewrite:
                 if records is None:
                     before = rewritable(records := as_records(tick_columns(ticks)))
@@ -77,20 +85,31 @@ class Matcher:
             elif rows.action[row] >= Action.PRIOR:
                 row += 1
             else:
-                inserts += self._observe(rows, row)
-        now = rows.ts[-1] if rows.received[-1] == NO_TIME else rows.received[-1]
-        if dropped := self._listings.evict_old(int(now)):
-            self._routes.forget(dropped)
+                inserts += self._observe(ticks, rows, row, watched)
+        self._moneylines.note(ticks, watched)
         ticks = ticks if records is None else with_rewritten(ticks, before, records)
-        return _with_inserts(ticks, inserts, decisions) if inserts or decisions else ticks
+        return with_inserts(ticks, inserts, decisions) if inserts or decisions else ticks
 
-    def _observe(self, rows: Columns, row: int) -> list[Insert]:
+    def _evict_old(self, now: int) -> None:
+        if (dropped := self._listings.evict_old(now)) is not None:
+            self._routes.forget(dropped)
+            self._moneylines.forget(dropped)
+            self._speller.evict(self._listings.events)
+
+    def _observe(self, ticks: pl.DataFrame, rows: Columns, row: int, watched: NDArray[np.bool_]) -> list[Insert]:
         ts, source_id, feed = int(rows.ts[row]), text_of(rows.event_id[row]) or "", text_of(rows.feed[row])
         details = text_of(rows.sport[row]), text_of(rows.home[row]), text_of(rows.away[row]), int(rows.start_time[row])
         name = feed or "ticks"
+        if source_id not in self._listings.by_id:
+            self._moneylines.seen_whole.add(source_id)
         self._assigner.observe(
             Sighting(ts, source_id, name, self._origins.pop(source_id, name), self._authority(name), *details)
         )
+        if (listing := self._listings.by_id[source_id]).reason == NOT_COMPARED:
+            self._moneylines.note(ticks, watched)
+            event, step = self._listings.events[listing.event_id], ticks[rows.step_at(row)]
+            if verdict := self._moneylines.compare(listing, event, step):
+                self._assigner.judge_prices(listing, verdict)
         self._update_routes()
         self._routes.allow_feed(source_id, feed)
         return self._withdraw_departed(row, lambda departure: (ts, int(rows.received[row])))
@@ -147,7 +166,10 @@ class Matcher:
         before = rewritable(records := as_records(tick_columns(ticks.select(*TICKS))))
         self._routes.learn_variants(records)
         self._routes.rewrite(records, 0, len(records))
-        return with_rewritten(ticks, before, records).select(*SETTLEMENTS).cast(SETTLEMENTS)
+        ticks = with_rewritten(ticks, before, records).with_columns(action=pl.lit(Action.DETAILS.value, pl.UInt8))
+        ticks, _ = self._speller.apply(ticks, columns_of(ticks))
+        self._speller.note_settled(ticks["event_id"])
+        return ticks.select(*SETTLEMENTS).cast(SETTLEMENTS)
 
     def _fetch(self, source_ids: pl.Series) -> None:
         self._listings.fetch(source_ids.drop_nulls().unique().to_list())
@@ -169,16 +191,6 @@ class Matcher:
             self._authorities[feed] = None if kind in RELAYS else kind
             self._routes.register_source(feed, kind)
         return self._authorities[feed]
-
-
-def _with_inserts(ticks: pl.DataFrame, inserts: list[Insert], removed: list[int]) -> pl.DataFrame:
-    """Each new row joins the step of the row that it goes before."""
-    places = [insert["before_row"] for insert in inserts]
-    cells = {name: [insert.get(name) for insert in inserts] for name in TICKS} | {"step": ticks["step"][places]}
-    for name in ("ts", "received", "start_time"):
-        cells[name] = pl.Series(cells[name], dtype=pl.Int64).replace(NO_TIME, None).cast(TIME)
-    order = np.insert(np.arange(len(ticks)), places, len(ticks) + np.arange(len(places)))
-    return pl.concat([ticks, pl.DataFrame(cells, TICKS)])[order[~np.isin(order, removed)]]
 
 
 def _typed(rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,28 +1,24 @@
 """Builds the lookup tables for the compiled code in `rows`, and converts frames to and from its records."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from fairline.config.books import KNOWN_BOOKS, keys_meant_by
 from fairline.config.settings import Matching
-from fairline.engine.frames import tick_columns
-from fairline.jit.codes import anchor, as_names, as_times, code_of, text_of
+from fairline.jit.codes import anchor, code_of, text_of
 from fairline.jit.compiler import compiled
-from fairline.jit.records import NO_NAME, NO_TIME, Table, columns, table_of
-from fairline.matching.listing import Listing
+from fairline.jit.records import NO_NAME, NO_TIME, columns, table_of
+from fairline.matching.frames import grown
+from fairline.matching.listing import NOT_COMPARED, Listing
+from fairline.matching.overtime import REGULATION, SPORT
 from fairline.matching.rows import Columns, NameVariants, Route, find_change, rewrite
-from fairline.matching.sports import is_within, sport_key
+from fairline.matching.sports import has_doubleheaders, is_within, sport_key
 from fairline.matching.starts import event_start
-from fairline.ticks import NAME, TIME
 
-Row = TypeVar("Row")
-
-REGULATION = "_regulation"
 _TRANSLATED = ("home", "away", "market", "subject", "outcome")
 _SIDE = re.compile(r"(?<![^\W_])(home|away)(?![^\W_])", re.IGNORECASE)
 _SCORE = re.compile(r"^(\d+)( ?[-:] ?)(\d+)$")
@@ -32,8 +28,9 @@ class Routes:
     def __init__(self, settings: Matching) -> None:
         self._keep_codes = anchor()
         self._routes, self._variants = table_of(Route, 1), table_of(NameVariants, 1)
+        self._moneyline = code_of("h2h")
         self._markets = settings.regulation_markets
-        known = ("icehockey", [key for key, book in KNOWN_BOOKS.items() if book.overtime == "excluded"])
+        known = (SPORT, [key for key, book in KNOWN_BOOKS.items() if book.overtime == "excluded"])
         self._rules = [
             (sport_key(sport), {key for source in sources for key in keys_meant_by(source)})
             for sport, sources in (known, *settings.regulation_time.items())
@@ -42,9 +39,9 @@ class Routes:
             for source in sources:
                 self.register_source(source, source)
 
-    def find_change(self, rows: Columns, first: int) -> tuple[int, bool]:
-        changed_row, must_rewrite = compiled(find_change)(self._routes, self._variants, rows, first)
-        return changed_row, must_rewrite
+    def find_change(self, rows: Columns, first: int, watched: NDArray[np.bool_]) -> tuple[int, bool]:
+        row, must_rewrite = compiled(find_change)(self._routes, self._variants, rows, first, self._moneyline, watched)
+        return row, must_rewrite
 
     def learn_variants(self, records: NDArray[Any]) -> None:
         """Call it before `rewrite`."""
@@ -63,8 +60,11 @@ class Routes:
             feeds = listing.feeds.split()
             if not route["is_known"]:
                 route["is_known"], route["latest"], route["received"] = True, NO_TIME, NO_TIME
+                route["looked_at"] = NO_TIME
                 route["feed"] = route["other_feed"] = code_of(feeds[0])
             route["sport"], route["rules"] = code_of(listing.sport), rules
+            route["is_watched"] = has_doubleheaders(sport)
+            route["awaits_moneyline"] = listing.reason == NOT_COMPARED
             route["home"], route["away"] = code_of(listing.home), code_of(listing.away)
             route["start"], route["described"], route["is_shared"] = listing.start_time, listing.described_ts, is_shared
             if is_shared:
@@ -82,7 +82,7 @@ class Routes:
     def register_source(self, name: str, kind: str) -> None:
         """A rule may name a book, a feed, or a feed's kind."""
         known_as = {name.lower(), name.lower().partition("/")[0], kind}
-        self._variants = _grown(self._variants, code := code_of(name))
+        self._variants = grown(self._variants, code := code_of(name))
         rules = sum(1 << bit for bit, (_, sources) in enumerate(self._rules) if known_as & sources)
         columns(self._variants)["rules"][code] = rules
 
@@ -95,11 +95,11 @@ class Routes:
         return (int(route["latest"]), int(route["received"])) if route["is_known"] else (NO_TIME, NO_TIME)
 
     def _route(self, source_id: str) -> Any:
-        self._routes = _grown(self._routes, code := code_of(source_id))
+        self._routes = grown(self._routes, code := code_of(source_id))
         return columns(self._routes)[code]
 
     def _learn(self, codes: NDArray[Any]) -> None:
-        self._variants = _grown(self._variants, int(codes.max(initial=0)))
+        self._variants = grown(self._variants, int(codes.max(initial=0)))
         new = codes[~columns(self._variants)["is_known"][codes]]
         for code in np.unique(new).tolist() if len(new) else ():
             text = text_of(code) or ""
@@ -111,42 +111,11 @@ class Routes:
                 self._learn(np.array([variants["in_regulation"]]))
 
 
-def columns_of(ticks: pl.DataFrame) -> Columns:
-    given = tick_columns(ticks, Columns._fields)
-    for values in given.values():
-        values.flags.writeable = False  # as some are already, so that the scan is compiled once
-    return Columns._make(given[name] for name in Columns._fields)
-
-
-def with_rewritten(ticks: pl.DataFrame, before: Mapping[str, NDArray[Any]], records: NDArray[Any]) -> pl.DataFrame:
-    """`ticks`, with those columns of `records` that are no longer as they were."""
-    ticks = ticks.clone()
-    for name, old in before.items():
-        if not np.array_equal(old, values := np.ascontiguousarray(records[name])):
-            place = ticks.get_column_index(name)
-            ticks.replace_column(place, _series(name, values, ticks.dtypes[place]))
-    return ticks
-
-
 def rewritable(records: NDArray[Any]) -> dict[str, NDArray[Any]]:
     return {name: records[name].copy() for name in ("event_id", "start_time", "price", *_TRANSLATED)}
-
-
-def _series(name: str, values: NDArray[Any], kind: pl.DataType) -> pl.Series:
-    if kind in (NAME, TIME):
-        return (as_names if kind == NAME else as_times)(values).alias(name)
-    return pl.Series(name, np.where(values, values, np.nan), nan_to_null=True)  # a price, which 0 withdraws
 
 
 def _mirror(text: str) -> str:
     if score := _SCORE.match(text):
         return score[3] + score[2] + score[1]
     return _SIDE.sub(lambda side: "away" if side[0].lower() == "home" else "home", text)
-
-
-def _grown(table: Table[Row], code: int) -> Table[Row]:
-    if code < len(table):
-        return table
-    grown = np.zeros(2 * code + 2, columns(table).dtype)
-    grown[: len(table)] = table
-    return grown

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from fairline.engine.state.journal import Tick
 from fairline.feeds.decisions import DECISION
-from fairline.jit.compiler import kernel
+from fairline.jit.compiler import compiled, kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Count, Name, Table, Time
 from fairline.ticks import Action
 
@@ -33,6 +33,10 @@ class Route:
     event_away: Name
     event_start: Time
     rules: Count  # a bit for each entry of `regulation_time` that covers its sport
+    # Where it may be one game of a doubleheader:
+    is_watched: bool
+    awaits_moneyline: bool
+    looked_at: Time
 
 
 class NameVariants:
@@ -48,6 +52,7 @@ class NameVariants:
 class Columns(NamedTuple):
     """Views of a batch, since copying it would cost more than looking through it."""
 
+    step: NDArray[Any]
     action: NDArray[Any]
     ts: NDArray[Any]
     received: NDArray[Any]
@@ -58,10 +63,26 @@ class Columns(NamedTuple):
     home: NDArray[Any]
     away: NDArray[Any]
     book: NDArray[Any]
+    market: NDArray[Any]
+    subject: NDArray[Any]
+    outcome: NDArray[Any]
+
+    def step_at(self, row: int) -> slice:
+        return slice(*compiled(_step_around)(self.step, row))
 
 
-def find_change(routes: Table[Route], variants: Table[NameVariants], rows: Columns, first: int) -> tuple[int, bool]:
-    """The next row that changes its listing, and whether any before it must be rewritten."""
+def find_change(
+    routes: Table[Route],
+    variants: Table[NameVariants],
+    rows: Columns,
+    first: int,
+    moneyline: int,
+    watched: NDArray[Any],
+) -> tuple[int, bool]:
+    """The next row that may change its listing, and whether any before it must be rewritten.
+
+    On the way, it marks in `watched` the moneylines that may be of a doubleheader.
+    """
     must_rewrite = False
     for row in range(first, len(rows.ts)):
         code = rows.event_id[row]
@@ -84,6 +105,11 @@ def find_change(routes: Table[Route], variants: Table[NameVariants], rows: Colum
                 or route.sport == NO_NAME != rows.sport[row]
             ):
                 return row, must_rewrite
+        if route.awaits_moneyline and route.looked_at != ts:
+            route.looked_at = ts
+            if _step_has(rows, row, moneyline):
+                return row, must_rewrite
+        watched[row] = route.is_watched and rows.market[row] == moneyline
         if ts >= route.latest:
             route.latest, route.received = ts, rows.received[row]
         if route.is_shared or (route.rules and _is_regulation(route, variants, feed, rows.book[row])):
@@ -107,6 +133,26 @@ def rewrite(routes: Table[Route], variants: Table[NameVariants], ticks: Table[Ti
         if tick.event_id != route.event and route.event_home != NO_NAME:
             _translate_names(route, variants, tick)
         tick.event_id, tick.start_time = route.event, route.event_start
+
+
+def _step_around(steps: NDArray[Any], row: int) -> tuple[int, int]:
+    first, end = row, row + 1
+    while first and steps[first - 1] == steps[row]:
+        first -= 1
+    while end < len(steps) and steps[end] == steps[row]:
+        end += 1
+    return first, end
+
+
+@kernel
+def _step_has(rows: Columns, first: int, market: int) -> bool:
+    """Whether the rest of this row's step has the market for the same listing."""
+    for row in range(first, len(rows.ts)):
+        if rows.step[row] != rows.step[first]:
+            break
+        if rows.market[row] == market and rows.event_id[row] == rows.event_id[first]:
+            return True
+    return False
 
 
 @kernel

@@ -16,11 +16,14 @@ LONG_GAME_SPORTS = (
     "rugbyunion",
     "soccer",
 )
+# Teams in these may play twice running, with a placeholder for the second game's start.
+_DOUBLEHEADERS = ("baseball", "softball", "table_tennis", "tabletennis")
 _KEYS = {
     "american_football": "americanfootball",
     "australian_rules": "aussierules",
     "cfb": "americanfootball_ncaaf",
     "epl": "soccer_epl",
+    "hockey_nhl": "icehockey_nhl",
     "ice_hockey": "icehockey",
     "mlb": "baseball_mlb",
     "mls": "soccer_usa_mls",
@@ -53,6 +56,10 @@ def is_within(sport: str, wider: str) -> bool:
 
 def overlap(one: str, other: str) -> bool:
     return is_within(one, other) or is_within(other, one)
+
+
+def has_doubleheaders(sport: str) -> bool:
+    return sport.startswith(_DOUBLEHEADERS)
 
 
 def is_womens(sport: str) -> bool:
