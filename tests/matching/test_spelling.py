@@ -118,8 +118,20 @@ def test_a_later_run_s_prices_and_forecasts_reach_the_same_player_and_team(scene
         "ts,event_id,market,subject,line,outcome,probability,nu\n"
         f"{at(1).isoformat()},g1,player_points,jose ruiz,20.5,over,0.6,500\n"
         f"{at(1).isoformat()},g1,h2h,,,LA Rams,0.6,500\n"
+        f"{at(1).isoformat()},g1,h2h,,,Seahawks,0.4,500\n"
     )
     scene.rows = []
     assert not fairline.replay([prop(scene, 2, "soft", "JOSE RUIZ").write("more.csv"), forecasts], scene.db).rejected
     assert subjects(scene) == [("José Ruiz Jr.", 4), (None, 3)]
     assert min(scene.fair("over", "player_points", where="subject = 'José Ruiz Jr.'"), scene.fair()) > 0.505
+
+
+@pytest.mark.parametrize("order", ["together", "later", "earlier"])
+def test_statistics_grade_the_same_player(scene, order):
+    ticks = prop(prop(scene, 0, CROWD, "José Ruiz Jr."), 1, "soft", "Jose Ruiz", dict(over=2.2, under=1.68)).write()
+    statistics = scene.folder / "statistics.csv"
+    statistics.write_text("event_id,subject,market,value\ng1,JOSE RUIZ,player_points,25\n")
+    runs = dict(together=[[statistics, ticks]], later=[ticks, statistics], earlier=[statistics, ticks])
+    for files in runs[order]:
+        fairline.replay(files, scene.db, model="starting")
+    assert scene.alerts("subject, result") == [("JOSE RUIZ" if order == "earlier" else "José Ruiz Jr.", "win")]

@@ -112,7 +112,7 @@ def scan(
         if subject != NO_NAME and bet == Bet.SIDE:
             bet = Bet.OPEN.value  # a match within the match has its own names
         is_team = bet <= Bet.SIDE and (outcome == event.home or outcome == event.away)
-        if not (is_team or words[outcome].fits >> bet & 1):
+        if market != NO_NAME and not (is_team or words[outcome].fits >> bet & 1):
             slot = _slot(answers, Question.OUTCOME.value, code, event.version, bet, home, away, outcome)
             if answers[slot].until <= place:
                 return row, Question.OUTCOME.value, slot
