@@ -1,8 +1,11 @@
 """Two sources' listings of the same teams, five minutes apart."""
 
+from datetime import timedelta
+
 import pytest
 
 import fairline
+from fairline.matching.assigner import PRICES_DIFFER
 from scenes import CROWD, at
 
 FIRST = dict(event_id="a", sport="baseball_mlb", home="Chicago Cubs", away="New York Mets")
@@ -42,12 +45,15 @@ ORDERS = {
 
 
 @pytest.mark.parametrize("restart", [False, True])
-@pytest.mark.parametrize("order", ORDERS)
-def test_different_prices_keep_them_apart(scene, order, restart):
-    ORDERS[order](scene).quote(3, "soft", extra=SECOND | dict(start_time=at(120)), **GAME_2)
+def test_different_prices_keep_them_apart(scene, restart):
+    for day, (order, quote) in enumerate(ORDERS.items()):
+        first = len(scene.rows)
+        quote(scene).quote(3, "soft", extra=SECOND | dict(start_time=at(120)), **GAME_2)
+        for row in scene.rows[first:]:
+            row.update(event_id=f"{order} {row['event_id']}", start_time=row["start_time"] + timedelta(day))
     replay_in_two_runs(scene) if restart else scene.replay()
-    [(status, source_id, reason)] = scene.sql(VERDICT)
-    assert (status, source_id, "doubleheader" in reason, scene.alerts()) == ("doubtful", "b", True, [])
+    assert sorted(scene.sql(VERDICT)) == [("doubtful", f"{order} b", PRICES_DIFFER) for order in sorted(ORDERS)]
+    assert scene.alerts() == []
 
 
 @pytest.mark.parametrize("restart", [False, True])

@@ -24,10 +24,12 @@ def markets(scene, book):
     return [market for (market,) in scene.sql(STANDING.format(book))]
 
 
-@pytest.mark.parametrize("moneyline", ["h2h", "h2h_3_way"])
-def test_a_book_whose_only_moneyline_has_a_draw_is_kept_apart(hockey, moneyline):
-    hockey.quote(1, "euro", "totals", 5.5, **LONG_OVER).quote(1, "euro", "spreads", -0.5, home=2.1, away=1.75)
-    hockey.quote(1, "euro", moneyline, **THREE_WAY).replay()
+def test_a_book_whose_only_moneyline_has_a_draw_is_kept_apart(hockey):
+    hockey.quote(1, ("euro", "nordic"), "totals", 5.5, **LONG_OVER).quote(
+        1, "euro", "spreads", -0.5, home=2.1, away=1.75
+    )
+    hockey.quote(1, "euro", **THREE_WAY).quote(1, "nordic", "h2h_3_way", **THREE_WAY).replay()
+    assert markets(hockey, "nordic") == ["totals_regulation"]
     assert (hockey.alerts(), markets(hockey, "euro")) == ([], ["spreads_regulation", "totals_regulation"])
 
 

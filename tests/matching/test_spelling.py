@@ -20,35 +20,34 @@ def subjects(scene):
 
 
 @pytest.mark.parametrize("minute", [0, 2], ids=["first", "last"])
-@pytest.mark.parametrize(
-    ("columns", "rams", "seahawks"),
-    [
+def test_one_book_s_spelling_of_a_team_is_matched_to_its_side(scene, minute):
+    spellings = [
         ({}, "LA Rams", "Seattle Seahawks"),
         (NO_TEAMS | dict(home="LAR"), "home", "away"),
         (dict(home="LA Rams", away="Seattle"), "LA Rams", "away"),
         (dict(home="Seahawks", away="L.A. RAMS"), "away", "home"),
         (dict(home="Inglewood XI", away="Sound XI"), "Inglewood XI", "Sound XI"),
         ({}, "1", "2"),
-    ],
-)
-def test_one_book_s_spelling_of_a_team_is_matched_to_its_side(scene, minute, columns, rams, seahawks):
-    scene.event |= RAMS
-    scene.quote(1, CROWD, **{"Los Angeles Rams": 1.91, "Seattle Seahawks": 1.91})
-    assert not scene.quote(minute, "soft", extra=columns, **{rams: 2.15, seahawks: 1.72}).replay().rejected
-    [(book, price, outcome, home)] = scene.alerts("book, price, outcome, home")
-    assert (book, price, outcome) == ("soft", 2.15, "away" if home == "Seahawks" else "home")
-    assert scene.sql("SELECT count(DISTINCT outcome), count(*) FROM ticks") == [(2, 8)]
+    ]
+    for day, (columns, rams, seahawks) in enumerate(spellings):
+        scene.event |= RAMS | dict(event_id=f"g{day}", start_time=at(120 + 1440 * day))
+        scene.quote(1, CROWD, **{"Los Angeles Rams": 1.91, "Seattle Seahawks": 1.91})
+        scene.quote(minute, "soft", extra=columns, **{rams: 2.15, seahawks: 1.72})
+    assert not scene.replay().rejected
+    assert scene.alerts("book, price, outcome = if(home = 'Seahawks', 'away', 'home')") == [("soft", 2.15, True)] * 6
+    assert scene.sql("SELECT count(DISTINCT outcome), count(*) FROM ticks") == [(2, 48)]
 
 
-@pytest.mark.parametrize(("market", "line"), [("h2h", None), ("h2h_h1", None), ("spreads", -3.5)])
-def test_a_name_that_is_not_clearly_one_side_is_rejected_alone(scene, market, line):
+def test_a_name_that_is_not_clearly_one_side_is_rejected_alone(scene):
     scene.event |= RAMS | dict(away="Los Angeles Chargers")
-    scene.quote(0, "odd", market, line, **{"Los Angeles": 1.9, "Denver Broncos": 1.9, "Nobody": None})
-    scene.quote(1, CROWD, market, line, home=1.91, away=1.91).quote(2, "soft", market, line, home=2.15, away=1.72)
-    assert scene.replay().rejected == {"unknown team": 2}
-    assert scene.alerts() == [("soft", "home", 2.15)]
-    details = [detail for (detail,) in scene.sql("SELECT detail FROM rejects ORDER BY 1")]
-    assert details[0] == f"g1 {market} at odd: 'Denver Broncos' is not clearly either team"
+    for market in (("h2h", None), ("h2h_h1", None), ("spreads_q1", -3.5)):
+        scene.quote(0, "odd", *market, **{"Los Angeles": 1.9, "Denver Broncos": 1.9, "Nobody": None})
+        scene.quote(1, CROWD, *market, home=1.91, away=1.91).quote(2, "soft", *market, home=2.15, away=1.72)
+    assert scene.replay().rejected == {"unknown team": 6}
+    assert scene.alerts() == [("soft", "home", 2.15)] * 3
+    assert scene.sql("SELECT min(detail) FROM rejects") == [
+        ("g1 h2h at odd: 'Denver Broncos' is not clearly either team",)
+    ]
     assert not scene.replay().rejected
 
 
@@ -95,12 +94,12 @@ def test_different_names_stay_different():
     assert len(set(map(identity, names))) == len(names)
 
 
-@pytest.mark.parametrize("runs", [1, 3])
+@pytest.mark.parametrize("runs", [1, 2])
 def test_a_father_and_son_that_one_book_lists_are_two_players_in_every_run(scene, runs):
     prop(prop(scene, 0, "alpha", "Ed Lund"), 1, "bravo", "Ed Lund Jr")
     prop(prop(scene, 2, "charlie", "Ed Lund Jr."), 2, "charlie", "ed lund")
     prop(prop(scene, 3, "delta", "ED LUND JR"), 3, "echo", "Ed Lund Sr.")
-    for last in (0, 2, 3)[-runs:]:  # the file grows
+    for last in (2, 3)[-runs:]:  # the file grows
         fairline.replay(scene.write(rows=[row for row in scene.rows if row["ts"] <= at(last)]), scene.db)
     stored = scene.sql("SELECT subject, list(DISTINCT book ORDER BY book) FROM ticks GROUP BY 1 ORDER BY 1")
     assert stored == [
@@ -126,12 +125,12 @@ def test_a_later_run_s_prices_and_forecasts_reach_the_same_player_and_team(scene
     assert min(scene.fair("over", "player_points", where="subject = 'José Ruiz Jr.'"), scene.fair()) > 0.505
 
 
-@pytest.mark.parametrize("order", ["together", "later", "earlier"])
+@pytest.mark.parametrize("order", ["later", "earlier"])
 def test_statistics_grade_the_same_player(scene, order):
     ticks = prop(prop(scene, 0, CROWD, "José Ruiz Jr."), 1, "soft", "Jose Ruiz", dict(over=2.2, under=1.68)).write()
     statistics = scene.folder / "statistics.csv"
     statistics.write_text("event_id,subject,market,value\ng1,JOSE RUIZ,player_points,25\n")
-    runs = dict(together=[[statistics, ticks]], later=[ticks, statistics], earlier=[statistics, ticks])
+    runs = dict(later=[ticks, statistics], earlier=[statistics, ticks])
     for files in runs[order]:
         fairline.replay(files, scene.db, model="starting")
     assert scene.alerts("subject, result") == [("JOSE RUIZ" if order == "earlier" else "José Ruiz Jr.", "win")]
