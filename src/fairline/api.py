@@ -38,6 +38,7 @@ def replay(
     """Run files or folders into a database. Sections override the config: `staking={"bankroll": 500}`.
 
     `workers` shares the work among local processes, and `cluster` is the address of a Dask scheduler.
+    Results, statistics and forecasts are handed to the daemon, if one holds the database.
     """
     from fairline.daemon.replays import replay_files
     from fairline.feeds.options import ReadOptions

@@ -14,7 +14,7 @@ from fairline.store.gaps import waiting_events
 from fairline.store.history import history
 from fairline.store.live import Receipt
 from fairline.store.store import Store
-from fairline.ticks import Action, Batch, Cause
+from fairline.ticks import STATISTIC, Action, Batch, Cause
 
 Feed = AsyncIterator[Batch]
 
@@ -28,7 +28,10 @@ class Summary:
     events: int = 0  # new to the database
     alerts: int = 0
     results: int = 0
+    statistics: int = field(default=0, compare=False)  # a cluster counts neither these nor packets
+    packets: int = field(default=0, compare=False)  # the user's own, such as forecasts
     rejected: Counter[str] = field(default_factory=Counter)
+    daemon_pid: int | None = None  # of the daemon that the input was handed to
     # Of the whole database, once a replay has ended:
     events_without_start: int = 0
     unseen_books: dict[str, str] = field(default_factory=dict)  # named in the settings; each with the nearest seen
@@ -71,6 +74,10 @@ class Pipeline:
         self.summary.rejected += self._store.write(changes, receipt)
         self.summary.alerts += len(changes.get("alerts", ()))
         self.summary.results += len(changes.get("results", ()))
+        if "settlements" in changes:
+            self.summary.statistics += len(changes["settlements"].filter(result=STATISTIC))
+        if "knowledge" in changes:
+            self.summary.packets += changes["knowledge"].n_unique(["ts", "event_id", "name"])
         if "prices" in changes:
             self.summary.changes += int((changes["prices"]["cause"].to_numpy() != Cause.EXPIRED).sum())
 

@@ -45,7 +45,10 @@ def replay(
     workers: int | None,
     address: str | None,
 ) -> None:
-    """Run files or folders through the pipeline, merged in time order."""
+    """Run files or folders through the pipeline, merged in time order.
+
+    Results, statistics and forecasts are handed to the daemon, if one holds the database.
+    """
     from fairline.replaying.runners import open_runner
 
     if speed and (sweeps or workers or address):
@@ -97,18 +100,21 @@ def _sweep(
 
 
 def _fail_if_all_rejected(summary: Summary, db_option: str) -> None:
-    if summary.rejected and not (summary.ticks or summary.results):
+    if summary.rejected and not (summary.ticks or summary.results or summary.statistics or summary.packets):
         raise click.ClickException(f'no tick could be read; see why with: fairline sql "FROM rejects"{db_option}')
 
 
 def echo_summary(summary: Summary) -> None:
+    if summary.daemon_pid:
+        click.echo(f"handed to   the running daemon (PID {summary.daemon_pid})")
     click.echo(f"ticks read  {summary.ticks:,} ({summary.changes:,} changes stored)")
     click.echo(f"rejected    {summary.rejected.total():,}")
     for reason, count in sorted(summary.rejected.items(), key=lambda each: (-each[1], each[0])):
         click.echo(f"  {reason}: {count:,}")
     click.echo(f"new events  {summary.events:,}")
-    if summary.results:
-        click.echo(f"results     {summary.results:,}")
+    for name in ("results", "statistics", "packets"):
+        if count := getattr(summary, name):
+            click.echo(f"{name:<12}{count:,}")
     click.echo(f"new alerts  {summary.alerts:,}")
     if count := summary.events_without_start:
         click.echo(f"no start    {count:,} of the events: with no start time, in-play prices are taken for pre-match")

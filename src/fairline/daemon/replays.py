@@ -8,8 +8,9 @@ from fairline.access import reading
 from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
 from fairline.pipeline import Summary
-from fairline.replaying.replay import OnProgress, Runner, ignore_progress
+from fairline.replaying.replay import OnProgress, Runner, ignore_progress, with_price_settings
 from fairline.store import gaps
+from fairline.store.holder import daemon_pid
 from fairline.store.privacy import owner_only
 
 
@@ -22,8 +23,13 @@ def replay_files(
     *,
     replace: bool = False,
 ) -> Summary:
-    with owner_only():
-        summary = runner.replay(paths, settings, options, on_progress, replace=replace)
+    if (pid := daemon_pid(db := Path(settings.db))) and not replace:
+        from fairline.daemon.handover import hand_over  # slow to import
+
+        summary = hand_over(paths, db, pid, with_price_settings(options, settings))
+    else:
+        with owner_only():
+            summary = runner.replay(paths, settings, options, on_progress, replace=replace)
     return _with_gaps(summary, settings)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -13,10 +14,11 @@ from fairline.daemon.status import Status
 from fairline.dashboard.routes import Dashboard
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import CommitResult
-from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
+from fairline.feeds.live.messages import MAX_MESSAGE_BYTES, Message
 from fairline.feeds.live.packet_messages import PACKETS
-from fairline.feeds.live.posted import Posted
 from fairline.feeds.live.registry import DEFAULT_HTTP_FEED
+from fairline.feeds.live.tick_messages import json_elements
+from fairline.feeds.posted import PARSED, RESULTS, Posted
 
 STATUS = web.AppKey("status", Status)
 LISTED_REJECTS = 100
@@ -49,6 +51,16 @@ async def packets(request: web.Request) -> web.Response:
     return await _ingest(request, PACKETS)
 
 
+@routes.post("/results")
+async def results(request: web.Request) -> web.Response:
+    return await _ingest(request, RESULTS)
+
+
+@routes.post(f"/{{topic:{'|'.join(PARSED)}}}")
+async def parsed_rows(request: web.Request) -> web.Response:
+    return await _ingest(request, request.match_info["topic"])
+
+
 async def _ingest(request: web.Request, topic: str) -> web.Response:
     status = request.app[STATUS]
     link = status.feeds.get(request.query.get("feed", DEFAULT_HTTP_FEED))
@@ -71,17 +83,28 @@ async def _ingest(request: web.Request, topic: str) -> web.Response:
         return refusal(
             503, f"the {topic or 'ticks'} were not stored: {status.why_not_ready or 'the daemon has failed'}"
         )
-    return _reply(commit.result(), are_packets=topic == PACKETS)
+    result = commit.result()
+    if topic == RESULTS:
+        return _reply(result, "result", await asyncio.to_thread(_accepted_results, body, result))
+    return _reply(result, "packet", result.packets) if topic == PACKETS else _reply(result, "tick", result.accepted)
 
 
-def _reply(result: CommitResult, are_packets: bool) -> web.Response:
-    unit, accepted = ("packet", result.packets) if are_packets else ("tick", result.accepted)
+def _accepted_results(body: bytes, result: CommitResult) -> int:
+    refused = {reject.line for reject in result.rejects}  # 0 is the whole message
+    return (
+        0
+        if result.is_repeat or 0 in refused
+        else len(json_elements(Message(datetime.now(UTC), body=body))) - len(refused)
+    )
+
+
+def _reply(result: CommitResult, unit: str, accepted: int) -> web.Response:
     rejects = [
         {unit: reject.line or None, "reason": reject.reason, "detail": reject.detail}
         for reject in result.rejects[:LISTED_REJECTS]
     ]
     body = {"accepted": accepted, "rejected": len(result.rejects), "rejects": rejects}
-    if are_packets:
+    if unit == "packet":
         body["warnings"] = result.warnings[:LISTED_REJECTS]
     return web.json_response(body | {"repeat": result.is_repeat}, status=400 if rejects and not accepted else 200)
 

@@ -41,7 +41,7 @@ class Status(Collector):
         now = datetime.now(UTC)
         for message, result in zip(messages, written.results, strict=True):
             if message.mark is None:
-                self.feeds[message.feed].committed(result)
+                self.feeds[message.feed].committed(message, result)
                 self._latency.observe((now - message.received).total_seconds())
 
     @property

@@ -14,7 +14,9 @@ import structlog
 from fairline.daemon.alerts import AlertStream
 from fairline.daemon.intake import Intake
 from fairline.feeds.live.adapter import Commit, CommitResult, Feed, FeedError, RefusedError
+from fairline.feeds.live.messages import Message
 from fairline.feeds.live.secrets import redact
+from fairline.feeds.posted import Posted, holds_results
 from fairline.store import live
 from fairline.store.store import Store
 
@@ -82,11 +84,14 @@ class Supervisor:
         async for notice in self._alerts.unsent(f"feed {self.name}"):
             yield notice.details["alert"]
 
-    def committed(self, result: CommitResult) -> None:
+    def committed(self, message: Message, result: CommitResult) -> None:
         self.messages += 1
         self.ticks += result.accepted
         self.rejects += len(result.rejects)
-        if result.accepted or not (result.rejects or result.packets):  # neither shows that prices are coming
+        has_results = isinstance(self.feed, Posted) and holds_results(message)
+        if result.accepted or not (
+            result.rejects or result.packets or has_results
+        ):  # none shows that prices are coming
             self.alive()
 
     @property

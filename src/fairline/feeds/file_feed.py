@@ -67,14 +67,14 @@ class FileFeed(Feed, frozen=True, kw_only=True):
             with await asyncio.to_thread(open_files, self._inputs(), options) as files:
                 link.connected()
                 async for batch in play(files.batches(), self.speed):
-                    for topic, body in await asyncio.to_thread(_messages, batch):
+                    for topic, body in await asyncio.to_thread(row_messages, batch):
                         await link.send(body, topic)
                     link.gauges["share_read"] = files.progress
         except FairlineError as error:
             raise RefusedError(str(error)) from None
 
 
-def _messages(batch: Batch) -> list[tuple[str, bytes]]:
+def row_messages(batch: Batch) -> list[tuple[str, bytes]]:
     def lines(rows: pl.DataFrame) -> list[bytes]:
         return rows.cast({TIME: pl.Int64}).write_ndjson().encode().splitlines(keepends=True)
 

@@ -74,10 +74,14 @@ def _daemon_note(path: Path, name: str) -> str | None:
 
 def refuse_if_daemon_holds(path: Path) -> None:
     if pid := daemon_pid(path):
-        raise FairlineError(
-            f"{path} is in use by a fairline daemon that is already running (PID {pid}), and only one program can "
-            "write to it. Stop the daemon, or choose another --db"
-        )
+        raise daemon_holds_error(path, pid)
+
+
+def daemon_holds_error(path: Path, pid: int, advice: str = "") -> FairlineError:
+    return FairlineError(
+        f"{path} is in use by a fairline daemon that is already running (PID {pid}), and only one program can "
+        f"write to it. {advice}Stop the daemon, or choose another --db"
+    )
 
 
 def held_error(path: Path, complaint: str) -> FairlineError:

@@ -1,5 +1,6 @@
 """Adds or withdraws one packet, and reports what it did."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,11 +9,12 @@ from pathlib import Path
 import polars as pl
 
 from fairline.access import reading
-from fairline.beliefs.user_packets.client import post_packet
 from fairline.beliefs.user_packets.drafts import Knowledge, Record, check_market, draft
 from fairline.beliefs.user_packets.stored import StoredEvent, stored_event, stored_packets
+from fairline.daemon.client import post
 from fairline.daemon.packet_results import packet_result
 from fairline.errors import FairlineError
+from fairline.feeds.live.packet_messages import PACKETS
 from fairline.feeds.packets.cells import object_cells
 from fairline.feeds.packets.packet import Packet
 from fairline.feeds.packets.parser import packet_ticks, parse_packets
@@ -72,7 +74,7 @@ def _parsed(records: list[Record]) -> Packet:
 
 
 def _submit(db: Path, event: StoredEvent, records: list[Record], packet: Packet) -> PacketEffect:
-    notes = post_packet(db, records) if daemon_pid(db) else _apply(db, packet, is_live=not event.replayed_time)
+    notes = _post(db, records) if daemon_pid(db) else _apply(db, packet, is_live=not event.replayed_time)
     if event.replayed_time and len(event.quoted):
         notes.append(
             f"{event.event_id} was replayed, so the packet is dated at its last prices, "
@@ -85,6 +87,13 @@ def _submit(db: Path, event: StoredEvent, records: list[Record], packet: Packet)
     return PacketEffect(
         event.event_id, packet.name, tuple(notes), posterior.sort(posterior.columns[:3], maintain_order=True), alerts
     )
+
+
+def _post(db: Path, records: list[Record]) -> list[str]:
+    reply = post(db, PACKETS, json.dumps(records).encode())
+    if reply["rejects"]:
+        raise FairlineError("{reason}: {detail}".format_map(reply["rejects"][0]))
+    return list(reply["warnings"])
 
 
 def _apply(db: Path, packet: Packet, is_live: bool) -> list[str]:

@@ -12,7 +12,7 @@ from fairline.feeds.parsing.times import check_timezone
 GROUP = "fairline.feeds"
 BUILT_IN = {
     "betfair": "fairline.feeds.betfair.feed:Betfair",
-    "http": "fairline.feeds.live.posted:Posted",
+    "http": "fairline.feeds.posted:Posted",
     "kalshi": "fairline.feeds.kalshi.feed:Kalshi",
     "mqtt": "fairline.feeds.live.mqtt:Mqtt",
     "odds_api": "fairline.feeds.odds_api.feed:OddsApi",

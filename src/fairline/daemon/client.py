@@ -1,7 +1,8 @@
-"""Posts packets to the daemon that holds a database."""
+"""Posts to the daemon that holds a database."""
 
 import json
 import os
+import time
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -13,21 +14,23 @@ from fairline.errors import FairlineError
 from fairline.store.holder import daemon_address
 
 _SECONDS = 60
+_BUSY_TRIES = 10  # a second apart
 
 
-def post_packet(db: Path, records: list[dict[str, Any]]) -> list[str]:
-    """Returns the daemon's warnings, and raises its refusal."""
+def post(db: Path, route: str, body: bytes) -> dict[str, Any]:
+    """The daemon's account of what it accepted and rejected, once that is on disk."""
     if not (address := daemon_address(db)):
         raise FairlineError(f"the daemon that holds {db} is not listening yet. Try again")
     for token in _tokens(db):
-        status, reply = _post(address, token, json.dumps(records).encode())
-        if status == 401:
-            continue
-        if reply.get("rejects"):
-            raise FairlineError("{reason}: {detail}".format_map(reply["rejects"][0]))
-        if status != 200:
-            raise FairlineError(f"the daemon did not take the packet: {reply.get('error', status)}")
-        return list(reply["warnings"])
+        for _ in range(_BUSY_TRIES):
+            status, reply = _post(address, route, token, body)
+            if status != 503:
+                break
+            time.sleep(1)
+        if "rejects" in reply:
+            return reply
+        if status != 401:
+            raise FairlineError(f"the daemon that holds {db} did not take it: {reply.get('error', status)}")
     raise FairlineError(f"the daemon that holds {db} needs its token. Set {TOKEN_VARIABLE} as it was for the daemon")
 
 
@@ -38,8 +41,8 @@ def _tokens(db: Path) -> list[str]:
     return [token for token in dict.fromkeys(map(str.strip, tokens)) if token]
 
 
-def _post(address: str, token: str, body: bytes) -> tuple[int, dict[str, Any]]:
-    request = Request(f"{address}/packets", body, {"Authorization": b"Bearer " + token.encode()})  # type: ignore[dict-item]
+def _post(address: str, route: str, token: str, body: bytes) -> tuple[int, dict[str, Any]]:
+    request = Request(f"{address}/{route}", body, {"Authorization": b"Bearer " + token.encode()})  # type: ignore[dict-item]
     try:
         try:
             reply = build_opener(ProxyHandler({})).open(request, timeout=_SECONDS)  # no proxy may see the token
@@ -49,5 +52,5 @@ def _post(address: str, token: str, body: bytes) -> tuple[int, dict[str, Any]]:
             return reply.status, json.load(reply)
     except (OSError, HTTPException, ValueError) as error:
         raise FairlineError(
-            f"the daemon at {address} did not answer ({error}). `fairline packet list` shows whether it took the packet"
+            f"the daemon at {address} did not answer ({error}). What it was sent may or may not have been stored"
         ) from None
