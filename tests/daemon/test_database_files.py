@@ -25,14 +25,14 @@ from tuned import Tuned
 
 pytestmark = pytest.mark.slow
 
-EAGER_CHECKPOINTS = {"daemon.database_files.CHECKPOINT_BYTES": 20_000, "daemon.running.CLOCK_SECONDS": 0.05}
+EAGER = {"daemon.database_files.CHECKPOINT_BYTES": 20_000, "daemon.running.CLOCK_SECONDS": 0.05}
 
 
 @pytest.fixture
 def daemon(tmp_path):
     """It has acknowledged prices both before and after a checkpoint. Its log is kept outside the database's folder."""
     (tmp_path / "data").mkdir()
-    with Tuned(tmp_path / "data", EAGER_CHECKPOINTS) as daemon:
+    with Tuned(tmp_path / "data", EAGER) as daemon:
         daemon.log = tmp_path / "daemon.log"
         daemon.start(umask=0)
         for poll in islice(generated_polls(5), 10):
@@ -47,7 +47,7 @@ def wal(daemon):
 
 def has_checkpointed(daemon):
     with suppress(FileNotFoundError):
-        return 0 < wal(daemon).stat().st_size < EAGER_CHECKPOINTS["daemon.database_files.CHECKPOINT_BYTES"]
+        return 0 < wal(daemon).stat().st_size < EAGER["daemon.database_files.CHECKPOINT_BYTES"]
 
 
 def last_words(daemon, quote):
@@ -129,6 +129,15 @@ def test_checkpoints_wait_for_a_copy_and_every_file_is_private(daemon, scene):
     assert not any(modes.values())
     assert daemon.stop(signal.SIGTERM) == 0
     assert not wal(daemon).exists()
+
+
+def test_a_query_stops_spilling_before_the_disk_is_full(scene, monkeypatch):
+    scene.quote(0, CROWD, home=1.9, away=1.9).replay()
+    monkeypatch.setattr("fairline.access.limits.MEMORY_GB", 0.05)
+    monkeypatch.setattr("fairline.access.limits.THREADS", 1)
+    monkeypatch.setattr("fairline.access.copies._SPARE_MB", 1e12)
+    with pytest.raises(fairline.FairlineError, match="before it filled the disk"):
+        fairline.sql("SELECT md5(range::VARCHAR) AS m FROM range(15_000_000) ORDER BY m", scene.db)
 
 
 def test_readers_at_once_leave_the_daemon_its_disk(tmp_path, quote, monkeypatch):

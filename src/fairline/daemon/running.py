@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -89,6 +90,7 @@ class Daemon:
             name: Supervisor(name, feed, writer.store, self._intake, self._alerts, notifier.feed_changed)
             for name, feed in feeds.items()
         }
+        self._upkeep_thread = ThreadPoolExecutor(1, "upkeep")
         self._books = BookWatch(settings.books, writer.store.connection)
         self._status = Status(self._feeds, self._intake, writer.pipeline, notifier.senders, self._books)
         store = writer.store
@@ -125,7 +127,8 @@ class Daemon:
                 self._intake.close()
                 await asyncio.wait([intake, upkeep])
         finally:
-            await self._intake.on_writer_thread(self._alerts.close)  # the database must outlast both threads' work
+            for close in (self._alerts.close, self._upkeep_thread.shutdown):  # the database must outlast their work
+                await self._intake.on_writer_thread(close)
         self._writer.close()
         if not self._intake.disk_error:
             self._writer.upkeep(datetime.now(UTC))
@@ -156,13 +159,16 @@ class Daemon:
         reported = self._writer.pipeline.summary.rejected.copy()
         while not stop.is_set():
             if not self._intake.disk_error:
-                await asyncio.to_thread(self._writer.upkeep, datetime.now(UTC))
-                await asyncio.to_thread(self._books.look, self._writer.pipeline.summary.ticks > 0)
+                await asyncio.wrap_future(self._upkeep_thread.submit(self._upkeep))
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), UPKEEP_SECONDS)
             if new := self._writer.pipeline.summary.rejected.copy() - reported:
                 log.warning("input was refused; see the rejects view", reasons=dict(new))
                 reported += new
+
+    def _upkeep(self) -> None:
+        self._writer.upkeep(datetime.now(UTC))
+        self._books.look(has_had_prices=self._writer.pipeline.summary.ticks > 0)
 
     def _check_disk(self) -> None:
         before = self._intake.disk_error
