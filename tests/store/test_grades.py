@@ -139,12 +139,13 @@ def test_statistics_grade_props(scene):
         ("Ann", "player_assists", 0.5): None,
         ("Bea", "player_anytime_td", None): "loss",
         ("Cat", "player_points", 0.5): "void",
+        ("Matthew Élm Jr.", "player_points", 0.5): None,
         ("Owls", "team_totals", 2.5): None,
     }
     for subject, market, line in cases:
         prices = dict(over=1.91, under=1.91) if line else dict(yes=1.91, no=1.91)
         scene.quote(0, CROWD, market, line, {"subject": subject}, **prices)
-    rows = "g1,Ann,player_points,2", "g1,Ann,player_goals,1", "g1,Bea,player_tds,0"
+    rows = "g1,Ann,player_points,2", "g1,Ann,player_goals,1", "g1,Bea,player_tds,0", "g1,Matt Elm,player_points,1"
     scene.quote(0, "soft", "player_points", 1.5, {"subject": "Ann"}, over=1.65, under=2.3)
     scene.replay(table(scene, "event_id,subject,market,value", *rows))
     found = grades(scene, "concat(subject, market, line)")

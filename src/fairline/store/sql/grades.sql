@@ -17,6 +17,11 @@ CREATE OR REPLACE VIEW statistics AS
 SELECT event_id, subject, market, arg_max(line, rowid) AS value
 FROM settlement_log WHERE result = 'statistic' GROUP BY event_id, subject, market;
 
+-- Matt and Matthew Ash may be one player. That is too little to grade a bet on, but enough not to void it.
+CREATE OR REPLACE MACRO initial_and_surname(name) AS
+    regexp_replace(regexp_replace(lower(strip_accents(name)), '\(.*\)|\b(jr|sr|iii?)\b|[^\pL\d ]', '', 'g'),
+                   '^ *(\S).* (\S+) *$', '\1 \2');
+
 -- The unit of `scores` in which a market is settled. A handicap that could be in sets or in games has none.
 CREATE OR REPLACE MACRO unit_of(kind, family, is_regulation, line) AS
     CASE WHEN kind = 'sets' THEN
@@ -57,15 +62,18 @@ WITH on_games AS (
            CASE WHEN outcome IN ('over', 'yes') THEN 1 WHEN outcome IN ('under', 'no') THEN -1 END AS direction
     FROM selections SEMI JOIN statistics USING (event_id)
     ANTI JOIN unfinished USING (event_id) WHERE subject IS NOT NULL
+), absent AS (
+    SELECT event_id, subject, true AS is_absent FROM (SELECT DISTINCT event_id, subject FROM props) priced
+    ANTI JOIN (SELECT DISTINCT event_id AS game, subject AS player FROM statistics)
+           ON game = event_id AND initial_and_surname(player) = initial_and_surname(subject)
+    WHERE NOT regexp_matches(subject, '(?i)^no |d/st|defen[cs]e')
 ), by_statistic AS (
     SELECT selection_id, direction * (coalesce(own.value, other.value) - cut) AS ahead_by,
-           if(players.subject IS NULL AND regexp_matches(p.market, '^(player|batter|pitcher)_')
-              AND NOT regexp_matches(p.subject, '(?i)^no |d/st|defen[cs]e'), 'did not play', NULL) AS void_reason
+           if(is_absent AND regexp_matches(p.market, '^(player|batter|pitcher)_'), 'did not play', NULL) AS void_reason
     FROM props p
     LEFT JOIN statistics own ON (own.event_id, own.subject, own.market) = (p.event_id, p.subject, family)
     LEFT JOIN statistics other ON (other.event_id, other.subject, other.market) = (p.event_id, p.subject, counted)
-    LEFT JOIN (SELECT DISTINCT event_id, subject FROM statistics) players
-           ON players.event_id = p.event_id AND players.subject = p.subject
+    LEFT JOIN absent ON (absent.event_id, absent.subject) = (p.event_id, p.subject)
 ), ranked AS (  -- the first that there is stands
     SELECT selection_id, 1 AS rank, if(result = 'removed', 'non-runner', NULL) AS void_reason,
            if(result = 'winner' OR (result = 'placed' AND starts_with(market, 'top_')), 1, -1) AS ahead_by
