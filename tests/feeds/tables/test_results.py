@@ -43,7 +43,7 @@ def test_an_unknown_status_is_refused_and_a_total_row_is_left_out(tmp_path):
 
 def test_a_table_of_statistics(tmp_path):
     lines = ["g1;Ann Ash;Player_Points;2,5", "g1;Bea Birch;player_points;x", "g1;;player_points;1"]
-    batch = read(write(tmp_path, "Game ID;Player;Market;Value", *lines))
+    batch = read(write(tmp_path, "Game ID;Player;Market;Value", *lines, "Total;;;3,5"))
     assert rows(batch.settlements, "subject", "market", "line") == [
         ("Ann Ash", "player_points", 2.5),
         ("Bea Birch", "player_points", None),

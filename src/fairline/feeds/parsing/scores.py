@@ -10,7 +10,7 @@ from fairline.feeds.parsing import names, standing
 from fairline.feeds.parsing.cells import is_blank
 from fairline.feeds.parsing.columns import TICK_FIELDS
 from fairline.feeds.parsing.standing import Standing
-from fairline.feeds.parsing.statistics import STATISTIC_FIELDS, OnReject
+from fairline.feeds.parsing.statistics import STATISTIC_FIELDS, SUMMARY_ROW, OnReject
 from fairline.feeds.rejects import excerpt
 from fairline.ticks import RESULTS, SCORE, SETTLEMENTS, Batch, Counts, Status
 
@@ -48,7 +48,6 @@ RESULT_FIELDS = {
 }
 
 _MAX_SCORE = 100_000
-_SUMMARY_ROW = re.compile(r"\s*((grand |sub-? ?)?totals?|sum|average|mean)\s*:?\s*", re.IGNORECASE)
 
 
 def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
@@ -59,7 +58,7 @@ def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
     results: list[tuple[object, ...]] = []
     said: list[tuple[object, ...]] = []
     for row in raw.select(name for name in (*RESULT_FIELDS, "row") if name in raw.columns).iter_rows(named=True):
-        if _SUMMARY_ROW.fullmatch(row["event_id"] or ""):
+        if re.match(SUMMARY_ROW, row["event_id"] or ""):
             continue
         try:
             if re.fullmatch(r"[hqps]\d", names.period(row.get("period") or "") or ""):

@@ -19,6 +19,7 @@ STATISTIC_FIELDS = {
 }
 
 OnReject = Callable[[int, str, str], None]  # the line, the reason and the detail
+SUMMARY_ROW = r"(?i)^\s*((grand |sub-? ?)?totals?|sum|average|mean)\s*:?\s*$"
 
 
 def statistics_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
@@ -26,6 +27,7 @@ def statistics_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
 
     A row whose value is blank or bad is kept without it, or else its player would be taken not to have played.
     """
+    raw = raw.remove(pl.col("event_id").cast(pl.String).str.contains(SUMMARY_ROW))
     keys = {"event_id": names.name, "subject": names.name, "market": names.market}
     rows = pl.DataFrame([translate(raw[field], rule, pl.String()).values for field, rule in keys.items()])
     values, is_bad = translate(raw["value"], _value, pl.Float64())
@@ -41,6 +43,6 @@ def statistics_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
 def _value(text: str) -> float | None:
     if is_blank(text):
         return None
-    if not math.isfinite(value := float(text.replace(",", "."))):
+    if not math.isfinite(value := float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))):
         raise ValueError(text)
     return value
