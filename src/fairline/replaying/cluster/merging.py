@@ -36,7 +36,7 @@ class Merger:
         self._selections += output.new_selections
         others = {"rejects": output.rejects, "results": output.results}
         self.summary.rejected += self._store.write({kind: rows for kind, rows in others.items() if len(rows)})
-        for count in ("ticks", "changes", "events", "alerts", "results"):
+        for count in ("ticks", "changes", "events", "alerts", "results", "statistics", "packets"):
             setattr(self.summary, count, getattr(self.summary, count) + getattr(output.summary, count))
 
     def _load(self, tables: Tables, events: pl.DataFrame) -> None:
