@@ -98,3 +98,10 @@ def test_totals_are_no_bets_but_bets_on_totals_are(tmp_path):
     lines += ["Totals,3,5,10", "TOTAL,2.33,25,-10"]
     (tmp_path / "bets.csv").write_text("\n".join(lines))
     assert [bet.profit for bet in read_bets(tmp_path / "bets.csv")] == [-10, -10, 10]
+
+
+def test_a_bookmakers_statuses_and_a_column_left_out(tmp_path):
+    text = (
+        "status,odds,amount,net\nSETTLED_WIN,2.1,50,9\nSettled - lost,1.9,50,9\nSETTLED_VOID,2,50,0\nSETTLED_VOID,,50,0"
+    )
+    assert read(tmp_path, text, columns={"profit": ""}) == [(2.1, 50, 55), (1.9, 50, -50)]

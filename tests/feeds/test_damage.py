@@ -47,6 +47,9 @@ FILES = {
     "split times": "Title\ndate;time;event;book;market;outcome;odds\n19.01.2027;12:00;g1;b;h2h;home;1,9\n",
     "tick lines": json_lines(*TICKS),
     "tick array": json.dumps(TICKS, indent=1),
+    "wide": "ts,match,start,book,home_ml,away_ml,spread,home_spread_odds,home_score,away_score\n"
+    + f"{NOON},Owls v Foxes,2027-01-19T19:00:00Z,b,-150,130,-3,-110,2,1\n{NOON},A @ B,2027-01-19T19:00:00Z,b,,,,,,\n",
+    "team rows": "Date,VH,Team,Final,Open,Close,ML\n2027-01-19,V,Foxes,3,44,45,130\n2027-01-19,H,Owls,7,pk,2,-150\n",
     "season": "Div,Date,Time,HomeTeam,AwayTeam,FTHG,FTAG,B365H,AHh,PAHH\nE0,19/01/27,15:00,Owls,Foxes,2,1,1.9,-1,2\n",
     "result table": "id,home_score,away_score\ng1,2,1\ng2,0,0\n",
     "result reply": json.dumps([dict(id="g1", home_team="Owls", away_team="Foxes", completed=True, scores=SCORES)]),

@@ -34,6 +34,7 @@ FIELDS = {
 }
 _NUMBERS = {"price": parse_prices, "stake": parse_numbers, "profit": parse_numbers}
 _ACCOUNTANTS_LOSS = r"^\s*([$£€]?)\s*\(([^()+-]*)\)\s*$"  # (10.50)
+_SETTLED = re.compile(r"^(?:(?:bet|status|settled|result)\W*_?)+(?=\w)")  # as in SETTLED_WIN and "Settled - lost"
 _TOTAL = re.compile(r"\b((sub)?totals?|sum|overall)\b", re.IGNORECASE)
 
 # The share of the stake that won (up to 1) or lost (down to -1). None is a bet that says nothing of the edge.
@@ -43,7 +44,7 @@ _WORDS: dict[float | None, str] = {
     0.0: "push pushed p",
     -0.5: "halfloss halflost halflose hl",
     -1.0: "loss lost lose l loser 0 false no",
-    None: "void voided v cancelled canceled refund refunded nonrunner pending open unsettled",
+    None: "void voided v cancelled canceled refund refunded nonrunner noaction rejected pending open placed unsettled",
 }
 _SHARE_WON = {word: share for share, words in _WORDS.items() for word in words.split()}
 
@@ -112,7 +113,7 @@ def _first(table: Table) -> int:
 
 def _positions(headers: Sequence[str], overrides: Mapping[str, str]) -> dict[str, int]:
     positions = find_fields(headers, FIELDS, overrides)
-    for field in ("price", "stake", "profit" if "profit" in positions else "result", *overrides):
+    for field in ("price", "stake", "profit" if "profit" in positions else "result", *filter(overrides.get, overrides)):
         if field not in positions:
             raise FairlineError(
                 f"it has no column for {field}. {list_headers(headers)}. Name it with --column {field}=HEADER"
@@ -149,7 +150,7 @@ def _bet(cells: Mapping[str, Any], numbers: Mapping[str, Any]) -> Bet | None:
     given = {field: " ".join(text.split()) for field in FIELDS if not is_blank(text := cells.get(field) or "")}
     if not given.keys() & {"price", "result"} or not given.keys() & {"result", "profit"}:
         return None  # a total, a note or an open bet
-    word = re.sub(r"[\s_-](?=[a-z])", "", given.get("result", "").lower())
+    word = re.sub(r"[\s_-](?=[a-z])", "", _SETTLED.sub("", given.get("result", "").lower()))
     is_open = "result" in cells and not word and numbers.get("profit") == 0  # as a spreadsheet's formula shows it
     if is_open or (word in _SHARE_WON and _SHARE_WON[word] is None):
         return None

@@ -14,6 +14,7 @@ from fairline.cli.demo import demo
 from fairline.cli.devig import devig
 from fairline.cli.explain import explain
 from fairline.cli.init import init
+from fairline.cli.inspect import inspect
 from fairline.cli.matches import matches
 from fairline.cli.notify import notify_test
 from fairline.cli.packet import packet
@@ -48,6 +49,7 @@ class _Commands(click.Group):
         devig,
         explain,
         init,
+        inspect,
         matches,
         notify_test,
         packet,

@@ -37,13 +37,22 @@ def with_reading(command: Command) -> Command:
     """Gives the command `reading`: the ReadOptions for ambiguous files."""
     zone = click.option("--timezone", metavar="ZONE", help="Of times with no offset, such as Europe/London.")
     order = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Of dates such as 01/02/2027.")
-    return zone(order(with_table_options(command)))
+    year = click.option("--year", type=click.IntRange(1980, 2099), help="Of the first of dates that have none.")
+    book = click.option("--book", metavar="NAME", help="Of a table that names no book.")
+    sport = click.option("--sport", metavar="KEY", help="Of a table of games that names no sport.")
+    return zone(order(year(book(sport(with_table_options(command))))))
 
 
 def with_table_options(command: Command) -> Command:
     """As `with_reading`, for files whose times do not matter."""
 
-    @click.option("--column", "columns", multiple=True, metavar="FIELD=HEADER", help="Where a field is. Repeatable.")
+    @click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=HEADER",
+        help="Where a field is, or with no HEADER, what to leave out. Repeatable.",
+    )
     @click.option("--sheet", metavar="NAME", help="The one sheet to read of a workbook.")
     @click.option("--price-format", type=click.Choice(["decimal", "american"]), help="Of an unsigned 150.")
     @click.option("--decimal-mark", type=click.Choice(["point", "comma"]), help="Of a number such as 1,250.")
@@ -51,7 +60,7 @@ def with_table_options(command: Command) -> Command:
     def run(columns: tuple[str, ...], **options: Any) -> None:
         if wrong := [column for column in columns if "=" not in column]:
             raise click.BadParameter(f"{wrong[0]!r} is not FIELD=HEADER, such as price=Odds", param_hint="--column")
-        names = ("sheet", "timezone", "date_order", "price_format", "decimal_mark")
+        names = ("sheet", "timezone", "date_order", "price_format", "decimal_mark", "year", "book", "sport")
         answers = {name: options.pop(name, None) for name in names}
         command(reading=ReadOptions(dict(column.split("=", 1) for column in columns), **answers), **options)
 

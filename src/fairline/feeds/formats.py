@@ -1,15 +1,19 @@
 """Recognise a file by its content. A new format is one line in FORMATS."""
 
+import atexit
 import re
 from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
 
 from fairline.errors import FairlineError
 from fairline.feeds.betfair.archives import is_archive, read_archive
+from fairline.feeds.betfair.processes import ProcessPool
 from fairline.feeds.betfair.streams import is_stream, read_stream
 from fairline.feeds.files.input_file import InputFile
+from fairline.feeds.files.parquet import PARQUET_MAGIC
 from fairline.feeds.files.table import has_known_header
 from fairline.feeds.files.workbook import is_workbook, open_sheets
-from fairline.feeds.football_data.seasons import is_season, read_season
 from fairline.feeds.odds_api.files import is_replies
 from fairline.feeds.odds_api.scores import is_scores, read_scores_replies
 from fairline.feeds.options import ReadOptions
@@ -28,15 +32,17 @@ FORMATS: list[tuple[Recogniser, Reader | None]] = [
     (is_replies, None),
     (is_packets, read_packets),
     (lambda file, options: is_json(file.head), tick_files.read_json),
-    (is_season, read_season),
-    (results.is_table, results.read_scores_table),
+    (
+        lambda file, options: results.is_table(file, options) and not tick_files.is_priced(file, options),
+        results.read_scores_table,
+    ),
 ]
 
 
 def recognise(file: InputFile, options: ReadOptions) -> Reader | None:
     """The reader for a file. What matches nothing is taken for CSV ticks, whose reader says what it lacks."""
-    if file.magic.startswith(tick_files.PARQUET_MAGIC):
-        return tick_files.read_parquet
+    if file.magic.startswith(PARQUET_MAGIC):
+        return partial(tick_files.read_parquet, in_child=_in_child)
     if is_workbook(file):
         return _read_workbook
     if is_archive(file):
@@ -46,6 +52,20 @@ def recognise(file: InputFile, options: ReadOptions) -> Reader | None:
     if cause := _diagnose(file):
         raise FairlineError(cause)
     return next((reader for matches, reader in FORMATS if matches(file, options)), tick_files.read_csv)
+
+
+@cache
+def _child() -> ProcessPool:
+    """One for all files, since it takes far longer to start than to decode a small one."""
+    atexit.register((pool := ProcessPool(1)).close)
+    return pool
+
+
+def _in_child(function: Callable[..., Any], *arguments: object) -> Any:
+    if (answer := _child().submit(function, *arguments).result()) is None:
+        _child().close()
+        _child.cache_clear()
+    return answer
 
 
 def _read_workbook(file: InputFile, options: ReadOptions) -> Iterator[Batch]:

@@ -1,6 +1,7 @@
 """Open files and folders of any known format as one stream of batches in time order."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from copy import copy
@@ -19,21 +20,25 @@ from fairline.feeds.formats import recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
 from fairline.feeds.odds_api.files import ReplyFiles
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing.columns import DATE_FIELDS, TICK_FIELDS, check_fields
+from fairline.feeds.parsing.columns import DATE_FIELDS, GAME_FIELDS, TEAM_FIELDS, TICK_FIELDS, check_fields
 from fairline.feeds.parsing.scores import RESULT_FIELDS
 from fairline.feeds.parsing.times import check_timezone
 from fairline.feeds.rejects import reject_frame
+from fairline.feeds.reshaping.headers import names_a_bet
 from fairline.ticks import RESULTS, SETTLEMENTS, Batch
 
+_LOG = logging.getLogger("fairline")
 _JSON_BYTES_PER_ROW = 500  # that take about as long to replay, for weighing progress
 
 
 class OpenedFiles:
     """Files that have been opened and understood. Close it, or use `with`, to free the scratch space."""
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, on_note: Callable[[str], None] = _LOG.warning) -> None:
         self.fingerprints: dict[str, str] = {}  # path -> digest of its first tick, if it has one
         self.origins: dict[str, str] = {}  # event -> the fingerprint of the first file to have it
+        self._notes: set[str] = set()  # each is given once, with the first file that it is true of
+        self._on_note = on_note
         self._options = options
         self._spool = Spool()
         self._sorter = Sorter(self._spool)
@@ -111,6 +116,10 @@ class OpenedFiles:
                 self._settlements.append(batch.settlements)
             self._keep_rejects(file, batch.rejects)
         self._keep_rejects(file)
+        for note in file.notes:
+            if note not in self._notes:
+                self._notes.add(note)
+                self._on_note(f"{file.name}: {note}")
 
     def _fingerprint(self, file: InputFile, ticks: pl.DataFrame | None) -> None:
         if ticks is not None and file.name not in self.fingerprints:
@@ -131,7 +140,8 @@ def result_batches(results: pl.DataFrame, settlements: pl.DataFrame) -> Iterator
 
 
 def check_options(options: ReadOptions) -> None:
-    check_fields(options.columns, TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS)
+    others = {field: header for field, header in options.columns.items() if not names_a_bet(field)}
+    check_fields(others, TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS | GAME_FIELDS | TEAM_FIELDS)
     if options.timezone:
         check_timezone(options.timezone)
 

@@ -16,3 +16,6 @@ class ReadOptions:
     expiry: float = 3600  # seconds unseen after which an Odds API event is sent whole again
     frozen_after: float = 300  # seconds by which an Odds API market may lag its reply
     sheet: str | None = None  # the one to read of each workbook
+    book: str | None = None  # of a table that names none
+    sport: str | None = None  # likewise
+    year: int | None = None  # of the first of dates that have none

@@ -36,6 +36,8 @@ class InputFile:
         self.path = self.name.copy if isinstance(self.name, Url) else Path(name)
         self.on_read = on_read
         self.rejects: list[Reject] = []  # what a reader could not even split into fields
+        self.notes: dict[str, None] = {}  # for the user: what was assumed, and what was left out
+        self.uses: list[tuple[str, str]] = []  # each header that is read, and as what
         self._unreadable = 0
         self.is_truncated = False  # the compressed stream ends early
         self.magic = b""  # the first bytes, decompressed
@@ -58,6 +60,9 @@ class InputFile:
                 f"it has over the limit of {MAX_UNREADABLE:,} unreadable records. Line {line}: {detail}"
             )
         self.rejects.append(Reject(None, self.name, line, reason, detail))
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
 
     def take_rejects(self) -> list[Reject]:
         taken = self.rejects[:]

@@ -9,13 +9,14 @@ from functools import lru_cache
 import polars as pl
 
 from fairline.feeds.files.input_file import InputFile, count_character
-from fairline.feeds.parsing.columns import TICK_FIELDS, header_key, spellings
+from fairline.feeds.parsing.columns import GAME_FIELDS, TEAM_FIELDS, TICK_FIELDS, header_key, spellings
 from fairline.feeds.parsing.limits import MAX_ROW_LINES, MAX_TITLE_ROWS
 from fairline.feeds.parsing.scores import RESULT_FIELDS
 from fairline.feeds.rejects import excerpt
 
 _SEPARATORS = ",;\t|"
-_KNOWN = frozenset(map(header_key, [*spellings(TICK_FIELDS), *spellings(RESULT_FIELDS), "div", "date"]))
+_NAMES = [name for fields in (TICK_FIELDS, RESULT_FIELDS, GAME_FIELDS, TEAM_FIELDS) for name in spellings(fields)]
+_KNOWN = frozenset(map(header_key, [*_NAMES, "div", "home_odds", "away_odds", "home_ml", "away_ml", "1", "x", "2"]))
 _ENOUGH_KNOWN = 3  # names, to tell a header from a title
 
 
@@ -32,7 +33,7 @@ def has_known_header(file: InputFile, extra_names: Collection[str] = ()) -> bool
 
 
 def _is_header(cells: list[str], extra_names: frozenset[str]) -> bool:
-    return len((_KNOWN | extra_names).intersection(map(header_key, cells))) >= _ENOUGH_KNOWN
+    return len((_KNOWN | extra_names - {""}).intersection(map(header_key, cells))) >= _ENOUGH_KNOWN
 
 
 def find_table(file: InputFile, extra_names: Collection[str] = ()) -> Table:

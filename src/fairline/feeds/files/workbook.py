@@ -30,6 +30,7 @@ class Sheet(InputFile):
     def __init__(self, workbook: InputFile, title: str, text: Path, is_visible: bool) -> None:
         super().__init__(str(text))
         self.name, self.rejects, self.encoding = f"{workbook.name}[{title}]", workbook.rejects, "utf_8"
+        self.notes, self.uses = workbook.notes, workbook.uses
         self.title, self.is_visible = title, is_visible
 
     @contextmanager

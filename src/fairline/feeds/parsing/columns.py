@@ -28,10 +28,36 @@ TICK_FIELDS = {
     "price": "odds outcome_price decimal_odds odds_decimal american_odds odds_american",
     "limit": "bet_limit max_stake",
 }
+# More names, and more fields, of tables that are not in the tick format.
+GAME_FIELDS = {
+    "event_id": "game_key",
+    "home": "home_name home_team_name team_home team1 player1 p1",
+    "away": "away_name away_team_name team_away visitor visitor_team visiting_team road_team team2 player2 p2",
+    "start_time": "kick_off_local match_time game_datetime match_datetime tipoff",
+    "start_date": "game_date match_date event_date gameday date",
+    "matchup": "match game fixture event_name match_name teams event",
+    "league": "",
+    "winner": "winner_name",
+    "loser": "loser_name",
+    "book": "provider",
+    "market": "stat prop prop_type",
+    "home_score": "fthg hg",
+    "away_score": "ftag ag visitor_score",
+    "home_sets": "wsets",
+    "away_sets": "lsets",
+    "rot": "game_number",
+}
+TEAM_FIELDS = {  # of a table with a row for each team
+    "team": "team_name",
+    "opponent": "opp",
+    "venue": "vh home_away h/a is_home home/visitor side location site",
+    "score": "final points pts goals runs",
+}
 REQUIRED = ("ts", "event_id", "book", "market", "outcome", "price")
 DATE_FIELDS = {"date": "ts", "start_date": "start_time"}  # each with the time that it completes
 
 
+@lru_cache(maxsize=4096)
 def header_key(header: str) -> str:
     """A header without its case, padding and separators, and without a trailing "UTC"."""
     return _without_punctuation(header).removesuffix("utc")
@@ -41,7 +67,6 @@ def says_utc(header: str) -> bool:
     return _without_punctuation(header).endswith("utc")
 
 
-@lru_cache(maxsize=4096)
 def _without_punctuation(header: str) -> str:
     return re.sub(r"[^a-z0-9<>\u00c0-\ufefe]", "", header.lower())
 
@@ -51,21 +76,28 @@ def spellings(fields: Mapping[str, str]) -> list[str]:
 
 
 def check_fields(overrides: Mapping[str, str], known: Collection[str]) -> None:
-    for field in overrides:
-        if field not in known:
+    """Any header may be left out, as in `--column B365W=`."""
+    for field, header in overrides.items():
+        if header and field not in known:
             close = get_close_matches(field, known, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"The fields are {', '.join(known)}"
             raise FairlineError(f"--column names the unknown field {field!r}. {hint}")
 
 
 def find_fields(headers: Sequence[str], fields: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, int]:
-    """The position of each field that the headers have. `overrides` is the user's own field -> header."""
+    """The position of each field that the headers have. `overrides` is the user's own field -> header.
+
+    A field whose override is empty is left out.
+    """
     positions: dict[str, list[int]] = {}
     for position, header in enumerate(headers):
         positions.setdefault(header_key(header), []).append(position)
     taken = {header_key(header) for field, header in overrides.items() if field in fields}
+    taken |= {header_key(field) for field, header in overrides.items() if not header}
     found = {}
     for field, others in fields.items():
+        if overrides.get(field) == "":
+            continue
         if field in overrides and overrides[field] in headers:
             found[field] = headers.index(overrides[field])
             continue
@@ -80,21 +112,9 @@ def find_fields(headers: Sequence[str], fields: Mapping[str, str], overrides: Ma
     return found
 
 
-def find_tick_fields(headers: Sequence[str], overrides: Mapping[str, str]) -> dict[str, int]:
-    """As `find_fields`, but refuses headers that lack a required or chosen field."""
-    found = find_fields(headers, TICK_FIELDS, overrides)
-    require_overrides(headers, found, {field: header for field, header in overrides.items() if field in TICK_FIELDS})
-    if missing := [field for field in REQUIRED if field not in found]:
-        raise FairlineError(
-            f"it has no column for {', '.join(missing)}. {list_headers(headers)}. "
-            f"If it holds ticks, name each with --column, as in --column {missing[0]}=HEADER"
-        )
-    return found
-
-
 def require_overrides(headers: Sequence[str], found: Mapping[str, int], overrides: Mapping[str, str]) -> None:
     for field, header in overrides.items():
-        if field not in found:
+        if header and field not in found:
             raise FairlineError(
                 f"it has no column {header!r}, which --column gives for {field}. {list_headers(headers)}"
             )

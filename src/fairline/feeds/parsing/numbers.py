@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
+from fairline.errors import FairlineError
 from fairline.feeds.parsing.cells import ParsedColumn, distinct, is_blank, parse_the_rest, translate
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.maths.odds_formats import MINUS_SIGNS, Spelling, bare_format, from_american, read_price
@@ -41,6 +42,10 @@ def parse_numbers(column: pl.Series, dialect: Dialect) -> ParsedColumn:
     def read(text: str) -> float | None:
         if text.strip().lower() in ("pk", "pick"):  # a level spread
             return 0.0
+        text = re.sub(r"(?i)^\s*[ou]\s?(?=\d)", "", text)  # a total as a book shows it: o47.5
+        whole, half, rest = text.partition("½")
+        if half and not rest.strip():
+            return float(f"{whole.translate(MINUS_SIGNS).strip()}.5")
         return None if is_blank(text) else float(_plain(text, dialect).replace("_", "?"))
 
     return parse_the_rest(_quick_floats(column, dialect), column, read)
@@ -75,6 +80,28 @@ def parse_prices(column: pl.Series, dialect: Dialect) -> ParsedColumn:
         return from_american(price) if american and spelling is Spelling.BARE else price
 
     return parse_the_rest(quick, column, read)
+
+
+def check_long_prices(ticks: pl.DataFrame, dialect: Dialect) -> None:
+    """Refuses a file in which unsigned prices, taken as decimal, make every side of a bet a 100 to 1 shot."""
+    if not dialect.bare_price or dialect.options.price_format or Spelling.SIGNED in dialect.price_spellings:
+        return
+    outcome = pl.col("outcome")
+    sides = (("home", "away"), ("over", "under"), ("yes", "no"), (pl.col("home"), pl.col("away")))
+    has_both_sides = pl.any_horizontal((outcome == one).any() & (outcome == other).any() for one, other in sides)
+    if Spelling.DECIMAL not in dialect.price_spellings:
+        has_both_sides |= outcome.n_unique() > 1
+    # In play, a draw can be all but certain and not be listed again.
+    quotes = ticks.filter((pl.col("ts") < pl.col("start_time")).fill_null(True) & pl.col("price").is_not_null())
+    quotes = quotes.filter(pl.col("event_id").is_in(pl.col("event_id").filter(pl.col("price") >= 100).implode()))
+    markets = quotes.group_by("ts", "event_id", "book", "market", "subject", pl.col("line").abs(), maintain_order=True)
+    found = markets.agg("price", is_absurd=has_both_sides & (pl.col("price").min() >= 100)).filter("is_absurd")
+    if found.height:
+        prices = ", ".join(f"{price:g}" for price in found["price"][0].head(5))
+        raise FairlineError(
+            f"as decimal, the prices {prices} on {found['event_id'][0]!r} leave no outcome any chance. "
+            "Say which they are with --price-format american or --price-format decimal"
+        )
 
 
 def _bare_prices_are_american(prices: dict[str, tuple[float, Spelling]], dialect: Dialect) -> bool:

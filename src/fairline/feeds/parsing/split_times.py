@@ -7,7 +7,7 @@ import polars as pl
 from fairline.feeds.parsing.columns import DATE_FIELDS, find_fields, header_key, require_overrides
 
 _TIME_OF_DAY = r"(?i)^\s*\d\d?(:\d\d([:.,]\d+)*\s*([a-z][a-z.]*\s*)*([+-][\d:]+)?|\s*[ap]\.?m\.?)\s*$"
-_MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?$"  # as pandas writes a date
+MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?$"  # as pandas writes a date
 
 
 def with_dates(headers: Sequence[str], positions: Mapping[str, int], overrides: Mapping[str, str]) -> dict[str, int]:
@@ -20,7 +20,8 @@ def with_dates(headers: Sequence[str], positions: Mapping[str, int], overrides: 
             own = {name: overrides[date]} if date in overrides else {}
             if (position := find_fields(headers, {name: ""}, own).get(name)) is not None:
                 found[date] = position
-    require_overrides(headers, found, {field: header for field, header in overrides.items() if field in DATE_FIELDS})
+    own = {date: overrides[date] for date, time in DATE_FIELDS.items() if date in overrides and time in positions}
+    require_overrides(headers, found, own)
     return found
 
 
@@ -30,7 +31,7 @@ def join_dates(cells: pl.DataFrame) -> pl.DataFrame:
         if date in cells.columns:
             if cells[time].dtype in (pl.String, pl.Time):
                 day, clock = pl.col(date).cast(pl.String).str.strip_chars(), pl.col(time).cast(pl.String)
-                whole = pl.format("{} {}", day.str.replace(_MIDNIGHT, ""), clock.str.strip_chars())
+                whole = pl.format("{} {}", day.str.replace(MIDNIGHT, ""), clock.str.strip_chars())
                 joined = pl.when(clock.str.contains(_TIME_OF_DAY)).then(whole)
                 cells = cells.with_columns(joined.fill_null(clock).alias(time))
             cells = cells.drop(date)

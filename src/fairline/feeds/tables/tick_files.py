@@ -1,91 +1,111 @@
-"""Files in the tick format: CSV, JSON Lines, a JSON array or Parquet."""
+"""Tables of prices: CSV, JSON Lines, a JSON array or Parquet. Those not in the tick format are reshaped."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 
 import polars as pl
 
-from fairline.errors import FairlineError
+from fairline.feeds.files.grid import Grid, read_ahead
 from fairline.feeds.files.input_file import InputFile, count_character
 from fairline.feeds.files.json_records import array_records, first_keys, line_records
+from fairline.feeds.files.parquet import InChild, parquet_grid
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.normalise import normalise
 from fairline.feeds.options import ReadOptions
-from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields, find_tick_fields, says_utc, spellings
+from fairline.feeds.parsing.columns import DATE_FIELDS, TICK_FIELDS, find_fields, says_utc, spellings
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.json_text import Record, as_text, field_reader
-from fairline.feeds.parsing.split_times import join_dates, with_dates
+from fairline.feeds.parsing.numbers import check_long_prices
+from fairline.feeds.parsing.split_times import join_dates
+from fairline.feeds.reshaping.account import give_account
+from fairline.feeds.reshaping.layout import find_layout, has_prices
+from fairline.feeds.reshaping.publishers import publisher_of
+from fairline.feeds.reshaping.reader import read_reshaped
+from fairline.feeds.reshaping.team_rows import has_team_rows, paired
 from fairline.ticks import Batch
 
-PARQUET_MAGIC = b"PAR1"
-_PARQUET_ROWS = 250_000
 _RECORDS_PER_FRAME = 50_000
 _KEY_PATTERNS = [f'"{name}":' for name in spellings(TICK_FIELDS)]
 
-Chunks = Callable[[InputFile], Iterator[pl.DataFrame]]
+Chunks = Callable[[InputFile, Mapping[str, int]], Iterator[pl.DataFrame]]
+
+
+def is_priced(file: InputFile, options: ReadOptions) -> bool:
+    grid = _csv_grid(file, options)
+    return has_prices(grid, options, publisher_of(grid.headers))
 
 
 def read_csv(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+    return _read(_csv_grid(file, options), options)
+
+
+def _csv_grid(file: InputFile, options: ReadOptions) -> Grid:
     table = find_table(file, options.columns.values())
-    positions = _positions(table.headers, options)
-    return _normalised(lambda file: map(join_dates, read_table(file, table, positions)), table.headers, file, options)
+    if publisher_of(table.headers).is_coded:
+        table = replace(table, shortest_row=1)
+    return Grid(file, table.headers, lambda file, positions: read_table(file, table, positions))
 
 
 def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
-    keys = first_keys(file)
-    if file.head.lstrip().startswith("["):
-        return _normalised(lambda file: _frames(array_records(file), options.columns, file), keys, file, options)
-    return _normalised(lambda file: _json_lines(file, keys, options.columns), keys, file, options)
+    keys, is_array = first_keys(file), file.head.lstrip().startswith("[")
+
+    def cells(file: InputFile, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+        lines = (line_records(block, line, file) for line, block in file.blocks())
+        records = array_records(file) if is_array else chain.from_iterable(lines)
+        schema = dict.fromkeys(positions, pl.String) | {"row": pl.Int64}
+        while some := list(islice(records, _RECORDS_PER_FRAME)):
+            columns = {name: [as_text(record.get(keys[at])) for _, record in some] for name, at in positions.items()}
+            yield pl.DataFrame(columns | {"row": [line for line, _ in some]}, schema)
+
+    def ticks(file: InputFile, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+        """Each tick may have keys of its own."""
+        usual = find_fields(keys, TICK_FIELDS, options.columns)
+        overrides = options.columns | {field: "" for field in usual if field not in positions}
+        overrides |= {field: keys[at] for field, at in positions.items() if usual.get(field) != at}
+        return _frames(array_records(file), overrides, file) if is_array else _json_lines(file, keys, overrides)
+
+    return _read(Grid(file, keys, cells), options, ticks)
 
 
-def read_parquet(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
+def read_parquet(file: InputFile, options: ReadOptions, in_child: InChild) -> Iterator[Batch]:
     with file.seekable() as path:
-        try:
-            scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-            headers = scan.collect_schema().names()
-            positions = _positions(headers, options)
-            cells = scan.select(**{field: pl.nth(position) for field, position in positions.items()})
-            height = scan.select(pl.len()).collect().item()
-
-            def chunks(file: InputFile) -> Iterator[pl.DataFrame]:
-                for chunk in cells.with_row_index("row", 1).collect_batches(chunk_size=_PARQUET_ROWS):
-                    file.on_read(chunk["row"][-1] / height if chunk.height else 1)
-                    yield join_dates(chunk)
-
-            yield from _normalised(chunks, headers, file, options)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise FairlineError(f"it cannot be read as Parquet ticks: {str(error).splitlines()[0]}") from error
+        yield from _read(parquet_grid(file, path, in_child), options)
 
 
-def _positions(headers: Sequence[str], options: ReadOptions) -> dict[str, int]:
-    return with_dates(headers, find_tick_fields(headers, options.columns), options.columns)
+def _read(grid: Grid, options: ReadOptions, ticks: Chunks | None = None) -> Iterator[Batch]:
+    publisher = publisher_of(grid.headers)
+    if has_team_rows(grid, options):
+        grid = paired(grid, options)
+    layout = find_layout(grid, options, publisher)
+    give_account(grid, layout, options)
+    if not layout.is_tick_format:
+        return read_reshaped(grid, layout, options)
+    positions = {field: at for field, at in layout.fields.items() if field in TICK_FIELDS or field in DATE_FIELDS}
+    return _normalised(lambda file: map(join_dates, (ticks or grid.read)(file, positions)), grid, positions, options)
 
 
-def _normalised(chunks: Chunks, headers: Sequence[str], file: InputFile, options: ReadOptions) -> Iterator[Batch]:
-    positions = find_tick_fields(headers, options.columns)
-    utc_fields = frozenset(field for field, position in positions.items() if says_utc(headers[position]))
+def _normalised(
+    chunks: Callable[[InputFile], Iterator[pl.DataFrame]],
+    grid: Grid,
+    positions: Mapping[str, int],
+    options: ReadOptions,
+) -> Iterator[Batch]:
+    file = grid.file
+    utc_fields = frozenset(field for field, position in positions.items() if says_utc(grid.headers[position]))
     dialect = Dialect(options, utc_fields, more_to_come=True, may_have_stray_dates=True)
-    for raw in _read_ahead(chunks(file)):
+    for raw in read_ahead(chunks(file)):
         try:
             batch = normalise(raw, file.name, dialect)
         except AmbiguousError:
             _learn_dialect(chunks, file, dialect)
             batch = normalise(raw, file.name, dialect)
+        check_long_prices(batch.ticks, dialect)
         yield batch
 
 
-def _read_ahead(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Read the next frame while the caller works on this one."""
-    with ThreadPoolExecutor(1, "read-ahead") as reader:
-        coming = reader.submit(next, frames, None)
-        while (frame := coming.result()) is not None:
-            coming = reader.submit(next, frames, None)
-            yield frame
-
-
-def _learn_dialect(chunks: Chunks, file: InputFile, dialect: Dialect) -> None:
+def _learn_dialect(chunks: Callable[[InputFile], Iterator[pl.DataFrame]], file: InputFile, dialect: Dialect) -> None:
     """Scan the whole file for its formats, as a later row may resolve what is ambiguous in an early one."""
     for raw in chunks(file.silent_copy()):
         # Column by column, so that an ambiguity in one does not stop the scan of another.

@@ -1,1 +1,0 @@
-"""football-data.co.uk: one file for each season of a soccer league."""

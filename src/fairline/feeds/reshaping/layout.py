@@ -1,0 +1,192 @@
+"""How one table is to be read, worked out from its headers, the user's options and its first rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from fairline.errors import FairlineError
+from fairline.feeds.files.grid import Grid
+from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.columns import REQUIRED, TICK_FIELDS, header_key, list_headers, require_overrides
+from fairline.feeds.reshaping.evidence import Evidence
+from fairline.feeds.reshaping.fields import (
+    ROW_FIELDS,
+    SCORED_FIELDS,
+    Fields,
+    row_fields,
+    with_time_placed,
+    without_misread_side,
+)
+from fairline.feeds.reshaping.football_data import FOOTBALL_CODES, TENNIS_CODES
+from fairline.feeds.reshaping.headers import CLOSE, OPEN, PRICE, TOTALS, Meaning, meaning_of, names_a_bet
+from fairline.feeds.reshaping.price_columns import Meanings, PriceColumn, price_columns
+from fairline.feeds.reshaping.publishers import Publisher, league_in
+
+EARLY = "early"  # a moment between OPEN and CLOSE
+MAX_PRICE_COLUMNS = 2000
+_CODES = {key: meaning._replace(is_doubtful=True) for key, meaning in (FOOTBALL_CODES | TENNIS_CODES).items()}
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: Fields
+    prices: list[PriceColumn]  # each one's moment is when its prices are dated: None for the row's own time
+    publisher: Publisher
+    book: str  # where neither a header nor the row names one
+    sport: str | None
+    ignored: set[int]  # at the user's word
+
+    @property
+    def is_long(self) -> bool:
+        return "price" in self.fields
+
+    @property
+    def is_timed(self) -> bool:
+        return any(column.bet.moment is None for column in self.prices)
+
+    @property
+    def has_scores(self) -> bool:
+        return any(field.startswith("home_") for field in self.fields)
+
+    @property
+    def has_start(self) -> bool:
+        return bool(self.fields.keys() & {"start_time", "start_date"})
+
+    @property
+    def is_tick_format(self) -> bool:
+        """Whether its rows are ticks as they stand."""
+        return self.fields.keys() >= set(REQUIRED) and not (self.has_scores or "matchup" in self.fields)
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """Of each column to read. Prices and lines are named by their positions."""
+        numbers = {at for column in self.prices for at in (column.position, column.line) if at is not None}
+        rest = {field: at for field, at in self.fields.items() if field not in ("price", "line", "winner", "loser")}
+        return rest | {str(position): position for position in sorted(numbers)}
+
+
+def find_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> Layout:
+    """Raises FairlineError, naming the option that would help, if the table cannot be read."""
+    layout = _undated_layout(grid, options, publisher)
+    if not layout.is_tick_format:
+        has_any, layout = bool(layout.prices), replace(layout, prices=_dated(layout))
+        _check(layout, grid.headers, has_any, options)
+    return layout
+
+
+def has_prices(grid: Grid, options: ReadOptions, publisher: Publisher) -> bool:
+    return bool(_undated_layout(grid, options, publisher).prices)
+
+
+def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> Layout:
+    overrides = options.columns
+    chosen, ignored = _chosen(grid.headers, overrides)
+    fields = without_misread_side(grid, row_fields(grid, overrides, publisher, [*chosen, *ignored]), overrides)
+    own = {field: header for field, header in overrides.items() if field in TICK_FIELDS}
+    require_overrides(grid.headers, fields, own)
+    sport = options.sport or publisher.sport or league_in(PurePath(grid.file.name).name)
+    layout = Layout(fields, [], publisher, options.book or publisher.book, sport, ignored)
+    if not layout.has_scores:
+        fields = {field: position for field, position in fields.items() if field not in SCORED_FIELDS}
+    if fields.keys() >= set(REQUIRED):
+        return replace(layout, fields=fields, prices=[PriceColumn(fields["price"], Meaning(PRICE), fields.get("line"))])
+
+    fields = _without_lookalikes(grid.headers, with_time_placed(grid, fields, overrides), overrides)
+    described = {position for field, position in fields.items() if field not in ("price", "line")} | ignored
+    meanings, trusted = _meanings(grid.headers, publisher, described)
+    meanings = {at: one for at, one in meanings.items() if one not in chosen.values()} | chosen
+    if "outcome" in fields:
+        meanings |= {fields[kind]: Meaning(kind) for kind in ("price", "line") if kind in fields}
+    fields = {field: position for field, position in fields.items() if field not in ("price", "line")}
+    if len(meanings) > MAX_PRICE_COLUMNS:
+        raise FairlineError(f"it has over the limit of {MAX_PRICE_COLUMNS:,} columns of prices")
+    prices = price_columns(meanings, fields, Evidence(grid, meanings, fields, trusted | chosen.keys()))
+    if "outcome" in fields and len(prices) == 1:
+        fields["price"] = prices[0].position
+    return replace(layout, fields=fields, prices=prices)
+
+
+def _chosen(headers: Sequence[str], overrides: Mapping[str, str]) -> tuple[Meanings, set[int]]:
+    """The columns that --column names as prices or lines, and those that it leaves out."""
+    keys = [header_key(header) for header in headers]
+    chosen, ignored = {}, set()
+    for field, header in overrides.items():
+        meaning = meaning_of(field) if names_a_bet(field) and field not in ROW_FIELDS else None
+        if not header:
+            ignored |= {at for at, key in enumerate(keys) if key == header_key(field)}
+            ignored |= {at for at, other in enumerate(headers) if meaning and meaning_of(other) == meaning}
+        elif meaning:
+            require_overrides(headers, {field: 0} if header_key(header) in keys else {}, {field: header})
+            kind = meaning.kind or (PRICE if meaning.market in (None, "h2h") else None)
+            chosen[keys.index(header_key(header))] = meaning._replace(kind=kind, is_doubtful=False)
+    return chosen, ignored
+
+
+def _without_lookalikes(headers: Sequence[str], fields: Fields, overrides: Mapping[str, str]) -> Fields:
+    """Some headers of the tick format mean something else in a table of games."""
+    unlikely = set()
+    if "outcome" in fields and "market" not in fields:  # the result, or the game's name
+        unlikely.add("outcome")
+    if "subject" in fields and header_key(headers[fields["subject"]]) == "description" and "market" not in fields:
+        unlikely.add("subject")
+    if fields.get("event_id", -1) == fields.get("matchup") and fields.keys() & {"start_time", "start_date"}:
+        unlikely.add("event_id")  # the same teams may meet again
+    if fields.get("start_date", -1) == fields.get("date") and "start_time" not in fields:
+        unlikely.add("start_date")
+    return {field: position for field, position in fields.items() if field not in unlikely or field in overrides}
+
+
+def _meanings(headers: Sequence[str], publisher: Publisher, described: set[int]) -> tuple[Meanings, set[int]]:
+    """What each other header says, and which of them the publisher vouches for."""
+    meanings, trusted = {}, set()
+    for position, header in enumerate(headers):
+        if position in described:
+            continue
+        if meaning := publisher.codes.get(header_key(header)):
+            trusted.add(position)
+        elif not publisher.is_coded:
+            meaning = _CODES.get(header_key(header)) or meaning_of(header)
+        if meaning:
+            meanings[position] = meaning
+    return meanings, trusted
+
+
+def _dated(layout: Layout) -> list[PriceColumn]:
+    """Gives each column the moment at which it is dated, and leaves out those that cannot be dated."""
+    prices = layout.prices
+    moments = {(column.bet.market, column.bet.book, column.bet.moment) for column in prices}
+    closed = {market for market, _, moment in moments if moment == CLOSE}
+    is_timed = "ts" in layout.fields and any(moment is None for _, _, moment in moments)
+    dated = []
+    for column in prices:
+        bet = column.bet
+        if bet.moment is None and not is_timed:
+            if {(bet.market, bet.book, OPEN), (bet.market, bet.book, CLOSE)} <= moments:
+                continue  # it may be either
+            bet = bet._replace(moment=EARLY if bet.market in closed or layout.publisher.sampled_at else CLOSE)
+        if bet.moment is None or (layout.has_start and not (is_timed and bet.moment == OPEN)):
+            dated.append(column._replace(bet=bet))
+    return dated
+
+
+def _check(layout: Layout, headers: Sequence[str], has_any_price: bool, options: ReadOptions) -> None:
+    fields = layout.fields.keys()
+    has_teams = fields >= {"home", "away"} or "matchup" in fields
+    if not has_any_price and not (layout.has_scores and has_teams and layout.has_start):
+        missing = [field for field in REQUIRED if field not in fields]
+        raise FairlineError(
+            f"it has no column for {', '.join(missing)}. {list_headers(headers)}. If it holds ticks, name each with "
+            f"--column, as in --column {missing[0]}=HEADER. If a row has several prices, name those, as in "
+            "--column home_odds=HEADER"
+        )
+    if "event_id" not in fields and not has_teams:
+        lacking = "event_id, nor for the teams", "--column event_id=HEADER, or home=HEADER and away=HEADER"
+    elif not layout.prices and has_any_price and not layout.has_scores:
+        lacking = "ts, nor for the start", "--column ts=HEADER, or --column start_time=HEADER for closing prices"
+    elif "subject" in fields and "market" not in fields and any(one.bet.side in TOTALS for one in layout.prices):
+        lacking = "the market of its props", "--column market=HEADER, or --column subject= if they are game totals"
+    elif layout.is_long and not ("book" in fields or options.book or layout.prices[0].bet.book):
+        lacking = "book", "--column book=HEADER, or --book NAME if all its prices are one book's"
+    else:
+        return
+    raise FairlineError(f"it has no column for {lacking[0]}. {list_headers(headers)}. Give {lacking[1]}")

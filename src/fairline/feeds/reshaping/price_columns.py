@@ -1,0 +1,149 @@
+"""Which columns hold prices, on what, and at which line. Where a header leaves that open, the cells decide."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from fairline.errors import FairlineError
+from fairline.feeds.reshaping.evidence import Evidence
+from fairline.feeds.reshaping.headers import CLOSE, LINE, PRICE, TEAMS, TOTALS, Meaning, is_known_book
+
+Meanings = dict[int, Meaning]  # by position
+
+
+class PriceColumn(NamedTuple):
+    position: int
+    bet: Meaning  # a book, market or side that is None is the row's
+    line: int | None = None  # its position
+    sign: int = 1  # -1 if the line is the other team's
+
+
+def price_columns(meanings: Meanings, row_fields: Mapping[str, int], evidence: Evidence) -> list[PriceColumn]:
+    """`evidence` reads the file only if it is asked."""
+    settled = {at: one for at, said in meanings.items() if (one := _settled(at, said, row_fields, evidence))}
+    prices = _credible({at: one for at, one in settled.items() if one.kind == PRICE}, evidence)
+    lines = {at: one for at, one in settled.items() if one.kind == LINE}
+    prices = _with_markets(prices, lines, row_fields, evidence)
+    columns: list[PriceColumn] = []
+    firsts = {bet._replace(is_doubtful=False): at for at, bet in reversed(prices.items())}  # of a price in two formats
+    for position, bet in sorted((at, bet) for bet, at in firsts.items()):
+        line = _line_of(bet, lines, prices, evidence)
+        if line is not None:
+            is_own = bet.side not in TEAMS or _side_of(line, lines[line], prices, evidence) == bet.side
+            columns.append(PriceColumn(position, bet, line, 1 if is_own else -1))
+        elif bet.market not in ("spreads", "totals") or bet.points is not None:
+            columns.append(PriceColumn(position, bet))
+    return columns
+
+
+def _settled(position: int, said: Meaning, row_fields: Mapping[str, int], evidence: Evidence) -> Meaning | None:
+    """With its kind. `home_line` and `over_line` are a line in some scrapers and a price in others."""
+    if said.side is None and "outcome" in row_fields:  # a row for each bet, and a column for each book or moment
+        return said._replace(kind=said.kind or PRICE) if is_known_book(said.book) and not said.market else None
+    if said.kind is None and (said.market in ("h2h", "btts", "draw_no_bet") or said.points is not None):
+        said = said._replace(kind=PRICE)
+    if said.side is None:
+        return said._replace(kind=LINE) if said.kind == LINE or (said.market and not said.kind) else None
+    if said.kind == PRICE or (position in evidence.trusted and (said.kind or said.market)):
+        return said._replace(kind=said.kind or LINE)
+    if evidence.is_american(position, may_be_total=said.side in TOTALS):
+        return said._replace(kind=PRICE)
+    if said.kind == LINE or said.market == "spreads":
+        return said._replace(kind=LINE)
+    return said._replace(kind=PRICE, is_doubtful=True)
+
+
+def _credible(prices: Meanings, evidence: Evidence) -> Meanings:
+    """Without what only looks like a price, such as `home_win` or `home_rest`."""
+    markets: dict[Meaning, dict[str | None, int]] = defaultdict(dict)
+    for position, bet in sorted(prices.items(), key=lambda each: each[1].is_doubtful):
+        if not bet.is_doubtful or evidence.has_prices(position):
+            market = bet.market or ("totals" if bet.side in TOTALS else "h2h")
+            markets[bet._replace(side=None, market=market, is_doubtful=False)].setdefault(bet.side, position)
+    kept = {
+        market: sides.values()
+        for market, sides in markets.items()
+        if not any(prices[at].is_doubtful for at in sides.values()) or evidence.has_a_margin(list(sides.values()))
+    }
+    # An unknown word is a book only if it has a moneyline: `fouls_over` is no book's total.
+    books = {market.book for market in kept if market.market == "h2h" or is_known_book(market.book)}
+    shown = {position for market, positions in kept.items() if market.book in books for position in positions}
+    return {at: bet for at, bet in prices.items() if at in shown or not bet.is_doubtful}
+
+
+def _with_markets(prices: Meanings, lines: Meanings, row_fields: Mapping[str, int], evidence: Evidence) -> Meanings:
+    """Gives a market to `home_odds` and `over_odds`, unless each row has its own."""
+    if "market" in row_fields:
+        return prices
+    named = {(bet.market, bet.book, bet.moment, bet.period) for bet in prices.values()}
+    has_spread = any(line.market == "spreads" or line.side in TEAMS for line in lines.values())
+    may_be_spreads = (has_spread or any(not (line.market or line.side) for line in lines.values())) and not any(
+        bet.market == "spreads" or bet.side == "draw" for bet in prices.values()
+    )
+
+    def market_of(position: int, bet: Meaning) -> str | None:
+        if bet.market or bet.side in TOTALS:
+            return bet.market or "totals"
+        if bet.side not in (*TEAMS, "draw"):
+            return None
+        if ("h2h", bet.book, bet.moment, bet.period) in named and bet.side in TEAMS:
+            return "spreads" if may_be_spreads else None
+        if may_be_spreads and evidence.is_always_near_evens(position):
+            header = evidence.headers[position]
+            raise FairlineError(
+                f"{header!r} is always near evens, so it could be the moneyline or the price of the spread. Say which "
+                f"for both teams, as in --column {bet.side}_ml={header!r} or --column {bet.side}_spread_odds={header!r}"
+            )
+        return "h2h"
+
+    return {at: bet._replace(market=market) for at, bet in prices.items() if (market := market_of(at, bet))}
+
+
+def _line_of(bet: Meaning, lines: Meanings, prices: Meanings, evidence: Evidence) -> int | None:
+    if bet.market not in (None, "spreads", "totals") or bet.points is not None or bet.side == "draw":
+        return None
+
+    def fits(line: Meaning) -> bool:
+        market = line.market or {"home": "spreads", "away": "spreads", "over": "totals", "under": "totals"}.get(
+            line.side or ""
+        )
+        if line.book not in (None, bet.book) or line.period != bet.period:
+            return False
+        if bet.market and not market:  # a bare `line` serves the only market that has no other
+            others = {one.market for one in prices.values() if one.points is None} & {"spreads", "totals"}
+            if others - {one.market for one in lines.values()} != {bet.market}:
+                return False
+        elif market and bet.side and (market == "totals") != (bet.side in TOTALS):
+            return False
+        # An unlabelled line is the closing one, unless it has prices of its own; and the other way round.
+        is_taken = any(one.market == bet.market and one.moment == line.moment for one in prices.values())
+        return line.moment == bet.moment or ({line.moment, bet.moment} == {None, CLOSE} and not is_taken)
+
+    def distance(position: int) -> tuple[bool, ...]:
+        line = lines[position]
+        is_the_score = line.market == "totals" and evidence.is_total_score(position)
+        return is_the_score, line.book != bet.book, line.moment != bet.moment, line.side != bet.side, not line.market
+
+    best = min((position for position, line in lines.items() if fits(line)), key=distance, default=None)
+    return None if best is None or distance(best)[0] else best
+
+
+def _side_of(position: int, line: Meaning, prices: Meanings, evidence: Evidence) -> str:
+    """Whose handicap a spread is. A moneyline on the same row shows it, as the favourite gives points."""
+    if position in evidence.trusted and line.side:
+        return line.side
+    moneylines = {bet.side: at for at, bet in prices.items() if bet.market == "h2h" and not bet.period}
+    shown = None
+    if moneylines.keys() >= set(TEAMS):
+        shown = evidence.side_giving_points(position, [moneylines[side] for side in TEAMS], surely=bool(line.side))
+    header = evidence.headers[position]
+    # `spread_line` is the away team's in the best-known table that has one, and the home team's in many others.
+    is_open = shown == "either" or (shown is None and "spreadline" in header.lower().replace("_", ""))
+    if (line.side is None and is_open) or (line.side and shown not in (None, "either", line.side)):
+        home, away = ("_".join(filter(None, (line.book, line.period, side, "spread", line.moment))) for side in TEAMS)
+        raise FairlineError(
+            f"it is not clear whose handicap {header!r} is. Give --column {home}={header!r} if it is negative "
+            f"when the home team is favoured, or --column {away}={header!r} if it is positive. If it is always "
+            f"the favourite's, leave it out with --column {header!r}="
+        )
+    return line.side or shown or "home"
