@@ -8,7 +8,8 @@ from fairline.matching.doubleheaders import Verdict
 from fairline.matching.fit import MINUTE, Fit, fit, may_be_doubleheader, pair_up, sides
 from fairline.matching.listing import NOT_COMPARED, Listing, Status
 from fairline.matching.listings import Listings
-from fairline.matching.names import NameResolver
+from fairline.matching.names import Likeness, NameResolver, likeness
+from fairline.matching.sports import sport_key
 from fairline.matching.starts import event_start, move_start
 
 LISTED_TWICE, TEAM_CHANGED = "one feed lists the game twice", "a source changed a team"
@@ -79,10 +80,18 @@ class Assigner:
                 if joined.status == "merged" and (joined is listing or may_be_doubleheader(joined, first)):
                     self._separate(joined, "doubtful", PRICES_DIFFER)
 
+    def is_respelling(self, listing: Listing, seen: Sighting) -> bool:
+        """Whether the tick has the listing's teams, in their places, as another book writes them."""
+        if not (listing.home and seen.home and seen.away) or (seen.home, seen.away) == (listing.home, listing.away):
+            return False
+        theirs = (self._resolver.name(team, sport_key(listing.sport)) for team in (seen.home, seen.away))
+        return min(map(likeness, sides(self._resolver, listing), theirs)) >= Likeness.SHORTENED
+
     def _update_details(self, listing: Listing, seen: Sighting) -> bool:
         """False if there was nothing new. Only a listing's own feed can rename it."""
         may_rename = listing.home is None or seen.feed == listing.feeds.partition(" ")[0]
         is_renamed = may_rename and seen.home and seen.away and (seen.home, seen.away) != (listing.home, listing.away)
+        is_renamed = is_renamed and not self.is_respelling(listing, seen)
         is_moved = seen.start_time not in (NO_TIME, listing.start_time)
         if not (is_renamed or is_moved or (seen.sport and not listing.sport)):
             return False

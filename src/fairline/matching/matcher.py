@@ -102,9 +102,8 @@ class Matcher:
         name = feed or "ticks"
         if source_id not in self._listings.by_id:
             self._moneylines.seen_whole.add(source_id)
-        self._assigner.observe(
-            Sighting(ts, source_id, name, self._origins.pop(source_id, name), self._authority(name), *details)
-        )
+        seen = Sighting(ts, source_id, name, self._origins.pop(source_id, name), self._authority(name), *details)
+        self._assigner.observe(seen)
         if (listing := self._listings.by_id[source_id]).reason == NOT_COMPARED:
             self._moneylines.note(ticks, watched)
             event, step = self._listings.events[listing.event_id], ticks[rows.step_at(row)]
@@ -112,6 +111,8 @@ class Matcher:
                 self._assigner.judge_prices(listing, verdict)
         self._update_routes()
         self._routes.allow_feed(source_id, feed)
+        if self._assigner.is_respelling(listing, seen):
+            self._routes.allow_spelling(source_id, rows.home[row], rows.away[row])
         return self._withdraw_departed(row, lambda departure: (ts, int(rows.received[row])))
 
     def _decide(self, decision: Decision, ts: int, row: int) -> list[Insert]:

@@ -15,7 +15,7 @@ from fairline.jit.records import NO_NAME, NO_TIME, columns, table_of
 from fairline.matching.frames import grown
 from fairline.matching.listing import NOT_COMPARED, Listing
 from fairline.matching.overtime import REGULATION, SPORT
-from fairline.matching.rows import Columns, NameVariants, Route, find_change, rewrite
+from fairline.matching.rows import Columns, NameVariants, Route, find_change, pair_code, rewrite
 from fairline.matching.sports import has_doubleheaders, is_within, sport_key
 from fairline.matching.starts import event_start
 
@@ -65,7 +65,8 @@ class Routes:
             route["sport"], route["rules"] = code_of(listing.sport), rules
             route["is_watched"] = has_doubleheaders(sport)
             route["awaits_moneyline"] = listing.reason == NOT_COMPARED
-            route["home"], route["away"] = code_of(listing.home), code_of(listing.away)
+            if (teams := (code_of(listing.home), code_of(listing.away))) != (route["home"], route["away"]):
+                route["home"], route["away"], route["spellings"] = *teams, 0
             route["start"], route["described"], route["is_shared"] = listing.start_time, listing.described_ts, is_shared
             if is_shared:
                 route["event"], route["event_start"] = code_of(first.source_id), event_start(event)
@@ -78,6 +79,10 @@ class Routes:
         route = self._route(source_id)
         if (code := code_of(feed)) != route["feed"]:
             route["other_feed"] = code
+
+    def allow_spelling(self, source_id: str, home: int, away: int) -> None:
+        spellings = self._route(source_id)["spellings"]
+        spellings[:] = pair_code(home, away), *spellings[:-1]
 
     def register_source(self, name: str, kind: str) -> None:
         """A rule may name a book, a feed, or a feed's kind."""

@@ -1,6 +1,6 @@
 """The work done for every row, compiled. It sees only category codes."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -9,6 +9,8 @@ from fairline.feeds.decisions import DECISION
 from fairline.jit.compiler import compiled, kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Count, Name, Table, Time
 from fairline.ticks import Action
+
+SPELLINGS = 8  # of one listing's teams, that its rows may alternate between at no cost
 
 
 class Route:
@@ -21,6 +23,7 @@ class Route:
     sport: Name
     home: Name
     away: Name
+    spellings: Annotated[Any, f"{SPELLINGS}i8"]  # other pairs of names for the same teams, the latest first
     start: Time
     described: Time
     latest: Time
@@ -98,7 +101,7 @@ def find_change(
             return row, must_rewrite
         if ts >= route.described:
             home, away = rows.home[row], rows.away[row]
-            is_renamed = home != route.home or away != route.away
+            is_renamed = (home != route.home or away != route.away) and not _is_respelling(route, home, away)
             if (
                 (is_renamed and home != NO_NAME and away != NO_NAME and (feed == route.feed or route.home == NO_NAME))
                 or NO_TIME != rows.start_time[row] != route.start
@@ -142,6 +145,19 @@ def _step_around(steps: NDArray[Any], row: int) -> tuple[int, int]:
     while end < len(steps) and steps[end] == steps[row]:
         end += 1
     return first, end
+
+
+@kernel
+def pair_code(home: int, away: int) -> int:
+    return int(home) * 2**32 + int(away)
+
+
+@kernel
+def _is_respelling(route: Route, home: int, away: int) -> bool:
+    found = False
+    for place in range(SPELLINGS):
+        found |= route.spellings[place] == pair_code(home, away)
+    return found
 
 
 @kernel
