@@ -40,6 +40,7 @@ def test_broker_restart_redelivery_retained_messages_and_alerts(make_broker, mak
     daemon.stop(signal.SIGKILL)
     broker.process.send_signal(signal.SIGTERM), broker.stop(signal.SIGCONT)
     broker.start(), daemon.start()
+    eventually(lambda: daemon.feed("mqtt")["state"] != "connecting")
 
     heard, listener = queue.Queue(), Client(CallbackAPIVersion.VERSION2)
     listener.on_subscribe = lambda *details: heard.put("subscribed")

@@ -3,26 +3,21 @@
 import asyncio
 import socket
 import ssl
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import aiomqtt
 import msgspec
-from paho.mqtt.client import Client as Paho
-from paho.mqtt.client import MQTTMessage
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from fairline.errors import FairlineError
-from fairline.feeds.live.adapter import Commit, Feed, FeedError, Link
-from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
+from fairline.feeds.live.adapter import Feed, FeedError, Link
+from fairline.feeds.live.mqtt_inbox import Inbox
 from fairline.feeds.live.packet_messages import TickAndPacketParser
 from fairline.feeds.live.secrets import secret
 
 UNACKNOWLEDGED = 256  # messages that the broker may send ahead
-BACKLOG_BYTES = 4 * MAX_MESSAGE_BYTES
 SESSION_SECONDS = 86400  # for which the broker keeps messages while the daemon is away
-_DRAIN_SECONDS = 10
 
 
 class Mqtt(Feed, frozen=True, kw_only=True):
@@ -58,13 +53,12 @@ class Mqtt(Feed, frozen=True, kw_only=True):
 
     async def listen(self, link: Link) -> None:
         client = self._client(link)
-        inbox = _Inbox(client._client, link, self.alerts_topic)
+        inbox = Inbox(client, link, self.alerts_topic)
         async with client:
             try:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(inbox.forward())
-                    await self._subscribe(client)
-                    link.connected()
+                    tasks.create_task(self._follow(client, link, inbox))
                     if self.alerts_topic:
                         tasks.create_task(_publish_alerts(client, link, self.alerts_topic))
                     async for _ in client.messages:  # the inbox takes them all; this raises on disconnection
@@ -72,11 +66,14 @@ class Mqtt(Feed, frozen=True, kw_only=True):
             finally:
                 await inbox.drain()
 
-    async def _subscribe(self, client: aiomqtt.Client) -> None:
+    async def _follow(self, client: aiomqtt.Client, link: Link, inbox: Inbox) -> None:
         for topic in self.topics:
             (code,) = await client.subscribe(topic, qos=1)
             if getattr(code, "value", code) >= 0x80:
                 raise FeedError(f"the broker refused the subscription to {topic}: {code}")
+        await inbox.catch_up()
+        link.connected()
+        await inbox.keep_up()
 
     def _client(self, link: Link) -> aiomqtt.Client:
         session: dict[str, Any] = {"protocol": aiomqtt.ProtocolVersion.V311, "clean_session": False}
@@ -104,46 +101,6 @@ class Mqtt(Feed, frozen=True, kw_only=True):
         if self.cert_file:
             context.load_cert_chain(self.path(self.cert_file), self.key_file and self.path(self.key_file), "")
         return context
-
-
-class _Inbox:
-    """aiomqtt acknowledges on receipt and hides the redelivery flag, so messages are taken from paho beneath it."""
-
-    def __init__(self, paho: Paho, link: Link, own_topic: str | None) -> None:
-        self._paho, self._link, self._own_topic = paho, link, own_topic
-        self._queue: asyncio.Queue[MQTTMessage] = asyncio.Queue()
-        self._backlog = 0
-        self._last: Commit | None = None
-        paho.manual_ack_set(True)
-        paho.on_message = self._receive
-
-    def _receive(self, paho: Paho, userdata: object, message: MQTTMessage) -> None:
-        if self._backlog > BACKLOG_BYTES:  # this ends the connection, and the broker keeps the rest
-            raise FeedError("messages arrive faster than they can be stored")
-        self._backlog += len(message.payload)
-        self._queue.put_nowait(message)
-
-    async def forward(self) -> None:
-        while True:
-            message = await self._queue.get()
-            self._backlog -= len(message.payload)
-            if not message.payload or message.topic == self._own_topic:  # an empty one clears a retained message
-                self._paho.ack(message.mid, message.qos)
-                continue
-            body = bytes(message.payload[: MAX_MESSAGE_BYTES + 1])  # enough for the parser to refuse it
-            key = (message.mid, body) if message.qos else None
-            self._last = await self._link.send(
-                body, message.topic, retained=bool(message.retain), key=key, may_repeat=bool(message.dup)
-            )
-            self._last.add_done_callback(partial(self._acknowledge, message.mid, message.qos))
-
-    def _acknowledge(self, mid: int, qos: int, commit: Commit) -> None:
-        if not commit.cancelled() and self._paho.is_connected():
-            self._paho.ack(mid, qos)
-
-    async def drain(self) -> None:
-        if self._last and self._paho.is_connected():
-            await asyncio.wait([self._last], timeout=_DRAIN_SECONDS)
 
 
 async def _publish_alerts(client: aiomqtt.Client, link: Link, topic: str) -> None:

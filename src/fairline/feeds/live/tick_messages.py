@@ -16,6 +16,7 @@ from msgspec import NODEFAULT
 
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Parser
+from fairline.feeds.live.backlog import longest_wait, without_alerts
 from fairline.feeds.live.decoder import combined
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES, Message
 from fairline.feeds.normalise import normalise
@@ -43,6 +44,7 @@ _Tick = msgspec.defstruct(
     forbid_unknown_fields=True,
     gc=False,
 )
+_NO_PRICE = "missing"  # unreadable, so it is refused. A null would be a withdrawal that the sender meant.
 _FIELDS = _Tick.__struct_fields__
 _decode_usual = msgspec.json.Decoder(list[_Tick] | _Tick).decode  # type: ignore[valid-type]
 _fields_of = field_reader(lambda keys: find_fields(keys, TICK_FIELDS, {}), cache_size=32)
@@ -61,36 +63,60 @@ class TickParser(Parser):
     def parse(self, messages: Sequence[Message]) -> Batch:
         rejects: list[Reject] = []
         groups: defaultdict[object, list[tuple[Message, Cells]]] = defaultdict(list)
+        too_old = []
         for message in messages:
             try:
-                if cells := _read(message, rejects):
-                    groups[_price_format_of(cells) or message.received].append((message, cells))
+                cells = _read(message, rejects)
             except UnreadableError as error:
                 rejects.append(message.reject(*error.args))
+                continue
+            if cells and longest_wait(message) > self.options.frozen_after and not all(cells["ts"]):
+                rejects.append(message.reject("no time", "it may have waited long at the broker, so it needs a ts"))
+                too_old.append((message, cells))
+            elif cells:
+                groups[_price_format_of(cells) or message.received].append((message, cells))
         parts = [self._normalise(group, price_format) for price_format, group in groups.items()]
-        return combined([*parts, rejected(*rejects)] if rejects else parts)
+        parts += [self._end_prices(too_old)] if too_old else []
+        return without_alerts(combined([*parts, rejected(*rejects)] if rejects else parts), messages)
+
+    def _end_prices(self, group: list[tuple[Message, Cells]]) -> Batch:
+        """The withdrawals that stand in for refused messages. `normalise` makes one of each unreadable price."""
+        for unused in ({"price", "limit"}, {"price", "limit", "ts", "start_time"}):  # a time may be the fault
+            raw = self._raw(group, [field for field in _FIELDS if field not in unused])
+            with suppress(FairlineError):
+                return Batch(
+                    normalise(raw.with_columns(price=pl.lit(_NO_PRICE)), self.feed, Dialect(self.options)).ticks
+                )
+        return combined([self._end_prices([one]) for one in group]) if len(group) > 1 else Batch()
+
+    def _raw(self, group: list[tuple[Message, Cells]], fields: Sequence[str]) -> pl.DataFrame:
+        sizes = [len(cells["row"]) for _, cells in group]
+        received = pl.Series("received", [message.received for message, _ in group], TIME)
+        received = received.gather(np.repeat(np.arange(len(group)), sizes))
+        values = group[0][1] if len(group) == 1 else _chained([cells for _, cells in group])
+        raw = [_series(field, values[field]) for field in fields if field == "price" or _has_any(values[field])]
+        return pl.DataFrame([*raw, received, repeated(self.feed, NAME, len(received)).alias("feed")])
 
     def _normalise(self, group: list[tuple[Message, Cells]], price_format: object) -> Batch:
         options = self.options
         if price_format in ("decimal", "american") and not options.price_format:
             options = replace(options, price_format=price_format)
-        sizes = [len(cells["row"]) for _, cells in group]
-        received = pl.Series("received", [message.received for message, _ in group], TIME)
-        received = received.gather(np.repeat(np.arange(len(group)), sizes))
-        values = group[0][1] if len(group) == 1 else _chained([cells for _, cells in group])
-        raw = [_series(field, values[field]) for field in _FIELDS if field == "price" or _has_any(values[field])]
-        raw += [received, repeated(self.feed, NAME, len(received)).alias("feed")]
+        raw = self._raw(group, _FIELDS)
         try:
-            batch = normalise(pl.DataFrame(raw), self.feed, Dialect(options))
+            batch = normalise(raw, self.feed, Dialect(options))
         except FairlineError as error:
             if len(group) > 1:
                 return combined([self._normalise([one], price_format) for one in group])
-            return rejected(group[0][0].reject("ambiguous", advice_for_feeds(error)))
+            refusal = rejected(group[0][0].reject("ambiguous", advice_for_feeds(error)))
+            return combined([refusal, self._end_prices(group)])
         if batch.rejects.is_empty():
             return batch
         positions = batch.rejects["line"] - 1
-        lines = pl.Series(values["row"], dtype=pl.Int64).gather(positions)
-        return replace(batch, rejects=batch.rejects.with_columns(ts=received.gather(positions), line=lines))
+        lines = pl.Series([row for _, cells in group for row in cells["row"]], dtype=pl.Int64).gather(positions)
+        rejects = batch.rejects.with_columns(ts=raw["received"].gather(positions), line=lines)
+        is_missing = pl.col("detail") == f"price '{_NO_PRICE}'"
+        reason = pl.when(is_missing).then(pl.lit("missing field")).otherwise("reason")
+        return replace(batch, rejects=rejects.with_columns(reason=reason))
 
 
 def advice_for_feeds(error: FairlineError) -> str:
@@ -146,9 +172,8 @@ def _read_unusual(message: Message, rejects: list[Reject]) -> tuple[list[tuple[A
     for position, record in enumerate(json_elements(message), 1):
         if not isinstance(record, dict):
             rejects.append(message.reject("bad JSON", f"not an object: {excerpt(str(record))}", position))
-        elif "price" not in (fields := _fields_of(record)):
-            rejects.append(message.reject("missing field", "no price", position))
         else:
+            fields = {"price": _NO_PRICE} | _fields_of(record)
             rows.append(tuple(as_text(fields.get(field)) for field in _FIELDS))
             positions.append(position)
     return rows, positions

@@ -1,0 +1,135 @@
+"""One MQTT connection's messages: passed on, marked if they had to wait, and acknowledged in order."""
+
+import asyncio
+import math
+import time
+from collections import deque
+from typing import Any, NamedTuple
+
+import aiomqtt
+from paho.mqtt.client import Client as Paho
+from paho.mqtt.client import ConnectFlags, MQTTMessage
+
+from fairline.feeds.live.adapter import Commit, FeedError, Link
+from fairline.feeds.live.backlog import with_wait
+from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
+
+QUEUE_BYTES = 4 * MAX_MESSAGE_BYTES
+STALL_SECONDS = 10.0  # without acknowledging, after which the broker may have built up a backlog
+_DRAIN_SECONDS, _NOTE_SECONDS = 10, 30
+_UNUSED_TOPIC = "fairline/unused"
+
+
+class _Unacknowledged(NamedTuple):
+    mid: int
+    qos: int
+    commit: Commit | None  # None if there is nothing to store
+
+
+class Inbox:
+    """aiomqtt acknowledges on receipt and hides the session and redelivery flags, so this works on paho beneath it."""
+
+    def __init__(self, client: aiomqtt.Client, link: Link, own_topic: str | None) -> None:
+        self._client, self._paho, self._link, self._own_topic = client, client._client, link, own_topic
+        self._queue: asyncio.Queue[tuple[MQTTMessage, str]] = asyncio.Queue()
+        self._queued_bytes = 0
+        self._unacknowledged: deque[_Unacknowledged] = deque()
+        self._received = self._acknowledged = 0  # messages above QoS 0
+        self._acknowledge_up_to = math.inf
+        self._progress = asyncio.Event()
+        self._has_backlog = False
+        self._current_at: float = link.notes.get("current_at", -math.inf)  # when the broker last held nothing more
+        self._paho.manual_ack_set(True)
+        self._paho.on_connect, self._paho.on_message = self._connected, self._receive
+
+    async def forward(self) -> None:
+        while True:
+            message, topic = await self._queue.get()
+            self._queued_bytes -= len(message.payload)
+            commit = None
+            if message.payload and message.topic != self._own_topic:  # an empty one clears a retained message
+                body = bytes(message.payload[: MAX_MESSAGE_BYTES + 1])  # enough for the parser to refuse it
+                key = (message.mid, body) if message.qos else None
+                commit = await self._link.send(
+                    body, topic, retained=bool(message.retain), key=key, may_repeat=bool(message.dup)
+                )
+                commit.add_done_callback(self._acknowledge)
+            if message.qos:
+                self._unacknowledged.append(_Unacknowledged(message.mid, message.qos, commit))
+                self._acknowledge()
+
+    async def catch_up(self) -> None:
+        """Returns once any backlog is through.
+
+        MQTT does not mark its end. But a broker sends only so many messages ahead of their acknowledgements,
+        so they are taken in rounds, and a short round shows that it has no more.
+        """
+        if not self._is_behind():
+            return
+        self._has_backlog, self._acknowledge_up_to, longest = True, self._acknowledged, 0
+        while True:
+            await self._client.unsubscribe(_UNUSED_TOPIC)  # its reply follows all that the broker has sent
+            waiting = self._received - self._acknowledged
+            if waiting <= longest // 2:
+                break
+            longest, self._acknowledge_up_to = max(longest, waiting), self._received
+            await self._until_acknowledged()
+        self._has_backlog, self._acknowledge_up_to, self._current_at = False, math.inf, time.time()
+        self._acknowledge()
+
+    async def keep_up(self) -> None:
+        """Notices a stall, and notes when the feed was last current, which bounds the age of the next backlog."""
+        saved_at, saved_count = -math.inf, -1
+        while True:
+            await self.catch_up()
+            self._link.notes["current_at"] = self._current_at
+            if self._received != saved_count and time.monotonic() - saved_at >= _NOTE_SECONDS:
+                saved_at, saved_count = time.monotonic(), self._received
+                await self._link.save_notes()
+            await asyncio.sleep(STALL_SECONDS / 10)
+            now = time.time()
+            await self._until_acknowledged()
+            if not self._is_behind():
+                self._current_at = now
+
+    async def drain(self) -> None:
+        self._acknowledge_up_to = math.inf
+        commits = {each.commit for each in self._unacknowledged if each.commit}
+        if commits and self._paho.is_connected():
+            await asyncio.wait(commits, timeout=_DRAIN_SECONDS)
+        self._acknowledge()
+
+    def _is_behind(self) -> bool:
+        return self._has_backlog or time.time() - self._current_at > STALL_SECONDS
+
+    def _connected(self, paho: Paho, userdata: object, flags: ConnectFlags, *result: Any) -> None:
+        self._has_backlog = flags.session_present
+        if not flags.session_present:
+            self._current_at = time.time()
+        self._client._on_connect(paho, userdata, flags, *result)
+
+    def _receive(self, paho: Paho, userdata: object, message: MQTTMessage) -> None:
+        if self._queued_bytes > QUEUE_BYTES:  # this ends the connection, and the broker keeps the rest
+            raise FeedError("messages arrive faster than they can be stored")
+        self._queued_bytes += len(message.payload)
+        self._received += message.qos > 0
+        topic = with_wait(message.topic, time.time() - self._current_at) if self._is_behind() else message.topic
+        self._queue.put_nowait((message, topic))
+
+    def _acknowledge(self, _: object = None) -> None:
+        """In order of receipt, as MQTT requires."""
+        while self._unacknowledged and self._acknowledged < self._acknowledge_up_to and self._paho.is_connected():
+            mid, qos, commit = self._unacknowledged[0]
+            if commit and (commit.cancelled() or not commit.done()):
+                break
+            self._paho.ack(mid, qos)
+            self._unacknowledged.popleft()
+            self._acknowledged += 1
+            self._progress.set()
+
+    async def _until_acknowledged(self) -> None:
+        received = self._received
+        self._acknowledge()
+        while self._acknowledged < received:
+            self._progress.clear()
+            await self._progress.wait()
