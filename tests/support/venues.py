@@ -104,6 +104,8 @@ class Venue:
                     await feed.listen(link)
                 except* Exception as group:
                     link.failures.append(group.exceptions[0])
+                if task.cancelling():  # an error may replace the cancellation
+                    return
 
         task = asyncio.create_task(keep_listening())
         try:
@@ -116,7 +118,7 @@ class Venue:
             assert getattr(replayed, part).rows() == getattr(link.all, part).rows()
 
     def settings(self):
-        return dict(sports=["basketball_nba"], discovery_seconds=60, reconnect_seconds=0.02)
+        return dict(sports=["basketball_nba"], discovery_seconds=60, reconnect_seconds=0.02, requests_per_second=1000)
 
     async def disconnect(self):
         for socket in list(self.sockets):
@@ -153,11 +155,12 @@ class Kalshi(Venue):
         super().__init__()
         self.events, self.markets, self.books, self.start, self.seq = {}, {}, {}, START, 0
         self.fee, self.is_trading, self.public_key = dict(fee_type="quadratic", fee_multiplier=1), True, None
+        self.shards = {}  # whether each is trading, besides the first
         self.add(self.OWLS, "Owls", "0.55", "0.57")
         self.add(self.FOXES, "Foxes", "0.42", "0.46")
 
-    def add(self, ticker, title, bid, ask, strike=None):
-        event = ticker.rpartition("-")[0]
+    def add(self, ticker, title, bid, ask, strike=None, event=None):
+        event = event or ticker.rpartition("-")[0]
         self.markets[ticker] = dict(ticker=ticker, yes_sub_title=title, status="active", result="")
         self.markets[ticker] |= dict(strike_type="greater", floor_strike=strike) if strike else {}
         self.events.setdefault(event, dict(event_ticker=event, series_ticker=event.split("-")[0], markets=[]))
@@ -171,7 +174,11 @@ class Kalshi(Venue):
     def reply(self, path, query):
         path = path.removeprefix("/trade-api/v2/")
         if path == "exchange/status":
-            return dict(exchange_active=True, trading_active=self.is_trading)
+            shards = [
+                dict(exchange_index=index, exchange_active=True, trading_active=is_trading)
+                for index, is_trading in ({0: self.is_trading} | self.shards).items()
+            ]
+            return dict(exchange_active=True, trading_active=self.is_trading, exchange_index_statuses=shards)
         if path.startswith("series/"):
             if (ticker := path[7:]) not in {event["series_ticker"] for event in self.events.values()}:
                 raise web.HTTPNotFound

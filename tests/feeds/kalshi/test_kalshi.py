@@ -1,4 +1,5 @@
 import sys
+import time
 from datetime import timedelta
 
 import pytest
@@ -106,6 +107,50 @@ async def test_discovery_follows_starts_new_lines_pauses_and_results(kalshi):
         (EVENT, "h2h", None, None, "Foxes", "loser"),
     }
     assert not link.back("Owls") and not link.failures
+
+
+@either_transport
+@pytest.mark.parametrize("named_by", ["market", "event", "series"])
+async def test_a_market_follows_the_status_of_its_own_shard(kalshi, stream, named_by):
+    for part in dict(market=kalshi.markets.values(), event=kalshi.events.values(), series=[kalshi.fee])[named_by]:
+        part["exchange_index"] = 3
+    kalshi.is_trading, kalshi.shards[3] = False, True
+    async with kalshi.followed(stream=stream) as link:
+        await until(lambda: is_whole(link))
+        kalshi.is_trading, kalshi.shards[3] = True, False
+        await until(lambda: not link.prices)  # long before the next discovery is due
+        kalshi.shards[3] = True
+        await until(lambda: is_whole(link))
+    assert not link.failures
+
+
+async def test_a_team_code_may_hold_a_hyphen(kalshi):
+    winner, spread = "KXNCAAFGAME-27JAN10ELKB-OH", "KXNCAAFSPREAD-27JAN10ELKB-OH"
+    kalshi.add(f"{winner}-ELK", "Elks", "0.38", "0.40", event=winner)
+    kalshi.add(f"{winner}-B-OH", "Bats (OH)", "0.59", "0.61", event=winner)
+    kalshi.add(f"{spread}-B-OH4", "Bats by over 3.5", "0.48", "0.50", 3.5, event=spread)
+    async with kalshi.followed(sports=["americanfootball_ncaaf"]) as link:
+        await until(lambda: link.prices)
+    assert {game[2:4] for game in link.games()} == {("Bats (OH)", "Elks")}
+    assert (link.back("Bats (OH)"), link.back("Bats (OH)", "alternate_spreads", -3.5)) == ((61, 61), (50, 50))
+
+
+async def test_discovery_and_polls_share_one_pace(kalshi):
+    began = time.monotonic()
+    async with kalshi.followed(requests_per_second=25, poll_seconds=0.001):
+        await until(lambda: len(kalshi.requests) > 15)
+    assert time.monotonic() - began >= 15 / 25
+
+
+@either_transport
+@pytest.mark.parametrize("ask", ["0", "1.0000", "n/a", 0.57])
+async def test_a_refused_price_does_not_leave_the_old_one(kalshi, stream, ask):
+    async with kalshi.followed(stream=stream) as link:
+        await until(lambda: is_whole(link))
+        kalshi.books[OWLS] = "0.55", ask
+        if stream:
+            await kalshi.snapshot(OWLS)
+        await until(lambda: link.back("Owls") != (57, 57))
 
 
 async def test_a_game_with_no_start_is_refused_once(kalshi):

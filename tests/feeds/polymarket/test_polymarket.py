@@ -1,3 +1,4 @@
+import asyncio
 import json
 from datetime import timedelta
 
@@ -120,6 +121,29 @@ async def test_a_quiet_socket_is_asked_for_books_and_a_dead_one_dropped_despite_
         polymarket.is_mute = True
         await until(lambda: link.failures and not link.prices)
     assert str(link.failures[0]) == "the websocket has sent no prices for 0.3 s"
+
+
+@pytest.mark.parametrize("sign", ["proposed", "ended", "none"])
+async def test_a_socket_of_finished_games_is_quiet_and_not_dead(polymarket, sign):
+    polymarket.winner["gameStartTime"] = (START - timedelta(hours=10)).isoformat()
+    async with polymarket.followed(quiet_seconds=0.1, discovery_seconds=0.05) as link:
+        await until(lambda: is_whole(link))
+        polymarket.is_mute = True
+        polymarket.winner["umaResolutionStatus"], polymarket.events[GAME]["ended"] = sign, sign == "ended"
+        await until(lambda: not link.prices)
+        await asyncio.sleep(0.3)
+    assert not link.failures
+
+
+@pytest.mark.parametrize("fields", [dict(best_ask="0"), dict(best_ask="1"), dict(price="n/a"), dict(size=None), {}])
+async def test_a_refused_price_does_not_leave_the_old_one(polymarket, fields):
+    change = polymarket.change(polymarket.assets(polymarket.winner)[0], "BUY", "0.1", "5")
+    change["price_changes"][0] |= fields
+    async with polymarket.followed() as link:
+        await until(lambda: is_whole(link))
+        polymarket.is_mute = True
+        await polymarket.push(change if fields else dict(price_changes=change["price_changes"]))
+        await until(lambda: not link.back("Foxes"))
 
 
 async def test_many_markets_are_spread_over_sockets(polymarket):

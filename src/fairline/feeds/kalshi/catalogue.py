@@ -30,10 +30,8 @@ class _Market(Struct):
     strike_type: str | None = None
     floor_strike: float | None = None
     result: str | None = None
-
-    @property
-    def code(self) -> str:
-        return self.ticker.rpartition("-")[2]
+    exchange_index: int | None = None
+    code: str = ""  # what follows the event's ticker. A team's code may itself hold a hyphen.
 
     @property
     def is_draw(self) -> bool:
@@ -46,6 +44,11 @@ class _Event(Struct):
     markets: list[_Market] | None = None
     fee_type_override: str | None = None
     fee_multiplier_override: Multiplier | None = None
+    exchange_index: int | None = None
+
+    def __post_init__(self) -> None:
+        for market in self.markets or ():
+            market.code = market.ticker.removeprefix(f"{self.event_ticker}-")
 
 
 class _Milestone(Struct):
@@ -64,29 +67,43 @@ class _Series(Struct):
     ticker: str = ""
     fee_type: str = ""
     fee_multiplier: Multiplier | None = None
+    exchange_index: int | None = None
 
 
 class _SeriesReply(Struct):
     series: _Series
 
 
-class _Status(Struct):
+class _Shard(Struct):
     exchange_active: bool
     trading_active: bool
+    exchange_index: int = 0
+
+
+class _Status(_Shard):
+    """Its own fields describe shard 0 only."""
+
+    exchange_index_statuses: list[_Shard] | None = None
+
+
+def trading_shards(status_reply: bytes) -> set[int]:
+    status = msgspec.json.decode(status_reply, type=_Status)
+    shards = [status, *(status.exchange_index_statuses or ())]
+    paused = {shard.exchange_index for shard in shards if not (shard.exchange_active and shard.trading_active)}
+    return {shard.exchange_index for shard in shards} - paused
 
 
 class KalshiCatalogue(Catalogue):
     def __init__(self) -> None:
         super().__init__()
-        self._is_trading = True
+        self._trading_shards = {0}
         self._series: dict[str, _Series] = {}
         self._starts: defaultdict[str, list[datetime]] = defaultdict(list)  # by event ticker
         self._games: defaultdict[tuple[str, str], dict[str, _Event]] = defaultdict(dict)  # events by kind
 
     def add(self, topic: str, body: bytes) -> str | None:
         if topic == STATUS:
-            status = msgspec.json.decode(body, type=_Status)
-            self._is_trading = status.exchange_active and status.trading_active
+            self._trading_shards = trading_shards(body)
             return None
         if topic == SERIES:
             series = msgspec.json.decode(body, type=_SeriesReply).series
@@ -118,10 +135,14 @@ class KalshiCatalogue(Catalogue):
         for kind, event in events.items():
             for market in event.markets or ():
                 with self._skipping_faulty(market.ticker):
-                    is_open = self._is_trading and market.status == "active"
+                    is_open = self._shard(event, market) in self._trading_shards and market.status == "active"
                     won = {"yes": True, "no": False}.get(market.result or "") if market.status == "finalized" else None
                     sides = _sides(game, teams, kind, event, market)
                     yield Contract(market.ticker, game, sides, self._fee(event), is_open, won)
+
+    def _shard(self, event: _Event, market: _Market) -> int:
+        parts = market, event, self._series.get(event.series_ticker, _Series())
+        return next((part.exchange_index for part in parts if part.exchange_index is not None), 0)
 
     def _fee(self, event: _Event) -> Fee | None:
         series = self._series.get(event.series_ticker, _Series())

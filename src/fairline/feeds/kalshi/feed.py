@@ -1,22 +1,24 @@
 """Kalshi: polled with no key, or streamed over its signed websocket."""
 
 import asyncio
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 from aiohttp import ClientWebSocketResponse
 
 from fairline.config.settings import Seconds
-from fairline.feeds.kalshi.catalogue import EVENTS, KINDS, SERIES, STATUS, WINNER
+from fairline.feeds.kalshi.catalogue import EVENTS, KINDS, SERIES, STATUS, WINNER, trading_shards
 from fairline.feeds.kalshi.parser import DELTA, LIFECYCLE, SNAPSHOT, Frame, KalshiParser, Lifecycle
 from fairline.feeds.live.adapter import RefusedError
 from fairline.feeds.live.http import NotFoundError
 from fairline.feeds.live.secrets import redact
 from fairline.feeds.prediction_markets.channels import Channel, Channels
 from fairline.feeds.prediction_markets.connection import Connection, PriceTransport
-from fairline.feeds.prediction_markets.contracts import BAD_INPUT
+from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Contract
 from fairline.feeds.prediction_markets.venue import Discovery, Url, Venue
 
 _TICKERS_PER_POLL = 100
@@ -37,6 +39,7 @@ class Kalshi(Venue, frozen=True, kw_only=True):
 
     stream: bool = False
     poll_seconds: Seconds = 10.0
+    requests_per_second: Annotated[float, msgspec.Meta(gt=0)] = 3.0  # with no key, Kalshi refuses about four
     key_id_env: str = "KALSHI_KEY_ID"
     private_key_env: str = "KALSHI_PRIVATE_KEY"
     url: Url = "https://external-api.kalshi.com/trade-api/v2"
@@ -63,6 +66,19 @@ class Kalshi(Venue, frozen=True, kw_only=True):
                 if discovery.wants_results:  # later pages go back for months
                     await discovery.page(topic, "events", query | {"status": "settled"})
 
+    async def wait_to_discover(self, last: Discovery) -> None:
+        """A pause leaves the orders on the books, and shows only in the exchange's status."""
+        shards = trading_shards(next(body for body, topic in last.replies if topic == STATUS))
+        due = time.monotonic() + self.discovery_seconds
+        while due - time.monotonic() > self.poll_seconds:
+            await asyncio.sleep(self.poll_seconds)
+            try:
+                if trading_shards(await last.connection.get("exchange/status")) != shards:
+                    return
+            except BAD_INPUT:
+                return  # discovery will name the fault
+        await asyncio.sleep(due - time.monotonic())
+
     def prices(self, connection: Connection) -> PriceTransport:
         async def open_channel() -> Channel:
             return _Channel(connection, await connection.open_socket(self.socket_url, self._signed_headers()))
@@ -81,11 +97,11 @@ class _Poller:
         self._ids: list[str] = []
         self._task: asyncio.Task[None] | None = None
 
-    async def prepare(self, ids: list[str]) -> None:
+    async def prepare(self, contracts: Mapping[str, Contract]) -> None:
         pass
 
-    async def follow(self, ids: list[str]) -> None:
-        self._ids = ids
+    async def follow(self, contracts: Mapping[str, Contract]) -> None:
+        self._ids = list(contracts)
         self._task = self._task or self._connection.tasks.create_task(self._poll())
 
     async def _poll(self) -> None:

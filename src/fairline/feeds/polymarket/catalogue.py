@@ -93,12 +93,14 @@ class PolymarketCatalogue(Catalogue):
                 game = Game(
                     f"{BOOK}:{slug}", sport, *_home_and_away(events, winners, first_side), _start(events, markets)
                 )
+                is_live, has_ended = any(event.live for event in events), any(event.ended for event in events)
                 # Play that began early would pass for pre-match.
-                is_early = game.start_time > now and any(event.live or event.ended for event in events)
+                is_early = game.start_time > now and (is_live or has_ended)
+                may_be_over = game.start_time <= now and (has_ended or not is_live)
                 has_draw = any(market.is_draw for market in winners)
                 for market in markets:
                     with self._skipping_faulty(f"{slug} market {excerpt(market.id)}"):
-                        yield from _contract(game, market, has_draw, is_early)
+                        yield from _contract(game, market, has_draw, is_early, may_be_over)
 
     def _markets(self, event: _Event) -> Iterator[_Market]:
         for raw in event.markets or ():
@@ -107,11 +109,12 @@ class PolymarketCatalogue(Catalogue):
                     yield msgspec.json.decode(raw, type=_Market, strict=False)
 
 
-def _contract(game: Game, market: _Market, has_draw: bool, is_early: bool) -> Iterator[Contract]:
+def _contract(game: Game, market: _Market, has_draw: bool, is_early: bool, may_be_over: bool) -> Iterator[Contract]:
     if assets := _as_list(market.position_ids if market.version == "v2" else market.clob_token_ids):  # once deployed
         yes, no = assets
-        is_open = bool(market.accepting_orders) and not market.closed and not is_early
-        yield Contract(yes, game, _sides(game, market, has_draw), _fee(market), is_open, _won(market), mirror=no)
+        is_decided = market.uma_resolution_status == "proposed"  # its order book is gone
+        is_open = bool(market.accepting_orders) and not (market.closed or is_decided or is_early)
+        yield Contract(yes, game, _sides(game, market, has_draw), _fee(market), is_open, _won(market), no, may_be_over)
 
 
 def _as_list(value: str | list[str] | None) -> list[str]:

@@ -62,6 +62,8 @@ class PolymarketParser(VenueParser):
                     self._read_changes(msgspec.json.decode(raw, type=_Changes).price_changes)
                 case "market_resolved":
                     self._read_resolution(msgspec.json.decode(raw, type=_Resolved))
+                case "" if b'"asset_id"' in bytes(raw):
+                    raise ValueError("it has no event_type")
 
     def _read_changes(self, changes: list[_Change]) -> None:
         """A size is a level's new total, so it does no harm that an order comes once for each book."""
@@ -88,4 +90,8 @@ class PolymarketParser(VenueParser):
 
 
 def _best(text: str | None, unstated: int) -> Decimal:
-    return Decimal(msgspec.convert(text, Dollars) if text else unstated)
+    """Both 0 and 1 mean an empty side."""
+    if not text:
+        return Decimal(unstated)
+    price = Decimal(msgspec.convert(text, Dollars))
+    return price if 0 < price < 1 else Decimal(1 - unstated)

@@ -3,12 +3,15 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
+import msgspec
 from aiohttp import ClientWebSocketResponse, WSMsgType
 
 from fairline.feeds.live.adapter import FeedError
 from fairline.feeds.prediction_markets.connection import Connection
+from fairline.feeds.prediction_markets.contracts import Contract
+from fairline.feeds.prediction_markets.parser import UNANSWERED
 
 
 class Channel:
@@ -19,6 +22,7 @@ class Channel:
     def __init__(self, connection: Connection, socket: ClientWebSocketResponse) -> None:
         self.connection, self.socket = connection, socket
         self.ids: set[str] = set()
+        self.must_answer = True  # it holds a contract that is sure to have an order book
         self._last_prices_at = time.monotonic()
 
     async def subscribe(self, ids: list[str]) -> None:
@@ -54,7 +58,9 @@ class Channel:
                 await self.ask_for_snapshot()
                 await asyncio.sleep(timeout / 2)
                 if self.ids and self._last_prices_at == last:
-                    raise FeedError(f"the websocket has sent no prices for {timeout:g} s")
+                    if self.must_answer:
+                        raise FeedError(f"the websocket has sent no prices for {timeout:g} s")
+                    await self.connection.link.send(msgspec.json.encode(sorted(self.ids)), UNANSWERED)
 
 
 class Channels:
@@ -62,18 +68,18 @@ class Channels:
         self._open_channel, self._quiet_seconds = open_channel, quiet_seconds
         self._channels: list[Channel] = []
 
-    async def prepare(self, ids: list[str]) -> None:
-        while sum(channel.capacity for channel in self._channels) < len(ids):
+    async def prepare(self, contracts: Mapping[str, Contract]) -> None:
+        while sum(channel.capacity for channel in self._channels) < len(contracts):
             channel = await self._open_channel()
             channel.connection.tasks.create_task(channel.read())
             channel.connection.tasks.create_task(channel.watch(self._quiet_seconds))
             self._channels.append(channel)
 
-    async def follow(self, ids: list[str]) -> None:
+    async def follow(self, contracts: Mapping[str, Contract]) -> None:
         followed = {id for channel in self._channels for id in channel.ids}
-        waiting = [id for id in ids if id not in followed]
+        waiting = [id for id in contracts if id not in followed]
         for channel in self._channels:
-            if gone := channel.ids.difference(ids):
+            if gone := channel.ids.difference(contracts):
                 channel.ids -= gone
                 await channel.unsubscribe(sorted(gone))
             room = int(min(channel.capacity - len(channel.ids), len(waiting)))
@@ -81,3 +87,4 @@ class Channels:
             if new:
                 channel.ids.update(new)
                 await channel.subscribe(new)
+            channel.must_answer = not all(contracts[id].may_be_over for id in channel.ids)

@@ -1,6 +1,7 @@
 """One connection to a venue: its requests, its tasks and its messages. Any failure ends them all."""
 
 import asyncio
+import time
 from collections.abc import Coroutine, Mapping, Sequence
 from typing import Protocol
 
@@ -9,6 +10,7 @@ import aiohttp
 from fairline.feeds.live.adapter import Commit, FeedError, Link, RefusedError
 from fairline.feeds.live.http import NotFoundError, read_body, retry_rate_limited
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
+from fairline.feeds.prediction_markets.contracts import Contract
 from fairline.feeds.prediction_markets.parser import GAP, PRICES
 from fairline.feeds.rejects import excerpt
 
@@ -20,16 +22,17 @@ _QUICK_CLOSE = aiohttp.ClientWSTimeout(ws_close=1)
 class PriceTransport(Protocol):
     """Keeps the order books of a changing set of contracts coming."""
 
-    async def prepare(self, ids: list[str]) -> None:
+    async def prepare(self, contracts: Mapping[str, Contract]) -> None:
         """Connect. It comes before any message, so that a feed that cannot do it never looks healthy."""
 
-    async def follow(self, ids: list[str]) -> None: ...
+    async def follow(self, contracts: Mapping[str, Contract]) -> None: ...
 
 
 class Connection:
-    def __init__(self, link: Link, url: str) -> None:
+    def __init__(self, link: Link, url: str, requests_per_second: float) -> None:
         self.link, self.tasks = link, asyncio.TaskGroup()
         self._url = url.rstrip("/")
+        self._spacing, self._next_request_at, self._turn = 1 / requests_per_second, 0.0, asyncio.Lock()
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30), trust_env=True)
         self._sockets: list[aiohttp.ClientWebSocketResponse] = []
         self._gaps: asyncio.Queue[str] = asyncio.Queue()
@@ -69,6 +72,9 @@ class Connection:
         (await self.link.send(body, topic)).add_done_callback(self._watch_for_gap)
 
     async def _request(self, path: str, query: Mapping[str, str] | None) -> tuple[int, bytes]:
+        async with self._turn:
+            await asyncio.sleep(self._next_request_at - time.monotonic())
+            self._next_request_at = time.monotonic() + self._spacing
         async with self._session.get(f"{self._url}/{path}", params=query, allow_redirects=False) as reply:
             body = await read_body(reply, path)
         return reply.status, body

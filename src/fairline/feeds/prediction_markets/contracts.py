@@ -56,6 +56,7 @@ class Contract(Struct, frozen=True):
     is_open: bool
     won: bool | None = None
     mirror: str | None = None  # the id of a book that shows the same orders from the side of No
+    may_be_over: bool = False  # then it may have no order book
 
     @property
     def bets(self) -> list[ContractBet]:

@@ -17,8 +17,9 @@ from fairline.feeds.prediction_markets.pricing import WITHDRAWN, PriceAndLimit, 
 from fairline.feeds.rejects import Reject, excerpt, reject_frame
 from fairline.ticks import SETTLEMENTS, TICKS, Action, Batch
 
-# Topics. A poll adds /ID,ID,... to the first, for what it asked. Any other is a discovery reply.
+# Topics, besides those of discovery replies. A poll adds /ID,ID,... to the first, for what it asked.
 PRICES, LISTED = "prices", "listed"
+UNANSWERED = "unanswered"  # a list of contracts whose order books were asked for and did not come
 # The reason of a reject after which no book can be trusted. The transport answers it by starting again.
 GAP = "gap in prices"
 _RENEWALS_PER_EXPIRY = 4
@@ -91,6 +92,9 @@ class VenueParser(Parser):
                 self.read_prices(message)
             elif message.topic == LISTED:
                 self._finish_discovery(message)
+            elif message.topic == UNANSWERED:
+                for id in msgspec.json.decode(message.body, type=list[str]):
+                    self.replace_book(id, None)
             else:
                 self._discovery.add(message.topic, message.body)
         except BAD_INPUT as error:

@@ -14,7 +14,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed, FeedError, Link, Parser
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.prediction_markets.connection import Connection, PriceTransport
-from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Catalogue, Window
+from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Catalogue, Contract, Window
 from fairline.feeds.prediction_markets.parser import LISTED, VenueParser
 from fairline.feeds.rejects import excerpt
 
@@ -53,10 +53,10 @@ class Discovery:
             cursors.append(cursor)
             query = query | {cursor_name: cursor}
 
-    def open_ids(self) -> list[str]:
-        """The open contracts, sorted by game."""
+    def open_contracts(self) -> dict[str, Contract]:
+        """By id, sorted by game."""
         contracts = sorted(self._catalogue.contracts(self.window), key=lambda contract: contract.game.event_id)
-        return list(dict.fromkeys(contract.id for contract in contracts if contract.is_open))
+        return {contract.id: contract for contract in contracts if contract.is_open}
 
 
 class Venue(Feed, frozen=True, kw_only=True):
@@ -69,6 +69,7 @@ class Venue(Feed, frozen=True, kw_only=True):
     discovery_seconds: Seconds = 180.0
     quiet_seconds: Seconds = 60.0
     reconnect_seconds: Seconds = 5.0
+    requests_per_second: Annotated[float, Meta(gt=0)] = 40.0
     url: Url
 
     @classmethod
@@ -77,6 +78,9 @@ class Venue(Feed, frozen=True, kw_only=True):
 
     async def discover(self, discovery: Discovery) -> None:
         raise NotImplementedError
+
+    async def wait_to_discover(self, last: Discovery) -> None:
+        await asyncio.sleep(self.discovery_seconds)
 
     def prices(self, connection: Connection) -> PriceTransport:
         raise NotImplementedError
@@ -96,7 +100,7 @@ class Venue(Feed, frozen=True, kw_only=True):
         # Each discovery is a sign of life, which resets the daemon's back-off.
         await asyncio.sleep(min(link.notes.get("tried", 0) - time.time(), 0) + self.reconnect_seconds)
         link.notes["tried"] = time.time()
-        connection = Connection(link, self.url)
+        connection = Connection(link, self.url, self.requests_per_second)
         await connection.run(self._follow(connection))
 
     async def _follow(self, connection: Connection) -> None:
@@ -105,14 +109,14 @@ class Venue(Feed, frozen=True, kw_only=True):
             wants_results = time.time() - link.notes.get("results", 0) >= _RESULTS_SECONDS
             discovery = Discovery(connection, self.PARSER.catalogue(), self.hours_ahead, wants_results)
             await self.discover(discovery)
-            ids = discovery.open_ids()
-            await prices.prepare(ids)
+            contracts = discovery.open_contracts()
+            await prices.prepare(contracts)
             link.connected()
             for body, topic in discovery.replies:
                 await link.send(body, topic)
             await link.send(msgspec.json.encode(discovery.window), LISTED)
-            await prices.follow(ids)
-            link.gauges["contracts"] = len(ids)
+            await prices.follow(contracts)
+            link.gauges["contracts"] = len(contracts)
             if wants_results:
                 link.notes["results"] = time.time()
-            await asyncio.sleep(self.discovery_seconds)
+            await self.wait_to_discover(discovery)
