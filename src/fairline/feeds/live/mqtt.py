@@ -12,7 +12,7 @@ from paho.mqtt.properties import Properties
 
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed, FeedError, Link
-from fairline.feeds.live.mqtt_inbox import Inbox
+from fairline.feeds.live.mqtt_inbox import Inbox, cancellable
 from fairline.feeds.live.packet_messages import TickAndPacketParser
 from fairline.feeds.live.secrets import secret
 
@@ -68,7 +68,7 @@ class Mqtt(Feed, frozen=True, kw_only=True):
 
     async def _follow(self, client: aiomqtt.Client, link: Link, inbox: Inbox) -> None:
         for topic in self.topics:
-            (code,) = await client.subscribe(topic, qos=1)
+            (code,) = await cancellable(client.subscribe(topic, qos=1))
             if getattr(code, "value", code) >= 0x80:
                 raise FeedError(f"the broker refused the subscription to {topic}: {code}")
         await inbox.catch_up()
@@ -105,4 +105,4 @@ class Mqtt(Feed, frozen=True, kw_only=True):
 
 async def _publish_alerts(client: aiomqtt.Client, link: Link, topic: str) -> None:
     async for alert in link.alerts():
-        await client.publish(topic, msgspec.json.encode(alert), qos=1)
+        await cancellable(client.publish(topic, msgspec.json.encode(alert), qos=1))

@@ -4,7 +4,8 @@ import asyncio
 import math
 import time
 from collections import deque
-from typing import Any, NamedTuple
+from collections.abc import Awaitable
+from typing import Any, NamedTuple, TypeVar
 
 import aiomqtt
 from paho.mqtt.client import Client as Paho
@@ -18,6 +19,13 @@ QUEUE_BYTES = 4 * MAX_MESSAGE_BYTES
 STALL_SECONDS = 10.0  # without acknowledging, after which the broker may have built up a backlog
 _DRAIN_SECONDS, _NOTE_SECONDS = 10, 30
 _UNUSED_TOPIC = "fairline/unused"
+
+Reply = TypeVar("Reply")
+
+
+def cancellable(call: Awaitable[Reply]) -> Awaitable[Reply]:
+    """aiomqtt uses asyncio.wait_for, which on Python 3.11 swallows a cancellation that comes with the reply."""
+    return asyncio.shield(call)
 
 
 class _Unacknowledged(NamedTuple):
@@ -68,7 +76,7 @@ class Inbox:
             return
         self._has_backlog, self._acknowledge_up_to, longest = True, self._acknowledged, 0
         while True:
-            await self._client.unsubscribe(_UNUSED_TOPIC)  # its reply follows all that the broker has sent
+            await cancellable(self._client.unsubscribe(_UNUSED_TOPIC))  # its reply follows all that was sent
             waiting = self._received - self._acknowledged
             if waiting <= longest // 2:
                 break
