@@ -16,6 +16,7 @@ import betfair
 import numpy as np
 import polars as pl
 import shapes
+import wide
 from measure import FAIRLINE, Run, answer, check, heading, median_of, replay, row, timed
 from ticks import Shape, generate, write_csv
 
@@ -123,7 +124,7 @@ def start_up(scratch, options):
 
 
 BESIDE_PEERS = {"odds-api": odds_api, "ticks": ticks, "betfair": betfair_messages, "devig": devig, "start": start_up}
-PARTS = BESIDE_PEERS | {"shapes": shapes.growth, "formats": shapes.formats}
+PARTS = BESIDE_PEERS | {"shapes": shapes.growth, "formats": shapes.formats, "wide": wide.against_long}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

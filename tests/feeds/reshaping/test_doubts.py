@@ -74,6 +74,28 @@ def test_a_row_for_each_bet_and_a_column_for_each_book(tmp_path):
     assert rows(ticks, "book", "outcome", "line") == [("pinnacle", "away", 3), ("fanduel", "away", 3)]
 
 
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("team_a,team_b,odds_a,odds_b", "A,B,1.5,2.6"),
+        ("home,away,winner_odds,loser_odds,home_ml,away_ml", "A,B,2.6,1.5,1.5,2.6"),
+        ("winner,loser,winner_odds,loser_odds,odds1,odds2", "B,A,2.6,1.5,3,1.4"),
+        ("home,away,book,home_back,home_lay,away_back,away_lay", "A,B,unknown,1.5,1.6,2.6,2.8"),
+        ("home,away,home_odds_decimal,away_odds_decimal,home_odds_american", "A,B,1.5,2.6,-200"),
+    ],
+)
+def test_each_price_goes_to_its_own_team(tmp_path, header, cells):
+    ticks = read(write(tmp_path, f"date,{header}", f"2027-01-19,{cells}")).ticks
+    assert rows(ticks, "home", "book", "outcome", "price") == [
+        ("A", "unknown", "home", 1.5),
+        ("A", "unknown", "away", 2.6),
+    ]
+
+
+def test_a_team_beside_its_game_is_the_outcome(tmp_path):
+    assert bets(tmp_path, "ts,game,book,team,odds", f"{NOON},B at A,x,B,2.6") == [("h2h", None, "B", 2.6)]
+
+
 def test_a_closing_price_is_never_dated_at_its_rows_time(tmp_path, caplog):
     path = write(tmp_path, f"ts,{GAME},home_odds,closing_home_odds,opening_home_odds", f"{NOON},{A_GAME},2,3,4")
     assert rows(read(path).ticks, "ts", "price") == [(at(12), 2), (at(18, 59), 3)]

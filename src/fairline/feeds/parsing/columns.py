@@ -31,15 +31,16 @@ TICK_FIELDS = {
 # More names, and more fields, of tables that are not in the tick format.
 GAME_FIELDS = {
     "event_id": "game_key",
-    "home": "home_name home_team_name team_home team1 player1 p1",
-    "away": "away_name away_team_name team_away visitor visitor_team visiting_team road_team team2 player2 p2",
+    "home": "home_name home_team_name team_home team1 team_a player1 player_a p1",
+    "away": "away_name away_team_name team_away visitor visitor_team visiting_team road_team team2 team_b "
+    "player2 player_b p2",
     "start_time": "kick_off_local match_time game_datetime match_datetime tipoff",
     "start_date": "game_date match_date event_date gameday date",
     "matchup": "match game fixture event_name match_name teams event",
     "league": "",
     "winner": "winner_name",
     "loser": "loser_name",
-    "book": "provider",
+    "book": "provider source",
     "market": "stat prop prop_type",
     "home_score": "fthg hg",
     "away_score": "ftag ag visitor_score",

@@ -32,11 +32,12 @@ class Evidence:
     def _cells(self, position: int) -> pl.Series:
         return self._rows[str(position)]
 
-    def is_american(self, position: int, *, may_be_total: bool) -> bool:
-        """No spread is as large as 100, and no total is negative."""
+    def is_no_line(self, position: int, *, may_be_total: bool) -> bool:
+        """No spread is as large as 100, no total is negative, and neither is finer than a quarter."""
         numbers = self._numbers(position)
         numbers = numbers[np.abs(numbers) > 0]
-        return _mostly(np.abs(numbers) >= 100) and bool((numbers < 0).any() or not may_be_total)
+        is_american = _mostly(np.abs(numbers) >= 100) and bool((numbers < 0).any() or not may_be_total)
+        return is_american or (_mostly(numbers > 1) and bool((numbers % 0.25 > 0).mean() > 0.5))
 
     def has_prices(self, position: int) -> bool:
         return bool((self._prices(position) > 0).any())

@@ -38,8 +38,10 @@ def row_fields(grid: Grid, overrides: Mapping[str, str], publisher: Publisher, t
         fields = {field: position for field, position in fields.items() if field not in ("winner", "loser")}
     elif "winner" in fields:
         fields |= {"home": fields["winner"], "away": fields["loser"]}
-    if "home" in fields or not ("matchup" in fields and _names_two_teams(grid, fields["matchup"])):
+    if "home" in fields or not ("matchup" in fields and names_two_teams(grid, fields["matchup"])):
         fields.pop("matchup", None)
+    if "team" in keys and not fields.keys() & {"outcome", "subject", "side"} and "outcome" not in overrides:
+        fields["outcome"] = keys.index("team")
     if "event_id" in fields and keys[fields["event_id"]] == "id" and "event_id" not in overrides:
         fields = fields if _is_a_games_id(grid, fields) else {f: at for f, at in fields.items() if f != "event_id"}
     # A date goes with a time by its name. Otherwise it is the game's, but only if the game has no id or no time.
@@ -90,7 +92,7 @@ def with_time_placed(grid: Grid, fields: Fields, overrides: Mapping[str, str]) -
 def unused_columns(headers: Sequence[str], used: set[int], has_start: bool) -> list[str]:
     """Those that look like prices, a start or a period."""
     like = r"odd|price|money ?line|(\b|_)ml(\b|_)|spread|handicap|total.?line|juice|period|quarter|segment|in.?play"
-    like += r"|^(is.?)?(live|half)$|^(max|avg|bb)c?[hdawl]$|^2h$|open|clos"
+    like += r"|^(is.?)?(live|half)$|^(max|avg|bb)c?[hdawl]$|^2h$|open|clos|(\b|_)lay(\b|_)"
     like += "" if has_start else r"|start|kick|commence|tip.?off|date|schedul"
     return [header for at, header in enumerate(headers) if at not in used and re.search(like, header.lower())]
 
@@ -104,6 +106,6 @@ def _is_a_games_id(grid: Grid, fields: Fields) -> bool:
     return rows["event_id"].n_unique() <= 1.1 * rows.n_unique(game)  # some teams meet twice a day
 
 
-def _names_two_teams(grid: Grid, position: int) -> bool:
+def names_two_teams(grid: Grid, position: int) -> bool:
     cells = grid.sample({"matchup": position})["matchup"].drop_nulls()
     return 2 * cells.str.contains(MATCHUP).sum() > len(cells)

@@ -85,7 +85,7 @@ FOOTBALL_CODES |= {
 TENNIS_CODES = {
     header_key(prefix + suffix): Meaning(PRICE, "h2h", side, book)
     for prefix, book in _TENNIS_BOOKS.items()
-    for suffix, side in (("W", "home"), ("L", "away"))
+    for suffix, side in (("W", "winner"), ("L", "loser"))
 }
 
 

@@ -1,6 +1,7 @@
 """Each row's game: its teams, start, sport and id, and the times at which its prices are dated."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import replace
 from datetime import timedelta
@@ -164,4 +165,4 @@ def _with_teams(rows: pl.DataFrame) -> pl.DataFrame:
 
 @lru_cache(maxsize=4096)
 def _slug(name: str, gap: str = "-") -> str:
-    return re.sub(r"[\W_]+", gap, name.lower()).strip(gap)
+    return re.sub(r"[\W_]+", gap, unicodedata.normalize("NFC", name).lower()).strip(gap)

@@ -1,6 +1,7 @@
 """What a header such as `home_ml`, `Total Score Over Close` or `pinnacle_1h_spread` says of its column."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -35,8 +36,10 @@ _VOCABULARY = {
         "draw_no_bet": "dnb",
     },
     "side": {
-        "home": "home h 1 host winner w",  # a table of winners and losers is put in a neutral order later
-        "away": "away a 2 visitor visiting road loser l",
+        "home": "home h 1 host",
+        "away": "away a 2 visitor visiting road",
+        "winner": "winner w",
+        "loser": "loser l",
         "draw": "draw d x tie",
         "over": "over o",
         "under": "under u",
@@ -45,7 +48,7 @@ _VOCABULARY = {
     },
     "moment": {OPEN: "open opening opener", CLOSE: "close closing"},
     "period": {part: part for part in ("h1", "h2", "q1", "q2", "q3", "q4", "f5")},
-    "": {"": "team player p ft fg full time game match current latest us eu goals result"},
+    "": {"": "team player p ft fg full time game match current latest us eu goals result back"},
 }
 _WORDS = {
     word: (part, value)
@@ -84,6 +87,7 @@ _RUN_TOGETHER = re.compile("|".join(_LONG_WORDS))
 _LONGEST_HEADER = 80
 
 
+@lru_cache(maxsize=4096)
 def words_of(header: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", " ", header[:_LONGEST_HEADER])
     return " ".join(re.findall(r"\d+\.\d+|[^\W_]+?(?=\d+\.\d)|[^\W_]+", spaced.lower()))
@@ -119,6 +123,15 @@ def meaning_of(header: str) -> Meaning | None:
     is_doubtful = bool(unknown) or "win" in text.split()
     book = book or "_".join(unknown) or None
     return Meaning(kind, market, side, book, moment, period and names.period(period), points, is_doubtful)
+
+
+def with_sides_named(headers: Sequence[str]) -> list[str]:
+    """Beside `odds_b`, `odds_a` is the first team's and not the away team's."""
+    worded = [f" {words_of(header)} " for header in headers]
+    seconds = {words: words.replace(" a ", " b ") for words in worded if " a " in words}
+    named = {a: a.replace(" a ", " home ") for a, b in seconds.items() if b in worded}
+    named |= {seconds[a]: a.replace(" a ", " away ") for a in named}
+    return [named.get(words, header) for words, header in zip(worded, headers, strict=True)]
 
 
 def names_a_bet(field: str) -> bool:

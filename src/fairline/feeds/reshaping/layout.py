@@ -18,12 +18,24 @@ from fairline.feeds.reshaping.fields import (
     without_misread_side,
 )
 from fairline.feeds.reshaping.football_data import FOOTBALL_CODES, TENNIS_CODES
-from fairline.feeds.reshaping.headers import CLOSE, OPEN, PRICE, TOTALS, Meaning, meaning_of, names_a_bet
+from fairline.feeds.reshaping.headers import (
+    CLOSE,
+    OPEN,
+    PRICE,
+    TEAMS,
+    TOTALS,
+    Meaning,
+    is_known_book,
+    meaning_of,
+    names_a_bet,
+    with_sides_named,
+)
 from fairline.feeds.reshaping.price_columns import Meanings, PriceColumn, price_columns
 from fairline.feeds.reshaping.publishers import Publisher, league_in
 
 EARLY = "early"  # a moment between OPEN and CLOSE
 MAX_PRICE_COLUMNS = 2000
+_PLACINGS = {"winner": "home", "loser": "away"}
 _CODES = {key: meaning._replace(is_doubtful=True) for key, meaning in (FOOTBALL_CODES | TENNIS_CODES).items()}
 
 
@@ -93,7 +105,7 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
 
     fields = _without_lookalikes(grid.headers, with_time_placed(grid, fields, overrides), overrides)
     described = {position for field, position in fields.items() if field not in ("price", "line")} | ignored
-    meanings, trusted = _meanings(grid.headers, publisher, described)
+    meanings, trusted = _meanings(grid.headers, publisher, described, fields)
     meanings = {at: one for at, one in meanings.items() if one not in chosen.values()} | chosen
     if "outcome" in fields:
         meanings |= {fields[kind]: Meaning(kind) for kind in ("price", "line") if kind in fields}
@@ -118,14 +130,15 @@ def _chosen(headers: Sequence[str], overrides: Mapping[str, str]) -> tuple[Meani
         elif meaning:
             require_overrides(headers, {field: 0} if header_key(header) in keys else {}, {field: header})
             kind = meaning.kind or (PRICE if meaning.market in (None, "h2h") else None)
-            chosen[keys.index(header_key(header))] = meaning._replace(kind=kind, is_doubtful=False)
+            chosen[keys.index(header_key(header))] = _with_winner_home(meaning)._replace(kind=kind, is_doubtful=False)
     return chosen, ignored
 
 
 def _without_lookalikes(headers: Sequence[str], fields: Fields, overrides: Mapping[str, str]) -> Fields:
     """Some headers of the tick format mean something else in a table of games."""
     unlikely = set()
-    if "outcome" in fields and "market" not in fields:  # the result, or the game's name
+    is_bet = fields.keys() & {"market", "price"} or header_key(headers[fields.get("outcome", 0)]) == "team"
+    if "outcome" in fields and not is_bet:  # the result, or the game's name
         unlikely.add("outcome")
     if "subject" in fields and header_key(headers[fields["subject"]]) == "description" and "market" not in fields:
         unlikely.add("subject")
@@ -136,34 +149,44 @@ def _without_lookalikes(headers: Sequence[str], fields: Fields, overrides: Mappi
     return {field: position for field, position in fields.items() if field not in unlikely or field in overrides}
 
 
-def _meanings(headers: Sequence[str], publisher: Publisher, described: set[int]) -> tuple[Meanings, set[int]]:
+def _meanings(
+    headers: Sequence[str], publisher: Publisher, described: set[int], fields: Fields
+) -> tuple[Meanings, set[int]]:
     """What each other header says, and which of them the publisher vouches for."""
     meanings, trusted = {}, set()
-    for position, header in enumerate(headers):
+    for position, header in enumerate(with_sides_named(headers)):
         if position in described:
             continue
         if meaning := publisher.codes.get(header_key(header)):
             trusted.add(position)
         elif not publisher.is_coded:
             meaning = _CODES.get(header_key(header)) or meaning_of(header)
-        if meaning:
-            meanings[position] = meaning
+        if not meaning or ("book" in fields and not (is_known_book(meaning.book) or header_key(header) in _CODES)):
+            continue
+        if meaning.side not in (*TEAMS, *_PLACINGS) or (meaning.side in _PLACINGS) == ("winner" in fields):
+            meanings[position] = _with_winner_home(meaning)
     return meanings, trusted
+
+
+def _with_winner_home(meaning: Meaning) -> Meaning:
+    """Only for now: each row is put in a neutral order as it is read."""
+    return meaning._replace(side=_PLACINGS.get(meaning.side or "", meaning.side))
 
 
 def _dated(layout: Layout) -> list[PriceColumn]:
     """Gives each column the moment at which it is dated, and leaves out those that cannot be dated."""
     prices = layout.prices
-    moments = {(column.bet.market, column.bet.book, column.bet.moment) for column in prices}
-    closed = {market for market, _, moment in moments if moment == CLOSE}
-    is_timed = "ts" in layout.fields and any(moment is None for _, _, moment in moments)
+    moments = {(bet.market, bet.period, bet.book, bet.moment) for _, bet, _, _ in prices}
+    closed = {(market, period) for market, period, _, moment in moments if moment == CLOSE}
+    early_books = {book for market, period, book, moment in moments if (market, period) in closed and not moment}
+    is_timed = "ts" in layout.fields and any(moment is None for *_, moment in moments)
     dated = []
     for column in prices:
         bet = column.bet
         if bet.moment is None and not is_timed:
-            if {(bet.market, bet.book, OPEN), (bet.market, bet.book, CLOSE)} <= moments:
+            if all((bet.market, bet.period, bet.book, moment) in moments for moment in (OPEN, CLOSE)):
                 continue  # it may be either
-            bet = bet._replace(moment=EARLY if bet.market in closed or layout.publisher.sampled_at else CLOSE)
+            bet = bet._replace(moment=EARLY if bet.book in early_books or layout.publisher.sampled_at else CLOSE)
         if bet.moment is None or (layout.has_start and not (is_timed and bet.moment == OPEN)):
             dated.append(column._replace(bet=bet))
     return dated
@@ -183,6 +206,8 @@ def _check(layout: Layout, headers: Sequence[str], has_any_price: bool, options:
         lacking = "event_id, nor for the teams", "--column event_id=HEADER, or home=HEADER and away=HEADER"
     elif not layout.prices and has_any_price and not layout.has_scores:
         lacking = "ts, nor for the start", "--column ts=HEADER, or --column start_time=HEADER for closing prices"
+    elif "market" not in fields and any(not column.bet.market for column in layout.prices):
+        lacking = "market", "--column market=HEADER"
     elif "subject" in fields and "market" not in fields and any(one.bet.side in TOTALS for one in layout.prices):
         lacking = "the market of its props", "--column market=HEADER, or --column subject= if they are game totals"
     elif layout.is_long and not ("book" in fields or options.book or layout.prices[0].bet.book):

@@ -39,14 +39,18 @@ def price_columns(meanings: Meanings, row_fields: Mapping[str, int], evidence: E
 def _settled(position: int, said: Meaning, row_fields: Mapping[str, int], evidence: Evidence) -> Meaning | None:
     """With its kind. `home_line` and `over_line` are a line in some scrapers and a price in others."""
     if said.side is None and "outcome" in row_fields:  # a row for each bet, and a column for each book or moment
-        return said._replace(kind=said.kind or PRICE) if is_known_book(said.book) and not said.market else None
+        has_teams = row_fields.keys() & {"home", "matchup"}
+        if "market" in row_fields or not has_teams:
+            return said._replace(kind=said.kind or PRICE) if is_known_book(said.book) and not said.market else None
+        is_moneyline = said.market in (None, "h2h") and said.kind != LINE and is_known_book(said.book)
+        return said._replace(kind=PRICE, market="h2h") if is_moneyline else said._replace(kind=LINE)
     if said.kind is None and (said.market in ("h2h", "btts", "draw_no_bet") or said.points is not None):
         said = said._replace(kind=PRICE)
     if said.side is None:
         return said._replace(kind=LINE) if said.kind == LINE or (said.market and not said.kind) else None
     if said.kind == PRICE or (position in evidence.trusted and (said.kind or said.market)):
         return said._replace(kind=said.kind or LINE)
-    if evidence.is_american(position, may_be_total=said.side in TOTALS):
+    if evidence.is_no_line(position, may_be_total=said.side in TOTALS):
         return said._replace(kind=PRICE)
     if said.kind == LINE or said.market == "spreads":
         return said._replace(kind=LINE)
@@ -75,6 +79,9 @@ def _with_markets(prices: Meanings, lines: Meanings, row_fields: Mapping[str, in
     """Gives a market to `home_odds` and `over_odds`, unless each row has its own."""
     if "market" in row_fields:
         return prices
+    if "outcome" in row_fields:  # with a line beside it, a bare price may be for any market
+        is_open = any(line.market is None for line in lines.values()) or "subject" in row_fields
+        return {at: bet._replace(market=None) if is_open else bet for at, bet in prices.items()}
     named = {(bet.market, bet.book, bet.moment, bet.period) for bet in prices.values()}
     has_spread = any(line.market == "spreads" or line.side in TEAMS for line in lines.values())
     may_be_spreads = (has_spread or any(not (line.market or line.side) for line in lines.values())) and not any(

@@ -14,6 +14,7 @@ from fairline.feeds.reshaping.headers import LINE, Meaning
 _LEAGUES = {
     "afl": "aussierules_afl",
     "atp": "tennis_atp",
+    "epl": "soccer_epl",
     "mlb": "baseball_mlb",
     "nba": "basketball_nba",
     "ncaa basketball": "basketball_ncaab",

@@ -12,7 +12,7 @@ from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.cells import translate
 from fairline.feeds.parsing.columns import TEAM_FIELDS, find_fields, list_headers
 from fairline.feeds.rejects import excerpt
-from fairline.feeds.reshaping.fields import ROW_FIELDS
+from fairline.feeds.reshaping.fields import ROW_FIELDS, names_two_teams
 from fairline.feeds.reshaping.headers import PRICE, TOTALS, Meaning, meaning_of
 from fairline.feeds.reshaping.shorthand import spread_and_total, with_years
 
@@ -23,8 +23,11 @@ _VENUES |= dict.fromkeys(("v", "a", "away", "visitor", "road", "false", "0", "@"
 
 
 def has_team_rows(grid: Grid, options: ReadOptions) -> bool:
-    fields = {field: ROW_FIELDS[field] for field in ("home", "market", "outcome", "subject")}
-    return find_fields(grid.headers, fields | {"team": TEAM_FIELDS["team"]}, options.columns).keys() == {"team"}
+    fields = {field: ROW_FIELDS[field] for field in ("home", "market", "outcome", "subject", "matchup")}
+    found = find_fields(grid.headers, fields | {"team": TEAM_FIELDS["team"]}, options.columns)
+    return found.keys() - {"matchup"} == {"team"} and not (
+        "matchup" in found and names_two_teams(grid, found["matchup"])
+    )
 
 
 def paired(grid: Grid, options: ReadOptions) -> Grid:
