@@ -244,3 +244,8 @@ def test_inspect_shows_the_reading_and_stores_nothing(tmp_path, monkeypatch):
     assert "2027-01-19-owls-v-foxes unknown spreads 3 away 1.9" in shown
     assert "no times for its prices" in shown and "2 bad price price 'dear'" in shown
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_start_whose_header_says_utc(tmp_path):
+    path = write(tmp_path, "commence_time_utc,home,away,home_ml", "2027-01-19 19:00,A,B,2")
+    assert rows(read(path, timezone="Asia/Tokyo").ticks, "start_time") == [at(19)]

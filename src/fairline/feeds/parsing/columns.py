@@ -102,7 +102,7 @@ def find_fields(headers: Sequence[str], fields: Mapping[str, str], overrides: Ma
         if field in overrides and overrides[field] in headers:
             found[field] = headers.index(overrides[field])
             continue
-        free = (key for key in map(header_key, (field, *others.split())) if key not in taken)
+        free = (key for key in _keys(field, others) if key not in taken)
         wanted = (header_key(overrides[field]), header_key(field)) if field in overrides else free
         matches = next((positions[key] for key in wanted if key in positions), [])
         if len(matches) > 1:
@@ -111,6 +111,11 @@ def find_fields(headers: Sequence[str], fields: Mapping[str, str], overrides: Ma
         if matches:
             found[field] = matches[0]
     return found
+
+
+@lru_cache(maxsize=1024)
+def _keys(field: str, others: str) -> list[str]:
+    return [header_key(name) for name in (field, *others.split())]
 
 
 def require_overrides(headers: Sequence[str], found: Mapping[str, int], overrides: Mapping[str, str]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
 from fairline.feeds.files.input_file import InputFile
@@ -24,6 +25,7 @@ from fairline.ticks import NAME, TIME
 # Further apart than a price lasts, so that prices of different moments are never judged against each other.
 BEFORE_START = {OPEN: timedelta(hours=24), EARLY: timedelta(hours=3), CLOSE: timedelta(minutes=1)}
 _HAS_TIME = r"(?i)\d:\d\d|\d\s*[ap]\.?m|\d{9}|\d[T_]\d{4}"
+_SHORT_YEAR = r"\d\d/\d\d/\d\d "
 _SAME_START = 30 * 60 * 10**6  # microseconds by which a game with no id may move
 
 
@@ -35,25 +37,23 @@ def with_times(cells: pl.DataFrame, layout: Layout, dialect: Dialect) -> pl.Data
         for field in ("start_date", "start_time")
     )
     cells = join_dates(cells.with_columns(start_date=day, start_time=clock, day=day.str.replace(MIDNIGHT, "")))
-    text = pl.coalesce("start_time", "day").str.replace(r"^(\d\d/\d\d/)([89]\d)( |$)", "${1}19$2$3")
-    text = text.str.replace(r"^(\d\d/\d\d/)(\d\d)( |$)", "${1}20$2$3")  # which is quicker to read
-    cells = cells.with_columns(start_time=text).with_columns(
-        is_dated_only=~pl.col("start_time").str.contains(_HAS_TIME)
-    )
-    text, is_dated_only = pl.col("start_time"), pl.col("is_dated_only")
-    texts = cells.select(start_time=pl.when(is_dated_only).then(text + f" {publisher.usual_start}").otherwise(text))
-    zone = publisher.zone or dialect.options.timezone or ("UTC" if cells["is_dated_only"].all() else None)
+    given = cells["start_time"].fill_null(cells["day"])
+    is_dated_only = ~given.str.contains(_HAS_TIME)
+    texts = given.zip_with(~is_dated_only.fill_null(False), given + f" {publisher.usual_start}")
+    if re.match(_SHORT_YEAR, str(texts.first(ignore_nulls=True))):  # whole years are far quicker to read
+        texts = texts.str.replace(r"^(../../)([89].) ", "${1}19$2 ").str.replace(r"^(../../)(..) ", "${1}20$2 ")
+    zone = publisher.zone or dialect.options.timezone or ("UTC" if is_dated_only.all() else None)
     zoned = replace(dialect, options=replace(dialect.options, timezone=zone))
     try:
-        starts = parse_times(texts.to_series(), zoned).values
+        starts = parse_times(texts, zoned).values
     except AmbiguousError:
         if not publisher.date_order or dialect.more_to_come:
             raise
         zoned.options = replace(zoned.options, date_order=publisher.date_order)
-        starts = parse_times(texts.to_series(), zoned).values
+        starts = parse_times(texts, zoned).values
     local = starts.dt.convert_time_zone(zone or "UTC").dt.replace_time_zone(None)
     seen = parse_times(cells["ts"], dialect).values if "ts" in cells.columns else pl.lit(None, TIME)
-    return cells.with_columns(start=starts, local=local, seen=seen)
+    return cells.with_columns(start_time=given, is_dated_only=is_dated_only, start=starts, local=local, seen=seen)
 
 
 class Games:
@@ -127,8 +127,8 @@ class Games:
             else [name for name in ("rot", "home_score", "away_score") if name in rows.columns]
         )
         keys = ["home", "away", "start", *marks]
-        first = rows.with_row_index().select(pl.col("index").first().over(keys))["index"]
-        games = rows[first.unique(maintain_order=True)].select(
+        _, first, game = np.unique(rows[keys].hash_rows().to_numpy(), return_index=True, return_inverse=True)
+        games = rows[np.sort(first)].select(
             "home",
             "away",
             pl.col("start").cast(pl.Int64).fill_null(0),
@@ -136,8 +136,8 @@ class Games:
             time=pl.when(has_time).then(local.dt.to_string("%H%M-")).fill_null(""),
             mark=pl.concat_str(pl.lit(""), *marks, separator=" "),
         )
-        ids = pl.Series([self._id(*game) for game in games.iter_rows()], dtype=NAME)
-        return ids.gather(first.rank("dense") - 1)
+        ids = pl.Series([self._id(*cells) for cells in games.iter_rows()], dtype=NAME)
+        return ids.gather(first.argsort().argsort()[game])
 
     def _id(self, home: str, away: str, start: int, day: str, time: str, mark: str | None) -> str:
         teams = f"{_slug(home)}-v-{_slug(away)}"

@@ -43,7 +43,8 @@ def melt(games: pl.DataFrame, layout: Layout, dialect: Dialect) -> pl.DataFrame:
     line_texts = pl.concat([repeated(None, pl.String(), height), *(games[str(at)] for at in line_places)])
     learn_decimal_marks([prices, line_texts], dialect)
 
-    is_quoted = _offered(prices, layout, dialect).to_numpy().reshape(len(columns), height).T
+    prices, offered = _offered(prices, layout, dialect)
+    is_quoted = offered.to_numpy().reshape(len(columns), height).T
     line_row = np.broadcast_to(np.arange(height)[:, None], is_quoted.shape)
     is_kept = is_quoted | layout.is_long
     if "previous" in games.columns:
@@ -51,12 +52,15 @@ def melt(games: pl.DataFrame, layout: Layout, dialect: Dialect) -> pl.DataFrame:
         is_timed = np.array([column.bet.moment is None for column in columns])
         is_kept = (is_quoted | (is_quoted[previous] & is_timed)) & games["is_new"].to_numpy()[:, None]
         line_row = np.where(is_quoted, line_row, previous[:, None])
-    row, column = is_kept.nonzero()
+    row, column = (index.astype(np.uint32) for index in is_kept.nonzero())  # as polars counts
 
     lines, unread = parse_numbers(line_texts.set(~_offered_cells(line_texts), None), dialect)
     lines = lines if unread is None else lines.set(unread, float("nan"))
     place = np.array([line_places.get(one.line, 0) if one.line is not None else 0 for one in columns])
-    line = lines.gather(place[column] * height + line_row[row, column])
+    line = (
+        lines.gather(place[column] * height + line_row[row, column]) * np.array([one.sign for one in columns])[column]
+    )
+    line = line.fill_null(pl.Series([one.bet.points for one in columns], dtype=pl.Float64).gather(column))
     price = prices.gather(column * height + row)
     if not (layout.is_long or (quoted := is_quoted[row, column]).all()):
         price = price.set(pl.Series(~quoted), None)
@@ -69,7 +73,7 @@ def melt(games: pl.DataFrame, layout: Layout, dialect: Dialect) -> pl.DataFrame:
     return _with_bets(cells.with_columns(ts=ts, price=price, line=line), column, layout)
 
 
-def _with_bets(cells: pl.DataFrame, column: np.typing.NDArray[np.intp], layout: Layout) -> pl.DataFrame:
+def _with_bets(cells: pl.DataFrame, column: np.typing.NDArray[np.uint32], layout: Layout) -> pl.DataFrame:
     """Adds what each price's header says, and fills in the rest from its row."""
     bets = [one.bet for one in layout.prices]
     said = {
@@ -83,10 +87,6 @@ def _with_bets(cells: pl.DataFrame, column: np.typing.NDArray[np.intp], layout: 
         if any(values):
             own = pl.Series(values, dtype=NAME).gather(column)
             columns[field] = own if all(values) or field not in columns else own.fill_null(columns[field])
-    signs = pl.Series([float(one.sign) for one in layout.prices]).gather(column)
-    columns["line"] = (columns["line"] * signs).fill_null(
-        pl.Series([bet.points for bet in bets], dtype=pl.Float64).gather(column)
-    )
     columns["feed"] = repeated(layout.publisher.feed, NAME, cells.height)
     ticks = pl.DataFrame(columns)
     return _with_fitting_markets(ticks) if "market" in cells.columns and any(said["outcome"]) else ticks
@@ -103,11 +103,14 @@ def _with_fitting_markets(ticks: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _offered(prices: pl.Series, layout: Layout, dialect: Dialect) -> pl.Series:
-    offered = _offered_cells(prices)
-    if layout.publisher.is_coded:
-        offered &= (parse_numbers(prices, dialect).values > 1).fill_null(True)
-    return offered
+def _offered(prices: pl.Series, layout: Layout, dialect: Dialect) -> tuple[pl.Series, pl.Series]:
+    """The prices, as numbers if they have had to be read already, and which of them are on offer."""
+    if not layout.publisher.is_coded:
+        return prices, _offered_cells(prices)
+    numbers, unread = parse_numbers(prices, dialect)
+    if unread is None:
+        return numbers, (numbers.fill_nan(None) > 1).fill_null(False)
+    return prices, _offered_cells(prices) & (numbers > 1).fill_null(True)
 
 
 def _offered_cells(texts: pl.Series) -> pl.Series:
