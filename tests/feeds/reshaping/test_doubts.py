@@ -79,7 +79,7 @@ def test_a_row_for_each_bet_and_a_column_for_each_book(tmp_path):
     [
         ("team_a,team_b,odds_a,odds_b", "A,B,1.5,2.6"),
         ("home,away,winner_odds,loser_odds,home_ml,away_ml", "A,B,2.6,1.5,1.5,2.6"),
-        ("winner,loser,winner_odds,loser_odds,odds1,odds2", "B,A,2.6,1.5,3,1.4"),
+        ("winner,loser,winner_odds,loser_odds,odds1,odds2,PSW", "B,A,2.6,1.5,3,1.4,2.5"),
         ("home,away,book,home_back,home_lay,away_back,away_lay", "A,B,unknown,1.5,1.6,2.6,2.8"),
         ("home,away,home_odds_decimal,away_odds_decimal,home_odds_american", "A,B,1.5,2.6,-200"),
     ],

@@ -35,7 +35,7 @@ class Evidence:
     def is_no_line(self, position: int, *, may_be_total: bool) -> bool:
         """No spread is as large as 100, no total is negative, and neither is finer than a quarter."""
         numbers = self._numbers(position)
-        numbers = numbers[np.abs(numbers) > 0]
+        numbers = numbers[np.isfinite(numbers) & (numbers != 0)]
         is_american = _mostly(np.abs(numbers) >= 100) and bool((numbers < 0).any() or not may_be_total)
         return is_american or (_mostly(numbers > 1) and bool((numbers % 0.25 > 0).mean() > 0.5))
 

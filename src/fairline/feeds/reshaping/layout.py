@@ -9,34 +9,14 @@ from fairline.feeds.files.grid import Grid
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.columns import REQUIRED, TICK_FIELDS, header_key, list_headers, require_overrides
 from fairline.feeds.reshaping.evidence import Evidence
-from fairline.feeds.reshaping.fields import (
-    ROW_FIELDS,
-    SCORED_FIELDS,
-    Fields,
-    row_fields,
-    with_time_placed,
-    without_misread_side,
-)
-from fairline.feeds.reshaping.football_data import FOOTBALL_CODES, TENNIS_CODES
-from fairline.feeds.reshaping.headers import (
-    CLOSE,
-    OPEN,
-    PRICE,
-    TEAMS,
-    TOTALS,
-    Meaning,
-    is_known_book,
-    meaning_of,
-    names_a_bet,
-    with_sides_named,
-)
-from fairline.feeds.reshaping.price_columns import Meanings, PriceColumn, price_columns
+from fairline.feeds.reshaping.fields import SCORED_FIELDS, Fields, row_fields, with_time_placed, without_misread_side
+from fairline.feeds.reshaping.headers import CLOSE, OPEN, PRICE, TEAMS, TOTALS, Meaning
+from fairline.feeds.reshaping.meanings import chosen_meanings, header_meanings
+from fairline.feeds.reshaping.price_columns import PriceColumn, price_columns
 from fairline.feeds.reshaping.publishers import Publisher, league_in
 
 EARLY = "early"  # a moment between OPEN and CLOSE
 MAX_PRICE_COLUMNS = 2000
-_PLACINGS = {"winner": "home", "loser": "away"}
-_CODES = {key: meaning._replace(is_doubtful=True) for key, meaning in (FOOTBALL_CODES | TENNIS_CODES).items()}
 
 
 @dataclass(frozen=True)
@@ -92,7 +72,7 @@ def has_prices(grid: Grid, options: ReadOptions, publisher: Publisher) -> bool:
 
 def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> Layout:
     overrides = options.columns
-    chosen, ignored = _chosen(grid.headers, overrides)
+    chosen, ignored = chosen_meanings(grid.headers, overrides)
     fields = without_misread_side(grid, row_fields(grid, overrides, publisher, [*chosen, *ignored]), overrides)
     own = {field: header for field, header in overrides.items() if field in TICK_FIELDS}
     require_overrides(grid.headers, fields, own)
@@ -105,7 +85,7 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
 
     fields = _without_lookalikes(grid.headers, with_time_placed(grid, fields, overrides), overrides)
     described = {position for field, position in fields.items() if field not in ("price", "line")} | ignored
-    meanings, trusted = _meanings(grid.headers, publisher, described, fields)
+    meanings, trusted = header_meanings(grid.headers, publisher, described, fields)
     meanings = {at: one for at, one in meanings.items() if one not in chosen.values()} | chosen
     if "outcome" in fields:
         meanings |= {fields[kind]: Meaning(kind) for kind in ("price", "line") if kind in fields}
@@ -113,33 +93,25 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
     if len(meanings) > MAX_PRICE_COLUMNS:
         raise FairlineError(f"it has over the limit of {MAX_PRICE_COLUMNS:,} columns of prices")
     prices = price_columns(meanings, fields, Evidence(grid, meanings, fields, trusted | chosen.keys()))
+    if "winner" in fields:  # a price can change sides only with its opposite, and with no handicap
+        bets = {column.bet for column in prices if column.line is None}
+        prices = [
+            column
+            for column in prices
+            if column.bet.side not in TEAMS or all(column.bet._replace(side=side) in bets for side in TEAMS)
+        ]
     if "outcome" in fields and len(prices) == 1:
         fields["price"] = prices[0].position
     return replace(layout, fields=fields, prices=prices)
 
 
-def _chosen(headers: Sequence[str], overrides: Mapping[str, str]) -> tuple[Meanings, set[int]]:
-    """The columns that --column names as prices or lines, and those that it leaves out."""
-    keys = [header_key(header) for header in headers]
-    chosen, ignored = {}, set()
-    for field, header in overrides.items():
-        meaning = meaning_of(field) if names_a_bet(field) and field not in ROW_FIELDS else None
-        if not header:
-            ignored |= {at for at, key in enumerate(keys) if key == header_key(field)}
-            ignored |= {at for at, other in enumerate(headers) if meaning and meaning_of(other) == meaning}
-        elif meaning:
-            require_overrides(headers, {field: 0} if header_key(header) in keys else {}, {field: header})
-            kind = meaning.kind or (PRICE if meaning.market in (None, "h2h") else None)
-            chosen[keys.index(header_key(header))] = _with_winner_home(meaning)._replace(kind=kind, is_doubtful=False)
-    return chosen, ignored
-
-
 def _without_lookalikes(headers: Sequence[str], fields: Fields, overrides: Mapping[str, str]) -> Fields:
     """Some headers of the tick format mean something else in a table of games."""
     unlikely = set()
-    is_bet = fields.keys() & {"market", "price"} or header_key(headers[fields.get("outcome", 0)]) == "team"
-    if "outcome" in fields and not is_bet:  # the result, or the game's name
-        unlikely.add("outcome")
+    if "outcome" in fields and not (
+        fields.keys() & {"market", "price"} or header_key(headers[fields["outcome"]]) == "team"
+    ):
+        unlikely.add("outcome")  # the result, or the game's name
     if "subject" in fields and header_key(headers[fields["subject"]]) == "description" and "market" not in fields:
         unlikely.add("subject")
     if fields.get("event_id", -1) == fields.get("matchup") and fields.keys() & {"start_time", "start_date"}:
@@ -147,30 +119,6 @@ def _without_lookalikes(headers: Sequence[str], fields: Fields, overrides: Mappi
     if fields.get("start_date", -1) == fields.get("date") and "start_time" not in fields:
         unlikely.add("start_date")
     return {field: position for field, position in fields.items() if field not in unlikely or field in overrides}
-
-
-def _meanings(
-    headers: Sequence[str], publisher: Publisher, described: set[int], fields: Fields
-) -> tuple[Meanings, set[int]]:
-    """What each other header says, and which of them the publisher vouches for."""
-    meanings, trusted = {}, set()
-    for position, header in enumerate(with_sides_named(headers)):
-        if position in described:
-            continue
-        if meaning := publisher.codes.get(header_key(header)):
-            trusted.add(position)
-        elif not publisher.is_coded:
-            meaning = _CODES.get(header_key(header)) or meaning_of(header)
-        if not meaning or ("book" in fields and not (is_known_book(meaning.book) or header_key(header) in _CODES)):
-            continue
-        if meaning.side not in (*TEAMS, *_PLACINGS) or (meaning.side in _PLACINGS) == ("winner" in fields):
-            meanings[position] = _with_winner_home(meaning)
-    return meanings, trusted
-
-
-def _with_winner_home(meaning: Meaning) -> Meaning:
-    """Only for now: each row is put in a neutral order as it is read."""
-    return meaning._replace(side=_PLACINGS.get(meaning.side or "", meaning.side))
 
 
 def _dated(layout: Layout) -> list[PriceColumn]:
