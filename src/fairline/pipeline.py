@@ -3,12 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+
+import polars as pl
 
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Changes, Engine
+from fairline.feeds.rejects import Reject
 from fairline.matching.matcher import Matcher
 from fairline.store.gaps import waiting_events
 from fairline.store.history import history
@@ -28,8 +31,8 @@ class Summary:
     events: int = 0  # new to the database
     alerts: int = 0
     results: int = 0
-    statistics: int = field(default=0, compare=False)  # a cluster counts neither these nor packets
-    packets: int = field(default=0, compare=False)  # the user's own, such as forecasts
+    statistics: int = 0
+    packets: int = 0  # the user's own, such as forecasts
     rejected: Counter[str] = field(default_factory=Counter)
     daemon_pid: int | None = None  # of the daemon that the input was handed to
     # Of the whole database, once a replay has ended:
@@ -70,8 +73,10 @@ class Pipeline:
             self.recall(stored)
         return self._apply(batch) | matches
 
-    def commit(self, changes: Changes, receipt: Receipt | None = None) -> None:
-        self.summary.rejected += self._store.write(changes, receipt)
+    def commit(self, changes: Changes, receipt: Receipt | None = None) -> list[Reject]:
+        """Returns the rejects that are new to the store."""
+        rejects = self._store.write(changes, receipt)
+        self.summary.rejected.update(reject.reason for reject in rejects)
         self.summary.alerts += len(changes.get("alerts", ()))
         self.summary.results += len(changes.get("results", ()))
         if "settlements" in changes:
@@ -79,7 +84,8 @@ class Pipeline:
         if "knowledge" in changes:
             self.summary.packets += changes["knowledge"].n_unique(["ts", "event_id", "name"])
         if "prices" in changes:
-            self.summary.changes += int((changes["prices"]["cause"].to_numpy() != Cause.EXPIRED).sum())
+            self.summary.changes += int((changes["prices"]["cause"].to_numpy() <= Cause.WITHDRAWN).sum())
+        return rejects
 
     async def run(self, *feeds: Feed) -> Summary:
         """Returns when the feeds have ended and all that they sent is committed."""
@@ -87,7 +93,7 @@ class Pipeline:
         # One thread commits a batch while the other processes the next. Leaving waits for both.
         with ThreadPoolExecutor(1, "writer") as writer, ThreadPoolExecutor(1, "engine") as engine:
             in_thread = asyncio.get_running_loop().run_in_executor
-            last_commit = writer.submit(lambda: None)
+            last_commit: Future[object] = writer.submit(lambda: None)
 
             def process_and_commit(batch: Batch) -> None:
                 nonlocal last_commit
@@ -123,6 +129,11 @@ class Pipeline:
         """The batch's events that are in the store but not in memory. The rest are noted as new."""
         not_loaded = self._engine.events_not_loaded(batch.ticks)
         known = [event_id for event_id in not_loaded if event_id in self._store.event_ids]
+        if (
+            len(known) < len(not_loaded) and (batch.ticks["action"] == Action.REFUSED.value).any()
+        ):  # a refused price makes no event
+            sound = self._engine.events_not_loaded(batch.ticks.filter(pl.col("action") != Action.REFUSED.value))
+            not_loaded = list({*sound, *known})
         self._store.event_ids.update(not_loaded)
         self._count_new_events(batch, set(not_loaded).difference(known))
         return known

@@ -10,15 +10,15 @@ NAME = pl.Categorical()
 
 
 class Action(IntEnum):
-    """What a row says. Of a feed's rows, only PRICE fills the columns from `book` on."""
+    """What a row says. Of a feed's rows, only PRICE and REFUSED fill the columns from `book` on."""
 
     PRICE = 0  # a price, or with a null price its withdrawal
     RENEW = 1  # every price that this feed has on the event still stands
     SNAPSHOT = 2  # this step lists all the feed's prices on the event (on every event, if that is null)
     DETAILS = 3  # only the event's sport, teams and start
     CLOCK = 4  # no event: the wall clock has reached `received`, so silent events may expire
-    # The engine's own, to put an event away and to rebuild it from the store:
-    RETIRE = 5
+    REFUSED = 5  # a price that could not be read, which ends the one that it would have replaced
+    # The engine's own, to rebuild an event from the store:
     SEEN = 6
     OPEN_ALERT = 7
     CLOSED_ALERT = 8
@@ -28,6 +28,7 @@ class Action(IntEnum):
     FORECAST = 11
     NEWS = 12
     FORGET = 13  # withdraws the packet; it has no market
+    RETIRE = 14  # the engine's own, to put an event away
 
 
 class Cause(IntEnum):
@@ -36,6 +37,7 @@ class Cause(IntEnum):
     QUOTED = 0
     WITHDRAWN = 1
     EXPIRED = 2
+    CONFIRMED = 3  # it did not change, but was in doubt until it was sent again
 
 
 class Status(StrEnum):

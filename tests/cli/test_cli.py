@@ -41,7 +41,7 @@ def test_replay_ends_with_a_summary(scene):
     scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).quote(1, "soft", home="?")
     lines = run("replay", scene.write(), "--db", scene.db).stdout.splitlines()
     assert [line.split() for line in lines] == [
-        ["ticks", "read", "8", "(8", "changes", "stored)"],
+        ["ticks", "read", "8", "(9", "changes", "stored)"],
         ["rejected", "1"],
         ["bad", "price:", "1"],
         ["new", "events", "1"],

@@ -4,7 +4,7 @@ from click.testing import CliRunner
 
 import fairline
 from fairline.cli import main
-from scenes import CROWD, at
+from scenes import CROWD, START, at
 
 EVEN = dict(home=1.95, away=1.95)
 
@@ -30,11 +30,12 @@ def test_unseen_books_and_events_with_no_start_are_reported(scene):
 
 def test_a_forecast_waits_for_its_event_across_runs(scene):
     forecasts = scene.folder / "forecasts.csv"
-    rows = "".join(f"{at(-5).isoformat()},{event_id},home,0.6,1000\n" for event_id in ("g1", "typo"))
+    rows = "".join(f"{at(5).isoformat()},{event_id},home,0.6,1000\n" for event_id in ("g1", "typo"))
     forecasts.write_text(f"ts,event_id,outcome,probability,nu\n{rows}")
     said = replay(scene, forecasts)
     assert "new events  0" in said
     assert "waiting     forecasts for g1, typo" in said
+    assert scene.sql("FROM events") == []
     assert set(fairline.list_packets("g1", scene.db)["status"]) == {"waiting"}
     fairline.withdraw_packet("typo", db=scene.db)
 
@@ -42,3 +43,4 @@ def test_a_forecast_waits_for_its_event_across_runs(scene):
     assert "new events  1" in said
     assert "waiting" not in said
     assert scene.alerts() == [("alpha", "home", 1.95)]
+    assert scene.sql("SELECT event_id, start_time FROM events") == [("g1", START)]

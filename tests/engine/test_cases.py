@@ -33,7 +33,7 @@ def test_half_a_move_raises_no_alert_until_it_is_whole(scene, first):
 
 @pytest.mark.slow
 def test_a_lone_price_change_is_judged_once_the_wait_is_over(scene):
-    scene.quote(0, [*CROWD, "booster"], **EVEN).quote(1, "booster", home=2.20)
+    scene.quote(0, [*CROWD, "booster"], **EVEN).quote(1, "booster", home=2.10)
     scene.quote(7, "alpha", home=1.90, away=1.92).replay()
     assert scene.alerts("ts, book") == [(at(7), "booster")]
 
@@ -113,7 +113,7 @@ def test_odd_prices(scene):
         scene.quote(minute, "alpha", home=price)
     summary = scene.replay()
     stored = scene.sql("SELECT round(price, 3) FROM ticks ORDER BY ts")
-    assert [price for (price,) in stored] == [1.5, None, 1.909, 2.0, 1.8, 2.0, 1.8, 2.0]
+    assert [price for (price,) in stored] == [1.5, None, 1.909, 2.0, None, 1.8, 2.0, 1.8, 2.0, None]
     assert summary.rejected == {"bad price": 3}
     assert scene.sql("SELECT line FROM rejects WHERE source LIKE '%ticks.csv' ORDER BY 1") == [(6,), (7,), (12,)]
 
@@ -153,7 +153,7 @@ def test_a_wobbling_edge_alerts_once_even_across_runs(scene):
         scene.quote(minute, "soft", home=home, away=round(1 / (1.045 - 1 / home), 2))
         if minute in (3, 7):
             scene.replay()
-    assert scene.alerts("ts, closed_ts") == [(at(0), at(1))]
+    assert scene.alerts("ts, closed_ts") == [(at(0), at(7))]
 
 
 def test_an_error_page_is_refused_with_nothing_stored(scene):

@@ -80,7 +80,7 @@ def test_a_later_run_closes_the_alerts_of_events_that_it_does_not_mention(scene)
 def test_new_limits_do_not_prolong_the_wait_for_half_a_move(scene):
     scene.quote(0, [*CROWD, "booster"], **EVEN)
     for minute in (1, 4, 7):
-        scene.quote(minute, "booster", extra=dict(limit=100 * minute), home=2.20)
+        scene.quote(minute, "booster", extra=dict(limit=100 * minute), home=2.10)
     scene.replay()
     assert scene.alerts("ts, book") == [(at(7), "booster")]
 

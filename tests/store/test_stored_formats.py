@@ -95,7 +95,7 @@ def test_a_migration_keeps_every_view_with_its_columns_and_mends_only_the_closes
         pass
     assert set(differences(replayed, migrated)) - {"renewals"} == {"closes"}  # that table's last column is renamed
     old, new = every_view(replayed), every_view(migrated)
-    assert all(old[view].schema == new[view].schema for view in old if view != "renewals")
+    assert all(old[view].schema.items() <= new[view].schema.items() for view in old if view != "renewals")
     assert len(old["closes"]) == len(new["closes"])
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairline.feeds.inputs import open_files
 from fairline.feeds.options import ReadOptions
-from fairline.ticks import REJECTS, RESULTS, TICKS, Batch
+from fairline.ticks import REJECTS, RESULTS, TICKS, Action, Batch
 
 HEADER = "ts,event_id,book,market,line,outcome,price"
 NOON = "2027-01-19T12:00:00Z"
@@ -23,13 +23,17 @@ def write(folder, *lines, name="ticks.csv", encoding="utf-8"):
     return path
 
 
+def without_refused(ticks):
+    return ticks.remove(action=Action.REFUSED.value)
+
+
 def read(*paths, **options):
     with open_files(paths, ReadOptions(**options)) as replay:
         batches = [Batch(), *replay.batches()]
     for batch in batches:
         assert (batch.ticks.schema, batch.rejects.schema, batch.results.schema) == (TICKS, REJECTS, RESULTS)
     return Batch(
-        pl.concat(batch.ticks for batch in batches),
+        without_refused(pl.concat(batch.ticks for batch in batches)),
         pl.concat(batch.rejects for batch in batches),
         pl.concat(batch.results for batch in batches),
         sum(batch.repeats for batch in batches),

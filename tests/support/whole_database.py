@@ -45,6 +45,7 @@ def differences(one, other):
         return rows.sort(pl.exclude(pl.Float64), pl.col(pl.Float64).round(7))
 
     def are_equal(ours, theirs):
+        theirs = theirs.select(pl.selectors.by_name(ours.columns, require_all=False))  # a migration may add columns
         if ours.shape != theirs.shape:
             return False
         ours, theirs = in_order(ours), in_order(theirs)

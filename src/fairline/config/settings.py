@@ -75,6 +75,7 @@ class Books(Section, frozen=True):
 class Prices(Section, frozen=True):
     devig: Method = "power"
     expiry_seconds: Seconds = 3600.0
+    stale_seconds: Seconds = 900.0
     frozen_seconds: Seconds = 300.0
 
 

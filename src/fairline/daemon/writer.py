@@ -24,6 +24,7 @@ from fairline.pipeline import Pipeline
 from fairline.replaying.replay import with_price_settings
 from fairline.store import live
 from fairline.store.finishing import finish_events
+from fairline.store.rejects import SUSPECT
 from fairline.store.store import Store
 from fairline.ticks import Action, Batch
 
@@ -74,10 +75,11 @@ class Writer:
             recorder.write(messages)
             receipt = live.Receipt(receipt.received, recorder.name, recorder.length, receipt.keys)
         changes = self.pipeline.process(batch)
+        stored_rejects = []
         if changes or any(message.mark != "clock" for message in messages):  # an idle daemon leaves the file alone
-            self.pipeline.commit(changes, receipt)
+            stored_rejects = self.pipeline.commit(changes, receipt)
             self.last_receipt = receipt
-        results = _commit_results(messages, batch)
+        results = _commit_results(messages, batch, stored_rejects)
         for place, message in enumerate(messages):
             if holds_packets(message):
                 ticks = batch.ticks.filter(batch.ticks["action"] >= Action.PRIOR, received=message.received)
@@ -102,11 +104,21 @@ class Writer:
         self.store.write({}, live.Receipt(received, recorder.name, recorder.length))
 
 
-def _commit_results(messages: Sequence[Message], batch: Batch) -> list[CommitResult]:
-    rejects = defaultdict(list)
+def _commit_results(messages: Sequence[Message], batch: Batch, stored_rejects: list[Reject]) -> list[CommitResult]:
+    """Each reject is dated by its message's receipt. A suspect price is stored, so it counts as accepted."""
+    unread, refused = defaultdict(list), defaultdict(list)
     for reject in map(Reject._make, batch.rejects.iter_rows()):
-        rejects[reject.ts and reject.ts.astimezone(UTC)].append(reject)
+        unread[reject.ts and reject.ts.astimezone(UTC)].append(reject)
+    reasons_unread = {SUSPECT, *batch.rejects["reason"]}
+    for reject in stored_rejects:
+        if reject.ts and reject.reason not in reasons_unread:
+            refused[reject.ts.astimezone(UTC)].append(reject)
     steps = batch.ticks["step"].to_numpy()[batch.ticks["action"].to_numpy() == Action.PRICE]
     times = np.array([message.received.replace(tzinfo=None) for message in messages], "datetime64[us]")
     counts = np.diff(steps.searchsorted(times.view(np.int64), side="right"), prepend=0).tolist()
-    return [CommitResult(n, rejects.get(message.received, ())) for message, n in zip(messages, counts, strict=True)]
+    return [
+        CommitResult(
+            max(count - len(refused[message.received]), 0), unread[message.received] + refused[message.received]
+        )
+        for message, count in zip(messages, counts, strict=True)
+    ]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from fairline.engine.state.board import RUNNER, Board, Event, Line, Price
 from fairline.engine.state.journal import Journal, append_offer
 from fairline.engine.state.rules import Book, Policy, Rules
+from fairline.engine.updater.doubts import doubt_about, report
 from fairline.engine.updater.posterior import Belief, group_of, is_current
 from fairline.jit.compiler import kernel
-from fairline.jit.records import HOUR
+from fairline.jit.records import HOUR, NO_TIME
 from fairline.maths import betting
 from fairline.maths.pooling import Packets, chance_of
 
@@ -39,17 +40,22 @@ def judge(
             others = _support(board, packets, belief, price) if has_edge else 0
             is_judged = has_edge and quote.is_offer and policy.min_price <= bet.odds <= policy.max_price
             is_judged = is_judged and (others >= policy.min_sources or belief.has_forecast)
-            is_suspect = is_judged and (bet.edge > policy.max_edge or _is_outlier(packets, belief, price))
-            if price.alert_open and (is_suspect or not is_judged):
+            doubt = (
+                doubt_about(board, policy, price, bet.edge, _is_outlier(packets, belief, price), now)
+                if is_judged
+                else 0
+            )
+            if doubt or not is_judged:
                 close_alert(board, journal, price, now)
             if is_judged and may_fire and is_in_time and is_current(event, quote, now):
-                if is_suspect and not price.suspect:
-                    price.suspect = True
-                    row = append_offer(board, journal, journal.suspects, price, now)
-                    row.edge, row.since = bet.edge, price.since
-                elif not is_suspect and book.can_bet and price.limit > 0 and _is_clearly_better(policy, price):
-                    close_alert(board, journal, price, now)
-                    _fire(board, policy, book, journal, price, bet, belief.nu, others)
+                if doubt:
+                    report(board, journal, price, doubt, bet.edge, now)
+                elif book.can_bet and price.limit > 0:
+                    if _is_clearly_better(policy, price):
+                        close_alert(board, journal, price, now)
+                        _fire(board, policy, book, journal, price, bet, belief.nu, others)
+                    elif not price.alert_open:
+                        _log_end(board, journal, price, NO_TIME)
             price = board.prices[price.next]
         quote = board.quotes[quote.next_on_line]
 
@@ -104,6 +110,7 @@ def _fire(
     row.sport, row.home, row.away, row.start_time = event.sport, event.home, event.away, event.start
     row.fair_prob, row.nu, row.at_risk, row.commission = bet.fair_prob, nu, at_risk, bet.commission
     row.edge, row.min_price = bet.edge, betting.backing_odds(least, price.lay)
+    row.confirmed_ts = price.seen
     row.stake = min(policy.kelly_fraction * kelly, policy.max_stake, available)
     remember_alert(board, price, price.value, event.clock, True)
 
@@ -135,10 +142,15 @@ def remember_alert(board: Board, price: Price, value: float, ts: int, is_open: b
 @kernel
 def close_alert(board: Board, journal: Journal, price: Price, now: int) -> None:
     if price.alert_open:
-        remember_alert(board, price, price.alerted_value, price.alerted_at, False)
-        row = append_offer(board, journal, journal.alert_ends, price, price.alerted_at)
-        row.price, row.closed_ts = price.alerted_value, max(now, price.alerted_at)
-        row.lapsed = journal.status[0].retiring
+        _log_end(board, journal, price, max(now, price.alerted_at))
+
+
+@kernel
+def _log_end(board: Board, journal: Journal, price: Price, closed_ts: int) -> None:
+    """With no time, the price's last alert opens again. It is the same opportunity, so nobody is told twice."""
+    remember_alert(board, price, price.alerted_value, price.alerted_at, closed_ts == NO_TIME)
+    row = append_offer(board, journal, journal.alert_ends, price, price.alerted_at)
+    row.price, row.closed_ts, row.lapsed = price.alerted_value, closed_ts, journal.status[0].retiring
 
 
 @kernel

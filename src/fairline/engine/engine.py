@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.engine.frames import as_records, journal_frame, tick_columns, with_prob_edge
-from fairline.engine.learning import Learner
+from fairline.engine.learning import Count, Learner
 from fairline.engine.state.board import MAX_OPEN_MARKETS, empty_board, empty_workspace, forget, with_room
 from fairline.engine.state.journal import Journal, Status, Tick, empty_journal
 from fairline.engine.state.names import NO_DAY, Names
@@ -29,6 +29,7 @@ Changes = dict[str, pl.DataFrame]  # new rows, by the name of their table in the
 
 IDLE_BEFORE_START = 7 * 24 * HOUR
 RETIRE_EVERY = HOUR
+_COUNTED = ("followed", "expected", "quotes")
 
 
 class Engine:
@@ -125,7 +126,7 @@ class Engine:
         parts: list[Changes] = []
         while True:
             row = run(self._board, self._rules, self._names.table, self._work, self._journal, records, row)
-            self._collect_lead_counts()
+            self._collect_counts()
             if row == len(records):
                 return joined(*parts, self._drain(keep))
             if self._status["needs_factors"]:
@@ -136,19 +137,23 @@ class Engine:
             if self._status["rows"] >= len(self._journal.prices):
                 self._journal = empty_journal(int(self._status["rows"]), self._journal.status)
 
-    def _collect_lead_counts(self) -> None:
-        records, days = columns(self._rules.track_records), columns(self._names.table)["learned_day"]
-        rows = np.flatnonzero(records["followed"] | records["expected"])
-        for game, book, followed, expected in records[rows][["game", "book", "followed", "expected"]].tolist():
-            self._learner.add((_text(game), int(days[game]), _text(book), followed, expected))
-        records["followed"][rows] = records["expected"][rows] = 0
+    def _collect_counts(self) -> None:
+        days = columns(self._names.table)["learned_day"]
+        for records in map(columns, (self._rules.track_records, self._rules.pair_records)):
+            rows = np.flatnonzero(records["followed"] | records["expected"] | records["quotes"])
+            for game, book, other, *counts in records[rows][["game", "book", "other", *_COUNTED]].tolist():
+                self._learner.add(Count(_text(game), int(days[game]), _text(book), text_of(other), *counts))
+            for field in _COUNTED:
+                records[field][rows] = 0
 
     def _load_factors(self, game: int, day: int) -> None:
         records = columns(self._rules.track_records)
-        records["factor"][records["game"] == game] = 1.0
-        for book, factor in self._learner.factors(_text(game), day).items():
-            if row := record_of(self._rules.track_records, game, code_of(book)):
-                records["factor"][row] = factor**self._learning
+        is_of_game = records["game"] == game
+        records["factor"][is_of_game], records["copies"][is_of_game] = 1.0, NO_NAME
+        for book, (factor, original) in self._learner.learned(_text(game), day).items():
+            if row := record_of(self._rules.track_records, game, code_of(book), NO_NAME):
+                records["factor"][row], records["copies"][row] = factor**self._learning, code_of(original)
+                self._names.learn_codes(records["copies"][row : row + 1])
         columns(self._names.table)["learned_day"][game] = day
 
     def _drain(self, keep: tuple[str, ...]) -> Changes:

@@ -5,6 +5,7 @@ from fairline.engine.state.board import Board, Event, Line, Market, Workspace
 from fairline.engine.state.journal import Journal
 from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
+from fairline.engine.updater.events import notice_play
 from fairline.engine.updater.knowledge import fade_news, with_knowledge
 from fairline.engine.updater.leading import follow_leaders
 from fairline.engine.updater.posterior import at_risk, pool_line
@@ -36,7 +37,8 @@ def update(
             mark_changed(event, board.markets[event.main_markets[MONEYLINE]])
     market = board.markets[event.changed_markets]
     while market.slot:
-        read_market(board, rules, work, market, now)
+        read_market(board, rules, work, journal, market, now)
+        notice_play(board, journal, event, market)
         market = board.markets[market.next_changed]
 
     first_alert = journal.alerts[0].count + 1

@@ -120,6 +120,7 @@ def _step(
         is_news = event.changed_markets != 0 and not only_expiries
         _drop_replaced_and_expired(board, rules, names, journal, event)
         update(board, rules, names, work, journal, event, ticks[first].ts if only_expiries else event.clock, is_news)
+        event.passed_start = NO_TIME
         event = board.events[event.next]
 
 
@@ -129,6 +130,8 @@ def _touch_events(board: Board, names: Table[NameAttributes], ticks: Table[Tick]
     touched = 0
     for row in range(first, end):
         tick = ticks[row]
+        if tick.action == Action.REFUSED and not names[tick.event_id].event:
+            continue
         event = event_of(board, names, tick.event_id)
         if not event.touched:
             event.touched, event.next, touched = True, touched, event.slot
@@ -145,13 +148,13 @@ def _apply_ticks(
     for row in range(first, end):
         tick = ticks[row]
         if tick.action == Action.PRICE and not _may_open(board, names, journal, tick):
-            refuse(journal, Refusal.TOO_MANY_MARKETS, tick.ts, tick.feed, tick.event_id, tick.market)
+            _refuse_tick(journal, Refusal.TOO_MANY_MARKETS, tick)
             tick.action, tick.market = Action.DETAILS, NO_NAME
         if tick.action == Action.PRICE:
             events.note_draw(board, names, journal, board.events[names[tick.event_id].event], tick)
     for row in range(first, end):
         tick = ticks[row]
-        if tick.market != NO_NAME and tick.action < Action.PRIOR:
+        if tick.market != NO_NAME and Action.REFUSED != tick.action < Action.PRIOR:
             event = board.events[names[tick.event_id].event]
             price = price_of(board, names, event, events.market_key(board, names, event, tick), tick)
             tick.price_slot = price.slot
@@ -162,7 +165,7 @@ def _apply_ticks(
         if tick.action == Action.PRICE:
             price = board.prices[tick.price_slot]
             if not price.slot:
-                refuse(journal, Refusal.MARKET_TOO_LARGE, tick.ts, tick.feed, tick.event_id, tick.market)
+                _refuse_tick(journal, Refusal.MARKET_TOO_LARGE, tick)
             elif price.last_row == row or ticks[price.last_row].ts != tick.ts:  # same timestamp: the last wins
                 prices.apply_price(board, names, journal, price, tick)
     for row in range(first, end):
@@ -170,7 +173,13 @@ def _apply_ticks(
         if tick.action >= Action.PRIOR:
             apply_knowledge(board, names, journal, board.events[names[tick.event_id].event], tick)
         elif tick.action != Action.PRICE:
-            _apply_other(board, journal, board.events[names[tick.event_id].event], tick)
+            _apply_other(board, names, journal, board.events[names[tick.event_id].event], tick)
+
+
+@kernel
+def _refuse_tick(journal: Journal, cause: int, tick: Tick) -> None:
+    ts = tick.ts if tick.received == NO_TIME else tick.received  # by which a reply finds it
+    refuse(journal, cause, ts, tick.feed, tick.event_id, tick.market)
 
 
 @kernel
@@ -182,15 +191,19 @@ def _may_open(board: Board, names: Table[NameAttributes], journal: Journal, tick
 
 
 @kernel
-def _apply_other(board: Board, journal: Journal, event: Event, tick: Tick) -> None:
+def _apply_other(board: Board, names: Table[NameAttributes], journal: Journal, event: Event, tick: Tick) -> None:
     price = board.prices[tick.price_slot]
     if tick.action == Action.RENEW:
         prices.renew_feed(board, journal, event, tick.feed, tick.ts)
     elif tick.action == Action.SNAPSHOT:
         prices.withdraw_unlisted(board, journal, event, tick.feed, tick.ts, Cause.WITHDRAWN)
+    elif tick.action == Action.REFUSED:
+        prices.withdraw_refused(board, names, journal, event, events.market_key(board, names, event, tick), tick)
     elif tick.action == Action.EXPIRE and price.slot:
         prices.change(board, journal, price, 0.0, tick.ts, Cause.EXPIRED)
     elif tick.action == Action.SEEN and price.slot:
+        if tick.price:  # it was this repeat that bore the price out
+            prices.announce(board, journal, price, tick.ts, Cause.CONFIRMED)
         prices.renew(board, journal, price, tick.ts)
     elif tick.action in (Action.OPEN_ALERT, Action.CLOSED_ALERT) and price.slot:
         detector.remember_alert(board, price, tick.price, tick.ts, tick.action == Action.OPEN_ALERT)

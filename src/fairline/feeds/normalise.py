@@ -29,6 +29,7 @@ _NAME_RULES = {
     "outcome": names.outcome,
 }
 _REASONS = {"ts": "bad time", "start_time": "bad time"} | dict.fromkeys(_NAME_RULES, "bad name")
+_TERMS = ("price", "limit", "line", "start_time")  # a row with only these wrong still says whose bet it is, and when
 WITHOUT_LINE = {"h2h", "h2h_3_way", "outrights"}
 WITH_LINE = {"spreads", "totals", "alternate_spreads", "alternate_totals"}
 
@@ -157,7 +158,7 @@ def _is_in(names: pl.Series, wanted: set[str]) -> NDArray[np.bool_]:
 
 
 def _split(ticks: pl.DataFrame, raw: pl.DataFrame, times: pl.Series, faults: list[Fault], source: str) -> Batch:
-    """Reject each faulty row once, for its first fault."""
+    """Reject each faulty row once, for its first fault. One that still names its bet ends that bet's old price."""
 
     def detail(field: str) -> pl.Expr:
         cell = pl.col(field) if field in raw.columns else pl.lit(None)
@@ -176,4 +177,13 @@ def _split(ticks: pl.DataFrame, raw: pl.DataFrame, times: pl.Series, faults: lis
     bad = judged["reason"].is_not_null()
     details = (pl.when(rows.filter(bad)).then(detail(field)) for _, field, rows in faults)
     rejects = judged.filter(bad).with_columns(raw.filter(bad).select(detail=pl.coalesce(details)))
-    return Batch(ticks.filter(~bad), rejects)
+    is_unplaced = np.zeros(len(ticks), np.bool_)
+    for _, field, rows in faults:
+        is_unplaced |= field not in _TERMS and rows.fill_null(False).to_numpy()
+    is_refused = bad & ~pl.Series(is_unplaced) & (ticks["action"] == Action.PRICE.value)
+    refused = pl.lit(is_refused)
+    ticks = ticks.with_columns(
+        pl.when(~refused).then(pl.col("price", "limit", "start_time")),
+        action=pl.when(refused).then(Action.REFUSED.value).otherwise("action"),
+    )
+    return Batch(ticks.filter(~bad | is_refused), rejects)

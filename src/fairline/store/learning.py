@@ -2,14 +2,17 @@
 
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.engine.learning import Learner
+from fairline.engine.learning import Count, Learner
 
-_COUNTS = "SELECT game, day, book, sum(followed)::BIGINT, sum(expected)::BIGINT FROM lead_count_log GROUP BY ALL"
-_FACTORS = "SELECT sport, day - DATE '1970-01-01', book, factor FROM learned_weights"
+_COUNTS = """
+    SELECT game, day, book, other, sum(COLUMNS(['followed', 'expected', 'quotes']))::BIGINT
+    FROM lead_count_log GROUP BY ALL"""
+_FACTORS = "SELECT sport, day - DATE '1970-01-01', book, factor, copies FROM learned_weights"
 
 
 def stored_learner(connection: Connection, is_open: bool = True) -> Learner:
-    return Learner(connection.execute(_COUNTS).fetchall(), connection.execute(_FACTORS).fetchall(), is_open)
+    counts = map(Count._make, connection.execute(_COUNTS).fetchall())
+    return Learner(counts, connection.execute(_FACTORS).fetchall(), is_open)
 
 
 def stored_factors(connection: Connection) -> Learner:

@@ -1,7 +1,6 @@
 """The one writer. Each batch is one transaction, so the file always holds whole steps."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -15,6 +14,7 @@ from fairline.config.model import Model
 from fairline.config.settings import DECISIVE_SECTIONS, Settings
 from fairline.engine.learning import Learner
 from fairline.errors import FairlineError
+from fairline.feeds.rejects import Reject
 from fairline.store.database import as_table, fetch, open_for_writing, scalar, transaction
 from fairline.store.finishing import finish_events
 from fairline.store.learning import stored_learner
@@ -43,6 +43,10 @@ TABLES = {
     "lead_counts": ("lead_count_log", ()),
     "learned_factors": ("factor_log", ()),
 }
+_ALERT_KEY = ("ts", "selection_id", "book", "lay", "price")
+_FORGET_ENDS = "DELETE FROM alert_end_log old USING incoming new WHERE " + " AND ".join(
+    f"old.{column} = new.{column}" for column in _ALERT_KEY
+)
 _RESULTS = """
     MERGE INTO results USING incoming USING (event_id) WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT"""
 
@@ -56,7 +60,7 @@ class Store:
         self.limit_resources(min(scalar(self.connection, "SELECT current_setting('threads')"), _MOST_THREADS))
         bring_up_to_date(self.connection)
         self._appenders: dict[str, Appender] = {}
-        self.event_ids = set(fetch(self.connection, "SELECT DISTINCT event_id FROM event_log")["event_id"])
+        self.event_ids = self.stored_event_ids()
         self.last_step: int = max(
             scalar(self.connection, f"SELECT coalesce(max(step), 0) FROM {log}")
             for log in ("event_log", "price_log", "knowledge_log")
@@ -69,6 +73,11 @@ class Store:
     def __exit__(self, *exception: object) -> None:
         self._appenders.clear()
         self.connection.close()
+
+    def stored_event_ids(self) -> set[str]:
+        """With the ids whose packets are waiting for an event."""
+        query = "SELECT event_id FROM event_log UNION SELECT event_id FROM knowledge_log"
+        return set(fetch(self.connection, query)["event_id"])
 
     def limit_resources(self, threads: int, megabytes_each: int = _MEGABYTES_A_THREAD) -> None:
         """Unbounded, DuckDB would keep all that it writes in memory. Past the limit, a large query works on disk."""
@@ -97,10 +106,12 @@ class Store:
         row = [self.last_step + 1, *texts, digest, list(inputs.values())]
         self.connection.execute("INSERT INTO run_log VALUES (?, ?, ?, ?, ?)", row)
 
-    def write(self, changes: Mapping[str, pl.DataFrame], receipt: Receipt | None = None) -> Counter[str]:
-        """Commit new rows, and count the new rejects by reason."""
-        rejected: Counter[str] = Counter()
+    def write(self, changes: Mapping[str, pl.DataFrame], receipt: Receipt | None = None) -> list[Reject]:
+        """Commit new rows, and return the rejects that are new."""
+        rejected: list[Reject] = []
         with transaction(self.connection):
+            if "alert_ends" in changes:
+                changes = {**changes, "alert_ends": self._undo_reopened(changes["alert_ends"])}
             for kind, (table, unstored) in TABLES.items():
                 if kind in changes:
                     rows = [column for column in changes[kind].get_columns() if column.name not in unstored]
@@ -112,11 +123,18 @@ class Store:
             for kind, query in REJECTIONS.items():
                 if kind in changes:
                     with as_table(self.connection, "incoming", changes[kind]):
-                        reasons = self.connection.execute(NEW_REJECTS.format(query)).fetchall()
-                    rejected.update(reason for (reason,) in reasons)
+                        rejected += map(Reject._make, self.connection.execute(NEW_REJECTS.format(query)).fetchall())
             if receipt:
                 self._append("receipt_log", receipt._fields, [receipt])
         return rejected
+
+    def _undo_reopened(self, ends: pl.DataFrame) -> pl.DataFrame:
+        """An end with no time reopens its alert. Returns the ends that stand."""
+        if not ends["closed_ts"].has_nulls():
+            return ends
+        with as_table(self.connection, "incoming", ends):
+            self.connection.execute(_FORGET_ENDS)
+        return ends.unique(_ALERT_KEY, keep="last", maintain_order=True).drop_nulls("closed_ts")
 
     def _insert(self, table: str, rows: pl.DataFrame) -> None:
         if len(rows) <= _APPENDED_ROWS:

@@ -71,7 +71,7 @@ def fire(store, book, age=0, edge=0.05, starts_in=3600):
     store.execute(
         """INSERT INTO alert_log BY NAME SELECT ? AS ts, ? AS book, ? AS edge, ? AS start_time, 1 AS selection_id,
            false AS lay, 2.1 AS price, '@everyone' AS home, 'Foxes' AS away, false AS in_play, 0.5 AS fair_prob,
-           900 AS nu, 0.9 AS prob_edge, 2.04 AS min_price, 0.01 AS stake, 10 AS amount""",
+           900 AS nu, 0.9 AS prob_edge, 2.04 AS min_price, 0.01 AS stake, 10 AS amount, ts AS confirmed_ts""",
         [now - timedelta(seconds=age), book, edge, now + timedelta(seconds=starts_in)],
     )
 

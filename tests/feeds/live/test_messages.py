@@ -7,6 +7,7 @@ from fairline.feeds.live.decoder import Decoder, FeedFormat
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.tick_messages import TickParser
 from fairline.feeds.options import ReadOptions
+from file_reading import without_refused
 from rig import as_body
 
 NOW = datetime(2027, 1, 9, 17, tzinfo=UTC)
@@ -57,7 +58,7 @@ CASES = [
 @pytest.mark.parametrize(("body", "prices", "reasons"), CASES, ids=range(len(CASES)))
 def test_one_message(body, prices, reasons):
     batch = decode(messages(body))
-    assert batch.ticks["price"].to_list() == prices
+    assert without_refused(batch.ticks)["price"].to_list() == prices
     assert sorted(batch.rejects["reason"]) == reasons
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -14,7 +15,7 @@ from fairline.feeds.parsing.columns import TICK_FIELDS
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.maths.odds_formats import read_price
 from fairline.ticks import REJECTS, TICKS
-from file_reading import NOON, at, rows
+from file_reading import NOON, at, rows, without_refused
 
 TICK = {"ts": NOON, "event_id": "g1", "book": "pinnacle", "market": "h2h", "outcome": "home", "price": "1.9"}
 
@@ -24,7 +25,7 @@ def run(options=None, received=None, **columns):
     raw = pl.DataFrame({field: [value] * height for field, value in TICK.items()} | columns)
     batch = normalise(raw, "test", Dialect(ReadOptions(**options or {})), received)
     assert (batch.ticks.schema, batch.rejects.schema) == (TICKS, REJECTS)
-    return batch
+    return replace(batch, ticks=without_refused(batch.ticks))
 
 
 def test_odd_prices():

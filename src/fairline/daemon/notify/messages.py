@@ -30,9 +30,9 @@ def alert_notice(alert: Alert, now: datetime) -> Notice:
     is_lay, price, fair = alert["side"] == "lay", alert["price"], 1 / alert["fair_prob"]
     limit = limit_price(alert)
     bound = f"Lay at {_price(limit, math.floor)} or lower" if is_lay else f"Take {_price(limit, math.ceil)} or higher"
-    seen = f"Seen {alert['ts']:%H:%M:%S} UTC"
-    if (age := (now - alert["ts"]).total_seconds()) >= _LATE_SECONDS:
-        seen += f", {age:.0f} s ago: check the price"
+    seen = f"Seen {alert['confirmed_ts']:%H:%M:%S} UTC"
+    if (age := (now - alert["confirmed_ts"]).total_seconds()) >= _LATE_SECONDS:
+        seen += f", {_duration(age)} ago: check the price"
     lines = (
         _event(alert),
         bound,
@@ -77,6 +77,10 @@ def _stake(alert: Alert) -> str:
     if alert["side"] == "lay":  # the stake that fairline sizes is what can be lost
         return f"Stake {amount / (alert['price'] - 1):,.2f}, for a liability of {amount:,.2f} ({share})"
     return f"Stake {amount:,.2f} ({share})"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"
 
 
 def _price(price: float, direction: Callable[[float], int]) -> str:

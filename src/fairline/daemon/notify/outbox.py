@@ -17,7 +17,7 @@ from fairline.daemon.notify.messages import Notice, alert_notice, feed_notice
 # Every table here is in time order, so the bounds on `ts` let DuckDB skip all but its end.
 _DUE = """
     SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
-           fair_prob, fair_lo, fair_hi, nu, edge, prob_edge, min_price, stake, amount, in_play
+           fair_prob, fair_lo, fair_hi, nu, edge, prob_edge, min_price, stake, amount, in_play, confirmed_ts
     FROM fired_alerts
     WHERE ts BETWEEN $now - $age AND $now + $age AND closed_ts IS NULL AND edge >= $min_edge
       AND (in_play OR start_time IS NULL OR start_time > $now)

@@ -41,6 +41,7 @@ class Event(Owned):
     lag: Time  # how far the wall clock was ahead at the latest live step
     last_prematch: Time
     in_play: bool
+    is_under_way: bool  # its prices have moved as only play moves them
     markets: Slot
     first_market: Slot  # the root of a search tree, since an event may have thousands of props
     main_markets: Annotated[NDArray[np.uint32], ("u4", 3)]  # moneyline, spreads, totals
@@ -51,6 +52,7 @@ class Event(Owned):
     open_alerts: Count
     price_count: Count
     knowledge: Slot
+    is_listed: bool  # a feed has named it; until then it only holds the user's packets
     # Within one step:
     touched: bool  # then `next` chains it to the step's other events
     step_time: Time
@@ -58,6 +60,7 @@ class Event(Owned):
     described: bool
     next_start: Time
     start_given: Time
+    passed_start: Time  # the start that this step has put off after it had passed
     changed_markets: Slot
 
 
@@ -120,12 +123,25 @@ class Source(Owned):
     quotes: Slot
     last_quote: Slot
     evidence: Slot  # chains its quotes that are evidence
-    main_quote: Slot  # the most even of those
+    quoted: Slot  # the most even of those
+    main_quote: Slot  # the same, or none while it looks like a slip
     sibling: Slot  # the same book on the event's spread if this is its moneyline, and the reverse
     sent_as_moneyline: bool  # a three-way market that the book calls h2h
     two_way_until: Time  # before this, the book's h2h had no draw
     latest: Time  # of its main line
     group: Count  # 0 unless it shares a line with other books
+    # Whether its prices show it to be a copy, which `copies` explains:
+    digest: int
+    has_new_digest: bool
+    run: int
+    twin: Name
+    copy_group: Count
+    # Whether it has jumped, which `doubts` explains:
+    doubt: Count
+    quoted_position: float
+    trusted_position: float
+    doubted_position: float
+    prematch_position: float
     # How it has moved, which `trends` explains:
     position: float
     joined: Time
@@ -158,6 +174,7 @@ class Quote(Owned):
     changed: bool
     is_evidence: bool
     is_offer: bool
+    is_arbitrage: bool  # backing every outcome would win
     usable_from: Time
     margin: float
     usual_margin: float
@@ -192,7 +209,8 @@ class Price(Owned):
     alerted_value: float
     alerted_at: Time
     alert_open: bool
-    suspect: bool
+    suspect: bool  # and reported as such
+    awaits_repeat: bool
 
 
 class Knowledge(Owned):

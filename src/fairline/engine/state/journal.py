@@ -10,6 +10,8 @@ from fairline.maths.pooling import Features
 
 SPARE_ROWS = 400_000
 PACKET_ROOM = 8  # every line of a market lists every book, so packets outnumber prices
+# Why a price is suspect. `store.rejects` puts each into words.
+NO_DOUBT, FAR, ARBITRAGE, JUMPED, SWAPPED, HALVED, STALE = range(7)
 
 
 class Refusal(IntEnum):
@@ -75,6 +77,7 @@ class OfferRow(Entry):
 
 
 class PriceRow(OfferRow):
+    price_slot: Slot
     step: int
     clock: Time
     received: Time
@@ -92,6 +95,8 @@ class RenewalRow(OfferRow):
 
 class LateRow(OfferRow):
     """A tick that is older than the price held: either the store has it, or it came out of order."""
+
+    received: Time
 
 
 class FairRow(Entry):
@@ -123,15 +128,17 @@ class AlertRow(OfferRow):
     stake: float
     amount: float
     sources: Count
+    confirmed_ts: Time
 
 
 class AlertEndRow(OfferRow):
-    closed_ts: Time
+    closed_ts: Time  # none if the alert has opened again
     lapsed: bool  # its event fell silent; more input may yet show that the alert stayed open
 
 
 class SuspectRow(OfferRow):
     since: Time
+    doubt: Count
     edge: float
 
 

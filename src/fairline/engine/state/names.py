@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairline.config.books import KNOWN_BOOKS
 from fairline.config.model import sport_scopes
 from fairline.engine.state.board import DRAW, FIRST, RUNNER, SECOND
 from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS, TOTALS
@@ -19,6 +20,7 @@ HOME, AWAY = 1, 2
 NO_DAY = -(2**31)
 ROLES = {"home": FIRST, "over": FIRST, "yes": FIRST, "away": SECOND, "under": SECOND, "no": SECOND, "draw": DRAW}
 KINDS = {"h2h": MONEYLINE, "spreads": SPREADS, "totals": TOTALS}
+LADDER_MARKS = "^alternate_|_alternate$|_over$"
 DESCRIBED_COLUMNS = ("sport", "home", "away", "book", "market", "outcome", "feed")
 
 
@@ -35,6 +37,7 @@ class NameAttributes:
     # As a book or a sport:
     book_index: Count
     group: Count  # negative for books that copy each other, and else 0
+    is_known_book: bool
     sport_index: Count
     has_draws: bool
     game: Name  # soccer for soccer_epl
@@ -65,9 +68,9 @@ class Names:
     def learn(self, ticks: Mapping[str, NDArray[Any]]) -> None:
         self._make_room(int(ticks["event_id"].max()))
         for column in DESCRIBED_COLUMNS:
-            self._learn(ticks[column])
+            self.learn_codes(ticks[column])
 
-    def _learn(self, codes: NDArray[Any]) -> None:
+    def learn_codes(self, codes: NDArray[Any]) -> None:
         self._make_room(int(codes.max()))
         if not (known := columns(self.table)["known"][codes]).all():
             new = np.unique(codes[~known])
@@ -81,10 +84,10 @@ class Names:
                 values = pl.Series(values, dtype=NAME).to_physical().cast(pl.Int32).fill_null(NO_NAME)
             columns(self.table)[field][codes] = values
         for field in ("home", "away", "three_way", "game"):  # names that the kernel looks up too
-            self._learn(columns(self.table)[field][codes])
+            self.learn_codes(columns(self.table)[field][codes])
 
     def _attributes(self, name: str) -> dict[str, Any]:
-        family = name.removeprefix("alternate_").removesuffix("_alternate")
+        family = re.sub(LADDER_MARKS, "", name)
         is_moneyline = name.startswith("h2h") and not name.startswith("h2h_3_way")
         return {
             "known": True,
@@ -95,6 +98,7 @@ class Names:
             "away": "away",
             "book_index": self._books.get(name, 0),
             "group": self._groups.get(name, 0),
+            "is_known_book": name in KNOWN_BOOKS or name in self._groups,
             "sport_index": next(self._sports[s] for s in sport_scopes(name) if s in self._sports),
             "game": sport_scopes(name)[1],
             "learned_day": NO_DAY,

@@ -24,6 +24,7 @@ SHARES_OF_USUAL_TOTAL = np.linspace(0.6, 1.5, 19)
 class Policy:
     devig: Count
     expiry: Time
+    stale: Time
     min_edge: float
     max_edge: float
     min_price: float
@@ -80,6 +81,7 @@ class Rules(NamedTuple):
     curves: Table[scores.Curve]
     exceedance: Floats
     track_records: Table[TrackRecord]
+    pair_records: Table[TrackRecord]
 
 
 @kernel
@@ -128,12 +130,14 @@ def build_rules(model: Model, settings: Settings) -> Rules:
     book_weights = [asdict(model.book(sport, market, book)) for sport, market in scopes for book in books]
     policy = asdict(settings.alerts) | asdict(settings.staking)
     policy |= {"devig": METHODS.index(settings.prices.devig), "expiry": settings.prices.expiry_seconds * SECOND}
+    policy["stale"] = settings.prices.stale_seconds * SECOND
     return Rules(
         _filled(Policy, [policy]),
         _filled(Profile, profiles),
         _filled(Book, terms),
         _filled(BookWeights, book_weights),
         *_tabulate(tuple(specs)),
+        empty_track_records(),
         empty_track_records(),
     )
 

@@ -6,8 +6,9 @@ from fairline.engine.state.board import Board, Event, Market, Source
 from fairline.engine.state.names import NameAttributes
 from fairline.engine.state.rules import Rules, weights_of
 from fairline.engine.state.track_records import COUNT_UNIT, record_of
+from fairline.engine.updater.copies import find_copies
 from fairline.jit.compiler import kernel
-from fairline.jit.records import DAY, SECOND, Table
+from fairline.jit.records import DAY, NO_NAME, SECOND, Table
 
 LEAST_VOTES = 3
 WIDEST_GAP = 0.1  # in deviations of the score; a wider gap or move counts as this, so that a typo teaches little
@@ -30,9 +31,10 @@ def follow_leaders(
     source = board.sources[market.sources if is_today else 0]
     while source.slot:
         if source.learned_day != day:
-            source.record, source.learned_day = record_of(rules.track_records, game, source.book), day
+            source.record, source.learned_day = record_of(rules.track_records, game, source.book, NO_NAME), day
             source.learned = rules.track_records[source.record].factor
         source = board.sources[source.next]
+    find_copies(board, rules, names, event, market, is_today and not is_rebuilt)
 
     is_new_round = is_news and event.clock - market.round_began >= ROUND
     if is_new_round:

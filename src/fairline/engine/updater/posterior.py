@@ -110,7 +110,7 @@ def is_current(event: Event, quote: Quote, now: int) -> bool:
 def _nearest_quote(board: Board, event: Event, source: Source, line: Line, curve: Curve, now: int) -> Quote:
     """A book has one say, however many lines it quotes."""
     nearest, least = board.quotes[0], REACH * curve.deviation
-    quote = board.quotes[source.evidence]
+    quote = board.quotes[source.evidence if source.main_quote else 0]
     while quote.slot:
         if is_current(event, quote, now):
             distance = abs(quote.cut - line.cut)
@@ -151,7 +151,7 @@ def _recent_move(source: Source, now: int) -> float:
 
 @kernel
 def group_of(source: Source) -> int:
-    return source.group or source.book
+    return source.group or source.copy_group or source.book
 
 
 @kernel

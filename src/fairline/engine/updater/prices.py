@@ -1,8 +1,12 @@
 """A price stands until it is replaced, withdrawn or expired."""
 
+import math
+
 from fairline.engine.state.board import Board, Event, Market, Price, Quote, Source
 from fairline.engine.state.journal import Journal, Tick, append_offer
 from fairline.engine.state.names import NameAttributes
+from fairline.engine.updater.doubts import complete_move
+from fairline.engine.updater.slots import find_market, find_source, outcome_of
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_TIME, SECOND, Table
 from fairline.ticks import Cause
@@ -20,14 +24,14 @@ def apply_price(board: Board, names: Table[NameAttributes], journal: Journal, pr
     is_new_line = is_main_line and tick.price > 0 and not quote.standing
     if tick.ts < price.seen or (is_new_line and tick.ts < source.latest):
         row = append_offer(board, journal, journal.late, price, tick.ts)
-        row.price, row.feed = tick.price, tick.feed
+        row.price, row.feed, row.received = tick.price, tick.feed, tick.received
         return
     if tick.price:
         price.step, quote.sent = journal.status[0].step, max(quote.sent, tick.ts)
     source.has_new_line |= is_new_line
     if tick.price == price.value and (tick.limit == price.limit or not tick.price):
         price.feed = tick.feed
-        renew(board, journal, price, tick.ts)
+        _repeat(board, journal, price, tick.ts)
     else:
         price.feed, price.limit = tick.feed, tick.limit
         change(board, journal, price, tick.price, tick.ts, Cause.QUOTED if tick.price else Cause.WITHDRAWN)
@@ -36,7 +40,7 @@ def apply_price(board: Board, names: Table[NameAttributes], journal: Journal, pr
 @kernel
 def change(board: Board, journal: Journal, price: Price, value: float, ts: int, cause: int) -> None:
     event, quote, selection = (board.events[price.event], board.quotes[price.quote], board.selections[price.selection])
-    source, line = board.sources[quote.source], board.lines[quote.line]
+    line = board.lines[quote.line]
     if price.value:
         _unchain(board, event, price)
     arrivals = int(value > 0) - int(price.value > 0)
@@ -56,30 +60,34 @@ def change(board: Board, journal: Journal, price: Price, value: float, ts: int, 
     price.value, price.seen = value, ts
     if value:
         _chain(board, event, price)
-    quote.changed = source.changed = True
-    mark_changed(event, board.markets[line.market])
+    quote.changed = True
+    announce(board, journal, price, ts, cause)
 
+
+@kernel
+def announce(board: Board, journal: Journal, price: Price, ts: int, cause: int) -> None:
+    """Log the price, and have its market judged again."""
+    event, source = board.events[price.event], board.sources[board.quotes[price.quote].source]
+    price.awaits_repeat, source.changed = False, True
+    mark_changed(event, board.markets[source.market])
     if not journal.status[0].retiring:
         row = append_offer(board, journal, journal.prices, price, ts)
         row.step, row.clock, row.received = journal.status[0].step, event.clock, event.received
         row.stake_limit, row.cause, row.in_play = price.limit, cause, event.in_play
-        row.sent_as_h2h = source.sent_as_moneyline
-
-
-@kernel
-def complete_move(board: Board, quote: Quote) -> None:
-    """Its move is whole, and its margin is now the usual one."""
-    quote.usual_margin, quote.usable_from = quote.margin, NO_TIME
-    price = board.prices[quote.prices]
-    while price.slot:
-        price.is_moving = False
-        price = board.prices[price.next]
+        row.sent_as_h2h, row.price_slot = source.sent_as_moneyline, price.slot
 
 
 @kernel
 def mark_changed(event: Event, market: Market) -> None:
     if market.slot and not market.changed:
         market.changed, market.next_changed, event.changed_markets = True, event.changed_markets, market.slot
+
+
+@kernel
+def _repeat(board: Board, journal: Journal, price: Price, ts: int) -> None:
+    if price.awaits_repeat and ts > price.seen:
+        announce(board, journal, price, ts, Cause.CONFIRMED)
+    renew(board, journal, price, ts)
 
 
 @kernel
@@ -105,7 +113,7 @@ def renew_feed(board: Board, journal: Journal, event: Event, feed: int, ts: int)
     while price.slot and price.seen < ts:
         following = price.newer
         if price.feed == feed:
-            renew(board, journal, price, ts)
+            _repeat(board, journal, price, ts)
         price = board.prices[following]
 
 
@@ -118,6 +126,26 @@ def withdraw_unlisted(board: Board, journal: Journal, event: Event, feed: int, t
         if price.feed == feed:
             change(board, journal, price, 0.0, ts, cause)
         price = board.prices[following]
+
+
+@kernel
+def withdraw_refused(
+    board: Board, names: Table[NameAttributes], journal: Journal, event: Event, key: int, tick: Tick
+) -> None:
+    """End the prices that a refused tick could have replaced. Its line may be new, or unreadable."""
+    source = find_source(board, find_market(board, event, names[key].family, tick.subject), tick.book)
+    outcome, may_be_any_line = outcome_of(names, event, tick), names[key].is_main_line or math.isnan(tick.line)
+    quote = board.quotes[source.quotes]
+    while quote.slot:
+        price = board.prices[quote.prices if board.lines[quote.line].key == key else 0]
+        while price.slot:
+            selection = board.selections[price.selection]
+            is_replaced = selection.slip_line == tick.line or (may_be_any_line and price.step != journal.status[0].step)
+            is_same_bet = selection.outcome == outcome and price.lay == tick.lay
+            if price.value and is_same_bet and is_replaced and tick.ts >= price.seen:
+                change(board, journal, price, 0.0, tick.ts, Cause.WITHDRAWN)
+            price = board.prices[price.next]
+        quote = board.quotes[quote.next]
 
 
 @kernel

@@ -3,11 +3,13 @@
 import math
 
 from fairline.engine.state.board import FIRST, Board, Line, Market, Quote, Source, Workspace
+from fairline.engine.state.journal import Journal
 from fairline.engine.state.rules import Rules, weights_of
-from fairline.engine.updater.prices import complete_move
-from fairline.engine.updater.trends import fading, follow_book, share_votes
+from fairline.engine.updater.copies import note_quote
+from fairline.engine.updater.doubts import hold_half_move, is_slip, review_jump
+from fairline.engine.updater.trends import fading, follow_book, position_of, share_votes
 from fairline.jit.compiler import kernel
-from fairline.jit.records import NO_TIME, SECOND, Floats
+from fairline.jit.records import Floats
 from fairline.maths.devig import LPSO, POWER, remove_margin
 from fairline.maths.pooling import lean
 from fairline.maths.scores import implied_location
@@ -15,15 +17,14 @@ from fairline.maths.scores import implied_location
 USUAL_MARGIN = 0.045
 LOWEST_TOTAL = 0.98  # of implied chances, for evidence
 LOWEST_OFFER_TOTAL = 0.9  # under this, an outcome is missing
-MARGIN_JUMP = 0.03
-HALF_MOVE_WAIT = 300 * SECOND
+LEAST_TRUE_TOTAL = 0.995  # no book offers an arbitrage against itself, but prices are rounded
 MOST_UNQUOTED = 0.1  # of a large field's chance
 LEAST_SCRATCH = 0.01  # a runner with less chance than this leaves the others' prices good
 USUAL_LIMIT = 500.0
 
 
 @kernel
-def read_market(board: Board, rules: Rules, work: Workspace, market: Market, now: int) -> None:
+def read_market(board: Board, rules: Rules, work: Workspace, journal: Journal, market: Market, now: int) -> None:
     line = board.lines[market.lines]
     while line.slot:
         if line.field_changed:
@@ -33,6 +34,15 @@ def read_market(board: Board, rules: Rules, work: Workspace, market: Market, now
     while source.slot:
         if source.changed:
             _read_source(board, rules, work, market, source, now)
+        source = board.sources[source.next]
+    source = board.sources[market.sources]
+    while source.slot:
+        if source.changed or source.doubt:
+            review_jump(board, rules, journal, market, source, now)
+            source.changed, source.main_quote = False, 0 if is_slip(source.doubt) else source.quoted
+            if source.main_quote:
+                follow_book(source, now)
+                note_quote(board, source, board.quotes[source.main_quote])
         source = board.sources[source.next]
     share_votes(board, market)
 
@@ -69,8 +79,8 @@ def _number_outcomes(board: Board, line: Line, now: int) -> None:
 
 @kernel
 def _read_source(board: Board, rules: Rules, work: Workspace, market: Market, source: Source, now: int) -> None:
-    """Read its changed quotes, chain those that are evidence, and follow its most even line."""
-    source.changed, source.evidence = False, 0
+    """Read its changed quotes, chain those that are evidence, and find its most even line."""
+    source.evidence = 0
     curve = rules.curves[rules.profiles[market.profile].curve]
     main = board.quotes[0]
     quote = board.quotes[source.quotes]
@@ -87,9 +97,7 @@ def _read_source(board: Board, rules: Rules, work: Workspace, market: Market, so
             if not main.slot or less_even < 0 or (less_even == 0 and wins_tie(board, quote, main)):
                 main = quote
         quote = board.quotes[quote.next]
-    source.main_quote = main.slot
-    if main.slot:
-        follow_book(board, source, main, curve, now)
+    source.quoted, source.quoted_position = main.slot, position_of(board, main, curve) if main.slot else math.nan
 
 
 @kernel
@@ -98,6 +106,7 @@ def _read_quote(
 ) -> None:
     is_real = rules.books[board.sources[quote.source].book_index].has_real_prices
     quote.is_evidence, quote.is_offer = False, is_real and line.paired  # one side of a line is an offer on its own
+    quote.is_arbitrage = False
     if not is_real:
         return
     if not quote.standing or quote.priced < line.last_scratch or _has_dropped_runner(board, line, quote):
@@ -117,8 +126,9 @@ def _read_quote(
             implied[k] -= width / 2
             spread += width**2 / implied[k]
         middle += implied[k]
-    _hold_half_move(board, quote, total - 1, moved == quoted, now)
-    quote.is_offer = total >= LOWEST_OFFER_TOTAL
+    hold_half_move(board, quote, total - 1, moved == quoted, now)
+    quote.is_offer = line.paired or total >= LOWEST_OFFER_TOTAL
+    quote.is_arbitrage = quoted == outcomes and total < LEAST_TRUE_TOTAL
     if min(total, middle + 0.1) < LOWEST_TOTAL or middle > min(1.19 + 0.03 * outcomes, 1.9):
         return
     method = rules.policy[0].devig
@@ -176,19 +186,6 @@ def fill_gaps(board: Board, line: Line, implied: Floats, scale: float) -> float:
             filled += selection.last_implied
         selection = board.selections[selection.next]
     return filled
-
-
-@kernel
-def _hold_half_move(board: Board, quote: Quote, margin: float, all_moved: bool, now: int) -> None:
-    """When some prices move and the margin jumps, the rest are probably on their way: wait for them."""
-    if now >= quote.usable_from > NO_TIME:
-        complete_move(board, quote)
-    has_moved, quote.margin = margin != quote.margin, margin
-    has_jumped = abs(margin - quote.usual_margin) > max(MARGIN_JUMP, quote.usual_margin / 2)
-    if all_moved or not has_jumped:
-        complete_move(board, quote)
-    elif has_moved:  # new limits do not prolong the wait
-        quote.usable_from = now + HALF_MOVE_WAIT
 
 
 @kernel

@@ -23,11 +23,11 @@ from fairline.engine.state.board import (
 from fairline.engine.state.journal import Tick
 from fairline.engine.state.names import AWAY, HOME, NO_DAY, NameAttributes
 from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS
+from fairline.engine.state.track_records import HASH
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Table
 
 KINDS = len(MARKETS)
-HASH = 2_654_435_761
 
 
 @kernel
@@ -37,7 +37,7 @@ def event_of(board: Board, names: Table[NameAttributes], name: int) -> Event:
         event.event = names[name].event = event.slot
         event.name = name
         event.sport = event.home = event.away = NO_NAME
-        event.start = event.next_start = event.clock = event.last_prematch = NO_TIME
+        event.start = event.next_start = event.clock = event.last_prematch = event.passed_start = NO_TIME
     return board.events[names[name].event]
 
 
@@ -99,7 +99,8 @@ def source_of(board: Board, names: Table[NameAttributes], market: Market, book: 
     source.next, market.sources = market.sources, source.slot
     market.source_count += 1
     source.market, source.book, source.book_index = market.slot, book, names[book].book_index
-    source.latest, source.moved, source.position = NO_TIME, NO_TIME, math.nan
+    source.latest, source.moved, source.twin = NO_TIME, NO_TIME, NO_NAME
+    source.position = source.quoted_position = source.trusted_position = source.prematch_position = math.nan
     source.group, source.learned, source.learned_day = names[book].group, 1.0, NO_DAY
     if market.kind in (MONEYLINE, SPREADS):
         other = board.events[market.event].main_markets[MONEYLINE + SPREADS - market.kind]
@@ -113,7 +114,7 @@ def source_of(board: Board, names: Table[NameAttributes], market: Market, book: 
 def selection_of(
     board: Board, names: Table[NameAttributes], event: Event, market: Market, key: int, tick: Tick
 ) -> Selection:
-    outcome = _outcome(names, event, tick)
+    outcome = outcome_of(names, event, tick)
     role, cut = names[outcome].role, tick.line
     if names[key].is_handicap:
         if role == RUNNER:
@@ -151,7 +152,7 @@ def price_of(board: Board, names: Table[NameAttributes], event: Event, key: int,
 
 
 @kernel
-def _outcome(names: Table[NameAttributes], event: Event, tick: Tick) -> int:
+def outcome_of(names: Table[NameAttributes], event: Event, tick: Tick) -> int:
     """A team's name means its side, and the sides stay as the event first had them."""
     attributes = names[tick.outcome]
     team = tick.home if attributes.side == HOME else tick.away if attributes.side == AWAY else tick.outcome

@@ -32,15 +32,18 @@ def hours_to_start(event: Event, now: int) -> float:
 
 
 @kernel
-def follow_book(board: Board, source: Source, main: Quote, curve: Curve, now: int) -> None:
+def position_of(board: Board, main: Quote, curve: Curve) -> float:
     """`main` is the book's most even quote."""
     line = board.lines[main.line]
-    has_two_sides = line.outcomes == 2 or (line.outcomes == 3 and _last_role(board, line.selections) == DRAW)
-    position = math.nan
     if not math.isnan(main.location):
-        position = main.location / curve.deviation
-    elif math.isnan(line.cut) and has_two_sides:
-        position = main.log_odds / LOG_ODDS_PER_DEVIATION
+        return main.location / curve.deviation
+    has_two_sides = line.outcomes == 2 or (line.outcomes == 3 and _last_role(board, line.selections) == DRAW)
+    return main.log_odds / LOG_ODDS_PER_DEVIATION if math.isnan(line.cut) and has_two_sides else math.nan
+
+
+@kernel
+def follow_book(source: Source, now: int) -> None:
+    position = source.quoted_position
     if math.isnan(position) or math.isnan(source.position):
         source.recent_move = source.days_move = 0.0
         source.position, source.moved, source.joined = position, now, now

@@ -87,11 +87,11 @@ def _marker_rows(message: Message, action: Action, feeds: Sequence[str | None]) 
 
 
 def _without_future(batch: Batch, feed: str) -> Batch:
-    """Such a tick would move its event's clock, and make every true price look old."""
+    """A tick is dated no later than its receipt, or it would make the true prices that follow look old."""
     ticks = batch.ticks
     ahead = ticks["ts"].cast(pl.Int64).to_numpy() - ticks["received"].cast(pl.Int64).to_numpy()
     is_future = ahead > MAX_SECONDS_AHEAD * 10**6
-    if not is_future.any():
+    if not (ahead > 0).any():
         return batch
     rejects = ticks.filter(is_future).select(
         ts="received",
@@ -100,7 +100,13 @@ def _without_future(batch: Batch, feed: str) -> Batch:
         reason=pl.lit("dated in the future"),
         detail=pl.concat_str("event_id", "market", "outcome", "book", "ts", separator=" ", ignore_nulls=True),
     )
-    return replace(batch, ticks=ticks.filter(~is_future), rejects=pl.concat([batch.rejects, rejects.cast(REJECTS)]))
+    is_price = pl.col("action") == Action.PRICE.value
+    ticks = ticks.with_columns(
+        ts=pl.min_horizontal("ts", "received"),
+        action=pl.when(pl.lit(is_future) & is_price).then(Action.REFUSED.value).otherwise("action"),
+    )
+    ticks = ticks.filter(~pl.lit(is_future) | (pl.col("action") == Action.REFUSED.value))
+    return replace(batch, ticks=ticks, rejects=pl.concat([batch.rejects, rejects.cast(REJECTS)]))
 
 
 def _with_steps(batch: Batch) -> Batch:

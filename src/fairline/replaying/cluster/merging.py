@@ -35,7 +35,8 @@ class Merger:
         self._steps += output.new_steps
         self._selections += output.new_selections
         others = {"rejects": output.rejects, "results": output.results}
-        self.summary.rejected += self._store.write({kind: rows for kind, rows in others.items() if len(rows)})
+        rejects = self._store.write({kind: rows for kind, rows in others.items() if len(rows)})
+        self.summary.rejected.update(reject.reason for reject in rejects)
         for count in ("ticks", "changes", "events", "alerts", "results", "statistics", "packets"):
             setattr(self.summary, count, getattr(self.summary, count) + getattr(output.summary, count))
 

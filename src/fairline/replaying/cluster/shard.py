@@ -51,7 +51,7 @@ class _ShardStore(Store):
     def __init__(self, path: Path, setup: ShardSetup, stored_rows: Tables) -> None:
         super().__init__(path)
         load(self.connection, stored_rows)
-        self.event_ids = set(fetch(self.connection, "SELECT DISTINCT event_id FROM event_log")["event_id"])
+        self.event_ids = self.stored_event_ids()
         self.last_step, self.last_selection = setup.last_step, setup.last_selection
         load(self.connection, setup.learned)
         self._has_all_counts = setup.has_all_counts

@@ -6,7 +6,9 @@ WITH chosen AS (
     FROM event_log WHERE event_id IN (SELECT event_id FROM wanted)
     UNION ALL BY NAME
     SELECT step, 1 AS turn, price_log.rowid AS place, ts, clock, received, feed, book, lay, price,
-           if(cause = {Cause.EXPIRED}, {Action.EXPIRE}, {Action.PRICE}) AS action, stake_limit AS "limit", chosen.*
+           CASE cause WHEN {Cause.EXPIRED} THEN {Action.EXPIRE} WHEN {Cause.CONFIRMED} THEN {Action.SEEN}
+                ELSE {Action.PRICE} END AS action,
+           stake_limit AS "limit", chosen.*
            REPLACE (if(sent_as_h2h AND outcome = 'draw', replace(market, 'h2h_3_way', 'h2h'), market) AS market)
     FROM price_log JOIN chosen USING (selection_id)
     UNION ALL BY NAME

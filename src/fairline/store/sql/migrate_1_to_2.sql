@@ -5,6 +5,8 @@ DROP TABLE closing_log;
 DROP TABLE latest_fair;
 DELETE FROM non_runners;
 
+ALTER TABLE alert_log ADD COLUMN confirmed_ts TIMESTAMPTZ;
+UPDATE alert_log SET confirmed_ts = ts;
 ALTER TABLE renewal_log RENAME COLUMN settled TO is_counted;
 ALTER TABLE event_progress ADD COLUMN prices BIGINT;
 ALTER TABLE event_progress ADD COLUMN last_step BIGINT;

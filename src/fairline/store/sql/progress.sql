@@ -32,6 +32,8 @@ INSERT INTO renewal_log FROM latest_renewals;
 
 -- Each commit adds its own counts, and only their sums matter.
 CREATE OR REPLACE TEMP TABLE summed_counts AS
-SELECT game, day, book, sum(followed), sum(expected) FROM lead_count_log GROUP BY game, day, book HAVING count(*) > 1;
-DELETE FROM lead_count_log WHERE (game, day, book) IN (SELECT (game, day, book) FROM summed_counts);
+SELECT game, day, book, other, sum(followed), sum(expected), sum(quotes) FROM lead_count_log
+GROUP BY ALL HAVING count(*) > 1;
+DELETE FROM lead_count_log
+WHERE (game, day, book, coalesce(other, '')) IN (SELECT (game, day, book, coalesce(other, '')) FROM summed_counts);
 INSERT INTO lead_count_log FROM summed_counts;

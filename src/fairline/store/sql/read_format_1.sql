@@ -16,4 +16,5 @@ FROM book_lines WHERE close_price IS NOT NULL;
 CREATE TEMP VIEW book_margins AS
 SELECT event_id, market, subject, book, margin FROM margins_of('price_log') JOIN selections USING (selection_id);
 
-CREATE TEMP VIEW learned_weights AS SELECT current_date AS day, '' AS sport, '' AS book, 1.0::DOUBLE AS factor LIMIT 0;
+CREATE TEMP VIEW learned_weights AS
+SELECT current_date AS day, '' AS sport, '' AS book, 1.0::DOUBLE AS factor, '' AS copies LIMIT 0;

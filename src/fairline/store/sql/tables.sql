@@ -56,7 +56,8 @@ CREATE TABLE IF NOT EXISTS alert_log (
     step BIGINT, ts TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE,
     sport VARCHAR, home VARCHAR, away VARCHAR, start_time TIMESTAMPTZ, in_play BOOLEAN,
     fair_prob DOUBLE, nu DOUBLE, at_risk DOUBLE, commission DOUBLE, edge DOUBLE, prob_edge DOUBLE,
-    min_price DOUBLE, stake DOUBLE, amount DOUBLE, sources SMALLINT
+    min_price DOUBLE, stake DOUBLE, amount DOUBLE, sources SMALLINT,
+    confirmed_ts TIMESTAMPTZ  -- when the price had last been sent
 );
 
 CREATE TABLE IF NOT EXISTS alert_end_log (
@@ -106,9 +107,11 @@ CREATE TABLE IF NOT EXISTS finished_margins (selection_id BIGINT, book VARCHAR, 
 -- Runners that every book withdrew before the start while the rest stayed.
 CREATE TABLE IF NOT EXISTS non_runners (selection_id BIGINT);
 
--- How far the other books moved toward each one, and what that has earned it. `engine.learning` explains the columns.
-CREATE TABLE IF NOT EXISTS lead_count_log (game VARCHAR, day BIGINT, book VARCHAR, followed BIGINT, expected BIGINT);
-CREATE TABLE IF NOT EXISTS factor_log (game VARCHAR, day BIGINT, book VARCHAR, factor DOUBLE);
+-- Each book's daily counts, and what is learned from them. `engine.state.track_records` explains the columns.
+CREATE TABLE IF NOT EXISTS lead_count_log (
+    game VARCHAR, day BIGINT, book VARCHAR, other VARCHAR, followed BIGINT, expected BIGINT, quotes BIGINT
+);
+CREATE TABLE IF NOT EXISTS factor_log (game VARCHAR, day BIGINT, book VARCHAR, factor DOUBLE, copies VARCHAR);
 
 -- Notifications that were delivered. `target` is a one-way digest, since a target's URL is a secret.
 CREATE TABLE IF NOT EXISTS notice_log (

@@ -13,11 +13,12 @@ CREATE OR REPLACE MACRO beta_high(p, nu) AS 1 - beta_low(1 - p, nu);
 CREATE OR REPLACE VIEW price_history AS
 SELECT ts, event_id, book, market, subject, line, outcome, if(lay, 'lay', 'back') AS side, price,
        stake_limit, in_play, feed, received, step, selection_id,
-       CASE cause WHEN {Cause.QUOTED} THEN 'quoted' WHEN {Cause.WITHDRAWN} THEN 'withdrawn' ELSE 'expired' END AS cause
+       CASE cause WHEN {Cause.QUOTED} THEN 'quoted' WHEN {Cause.WITHDRAWN} THEN 'withdrawn'
+            WHEN {Cause.EXPIRED} THEN 'expired' ELSE 'confirmed' END AS cause
 FROM price_log JOIN selections USING (selection_id);
 
 CREATE OR REPLACE VIEW ticks AS
-SELECT * EXCLUDE (cause) FROM price_history WHERE cause <> 'expired';
+SELECT * EXCLUDE (cause) FROM price_history WHERE cause IN ('quoted', 'withdrawn');
 
 CREATE OR REPLACE VIEW fair_prices AS
 SELECT ts, event_id, market, subject, line, outcome, fair_prob,
@@ -76,11 +77,11 @@ SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, l
        CASE WHEN is_void THEN 'void' WHEN won = 1 THEN 'win' WHEN won = 0.5 THEN 'half_win' WHEN won = 0 THEN 'push'
             WHEN won = -0.5 THEN 'half_loss' WHEN won = -1 THEN 'loss' END AS result,
        CASE WHEN is_void THEN 0 WHEN won > 0 THEN won * winnings ELSE won * losses END AS profit,
-       no_clv_reason, amount, commission, at_risk, sources, in_play, step, selection_id
+       no_clv_reason, confirmed_ts, amount, commission, at_risk, sources, in_play, step, selection_id
 FROM joined;
 
 CREATE OR REPLACE VIEW learned_weights AS
-SELECT DATE '1970-01-01' + day::INTEGER AS day, game AS sport, book, factor FROM factor_log;
+SELECT DATE '1970-01-01' + day::INTEGER AS day, game AS sport, book, factor, copies FROM factor_log;
 
 CREATE OR REPLACE VIEW listings AS
 FROM listing_log QUALIFY entry = max(entry) OVER (PARTITION BY source_id);
