@@ -62,6 +62,20 @@ def test_one_message(body, prices, reasons):
     assert sorted(batch.rejects["reason"]) == reasons
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(tick(price) for price in (0, 1.0, "closed", True, [2], {"decimal": 2})),
+        {field: value for field, value in tick().items() if field != "price"},
+        priced(150, -200, 1.9),
+        tick(ts="2027-01-09T17:00:00"),
+    ],
+)
+def test_a_refused_tick_withdraws_the_price_that_it_would_have_replaced(body):
+    batch = decode(messages(body))
+    assert set(batch.ticks["book", "outcome", "price"].rows()) == {("a", "home", None)} and len(batch.rejects) == 1
+
+
 def test_coalescing_changes_nothing():
     sent = messages(*(body for body, _, _ in CASES))
     together = decode(sent)
