@@ -161,13 +161,14 @@ async def test_a_game_with_no_start_is_refused_once(kalshi):
     assert not link.prices
 
 
-async def test_a_higher_fee_is_in_the_price_and_an_unknown_one_makes_no_offer(kalshi):
+async def test_a_price_carries_its_own_fee_and_an_unknown_one_makes_no_offer(kalshi):
+    kalshi.fee["fee_multiplier"] = 0.5
     async with kalshi.followed(discovery_seconds=0.02) as link:
         await until(lambda: is_whole(link))
+        assert set(link.all.ticks["fee_rate"].drop_nulls()) == {0.035}
         kalshi.events["KXNBAGAME-27JAN10FOXOW"]["fee_multiplier_override"] = 2
-        await until(lambda: link.back("Owls")[0] != 57)
-        cost = link.back("Owls")[0] / 100
-        assert cost + 0.07 * cost * (1 - cost) == pytest.approx(0.57 + 0.14 * 0.57 * 0.43, abs=1e-6)
+        await until(lambda: link.all.ticks["fee_rate"][-1] == 0.14)
+        assert is_whole(link)
         kalshi.fee["fee_type"] = "flat"
         await until(lambda: link.back("Owls") == (57, 0))
 

@@ -71,6 +71,21 @@ async def test_doubtful_markets_are_refused_and_the_rest_go_on(polymarket):
     ]
 
 
+@pytest.mark.parametrize(
+    ("fields", "rate"),
+    [
+        (dict(feesEnabled=False), 0),
+        (dict(feeSchedule=dict(rate=0.03)), 0.03),
+        (dict(feeSchedule=dict(rate=0.25, exponent=2)), 0.25 * 0.45 * 0.55),
+    ],
+)
+async def test_a_price_is_as_shown_and_carries_its_own_fee(polymarket, fields, rate):
+    polymarket.winner |= fields
+    async with polymarket.followed() as link:
+        await until(lambda: is_whole(link))
+    assert link.all.ticks.filter(outcome="Foxes", lay=False)["fee_rate"].to_list() == [pytest.approx(rate)]
+
+
 async def test_changes_are_totals_and_may_come_for_either_book(polymarket):
     foxes, owls = polymarket.assets(polymarket.winner)
     async with polymarket.followed(ping_seconds=0.01) as link:

@@ -86,6 +86,7 @@ async def test_a_daemon_alerts_once_after_fees_and_its_recording_replays_alike(k
                 await asyncio.sleep(0.05)
 
     foxes, _ = polymarket.assets(polymarket.winner)
+    polymarket.winner["feeSchedule"]["rate"] = 0.03
     with Daemon(tmp_path, table(kalshi) + "stream = true\n" + table(polymarket)) as daemon:
         await asyncio.to_thread(daemon.start)
         await eventually("SELECT DISTINCT book FROM ticks ORDER BY 1", [("kalshi",), ("polymarket",)])
@@ -103,8 +104,9 @@ async def test_a_daemon_alerts_once_after_fees_and_its_recording_replays_alike(k
         await eventually("SELECT closed_ts IS NOT NULL FROM alerts", [(True,)])
         assert await asyncio.to_thread(daemon.stop) == 0
 
-    ((fair, edge),) = daemon.sql("SELECT fair_prob, edge FROM alerts")
-    assert edge == pytest.approx(fair / (0.38 + 0.05 * 0.38 * 0.62) - 1)
+    ((fair, edge, least),) = daemon.sql("SELECT fair_prob, edge, 1 / min_price FROM alerts")
+    assert edge == pytest.approx(fair / (0.38 + 0.03 * 0.38 * 0.62) - 1)
+    assert fair / (least + 0.03 * least * (1 - least)) == pytest.approx(1.02, abs=1e-4)
     replayed = await asyncio.to_thread(daemon.replay_recordings)
     for query in (TICKS, ALERTS):
         assert fairline.sql(query, replayed).rows() == daemon.sql(query)

@@ -7,13 +7,12 @@ from datetime import datetime, timedelta
 import msgspec
 import polars as pl
 
-from fairline.config.books import known_book
 from fairline.feeds.live.adapter import Parser
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.prediction_markets.contracts import BAD_INPUT, Catalogue, Contract, ContractBet, Game, Window
 from fairline.feeds.prediction_markets.order_book import OrderBook
-from fairline.feeds.prediction_markets.pricing import WITHDRAWN, PriceAndLimit, back_and_lay
+from fairline.feeds.prediction_markets.pricing import WITHDRAWN, Terms, back_and_lay
 from fairline.feeds.rejects import Reject, excerpt, reject_frame
 from fairline.ticks import SETTLEMENTS, TICKS, Action, Batch
 
@@ -37,7 +36,7 @@ class VenueParser(Parser):
         self._changed: dict[str, Contract] = {}
         self._games: dict[str, Game] = {}
         self._contracts_on: dict[tuple[str, ContractBet], list[Contract]] = {}
-        self._sent: dict[str, dict[tuple[ContractBet, bool], PriceAndLimit]] = {}  # the last sent, by event
+        self._sent: dict[str, dict[tuple[ContractBet, bool], Terms]] = {}  # the last sent, by event
         self._settled: dict[str, datetime] = {}  # each contract's start
         self._discovery, self._known_faults = self.catalogue(), set[str]()
         self._renewed: datetime | None = None
@@ -147,7 +146,7 @@ class VenueParser(Parser):
         contracts = self._contracts_on.get((game.event_id, bet), ())
         books = [(contract, self._books[contract.id]) for contract in contracts if contract.id in self._books]
         sent = self._sent.setdefault(game.event_id, {})
-        for lay, offer in zip((False, True), back_and_lay(bet, books, known_book(self.book).fee_rate), strict=True):
+        for lay, offer in zip((False, True), back_and_lay(bet, books), strict=True):
             if offer != sent.pop((bet, lay), WITHDRAWN):
                 self._write(now, Action.PRICE, game, (self.book, bet.market, None, bet.line, bet.outcome, lay, *offer))
             if offer != WITHDRAWN:
@@ -163,5 +162,5 @@ class VenueParser(Parser):
             for event_id in self._sent:
                 self._write(now, Action.RENEW, self._games[event_id])
 
-    def _write(self, now: datetime, action: Action, game: Game, price: tuple[object, ...] = (None,) * 8) -> None:
+    def _write(self, now: datetime, action: Action, game: Game, price: tuple[object, ...] = (None,) * 9) -> None:
         self._rows.append((0, now, now, action.value, self.feed, *game, *price))
