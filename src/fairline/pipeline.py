@@ -129,9 +129,8 @@ class Pipeline:
         """The batch's events that are in the store but not in memory. The rest are noted as new."""
         not_loaded = self._engine.events_not_loaded(batch.ticks)
         known = [event_id for event_id in not_loaded if event_id in self._store.event_ids]
-        if (
-            len(known) < len(not_loaded) and (batch.ticks["action"] == Action.REFUSED.value).any()
-        ):  # a refused price makes no event
+        has_refused = len(known) < len(not_loaded) and (batch.ticks["action"] == Action.REFUSED.value).any()
+        if has_refused:  # a refused price makes no event
             sound = self._engine.events_not_loaded(batch.ticks.filter(pl.col("action") != Action.REFUSED.value))
             not_loaded = list({*sound, *known})
         self._store.event_ids.update(not_loaded)

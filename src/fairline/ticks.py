@@ -84,6 +84,7 @@ TICKS = pl.Schema(
         "lay": pl.Boolean(),
         "price": pl.Float64(),  # decimal, finite and over 1
         "limit": pl.Float64(),
+        "fee_rate": pl.Float64(),  # a prediction market's own; null for the book's usual one
     }
 )
 

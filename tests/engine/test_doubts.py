@@ -55,7 +55,7 @@ def test_a_lone_jump_is_no_offer_but_standing_still_is(scene, line, why):
     scene.event["sport"] = "americanfootball_nfl"
     scene.quote(0, SOFT, "spreads", -7, **EVENS).quote(1, "delta", "spreads", line, **EVENS).replay()
     assert scene.alerts() == [] and why in held(scene)[0]
-    scene.quote(2, "delta", "spreads", -7, **EVENS).quote(3, CROWD, "spreads", line, **EVENS).replay()
+    scene.quote(2, "delta", "spreads", -7, **EVENS).quote(3, CROWD, "spreads", (line - 7) // 2, **EVENS).replay()
     assert scene.alerts("book, ts") == [("delta", at(3))]
 
 

@@ -1,5 +1,6 @@
 """Judges standing prices against the posterior: one alert per opportunity."""
 
+import math
 from typing import NamedTuple
 
 from fairline.engine.state.board import RUNNER, Board, Event, Line, Price
@@ -63,10 +64,15 @@ def judge(
 @kernel
 def _as_bet(book: Book, price: Price, fair_prob: float, at_risk: float) -> PricedBet:
     chance, odds = 1 - fair_prob if price.lay else fair_prob, betting.backing_odds(price.value, price.lay)
-    commission = betting.cost_of_winning(odds, book.commission, book.fee_rate)
+    commission = betting.cost_of_winning(odds, book.commission, _fee_rate(book, price))
     return PricedBet(
         fair_prob, chance, odds, commission, betting.edge(chance, betting.after_commission(odds, commission), at_risk)
     )
+
+
+@kernel
+def _fee_rate(book: Book, price: Price) -> float:
+    return book.fee_rate if math.isnan(price.fee_rate) else price.fee_rate
 
 
 @kernel
@@ -103,7 +109,7 @@ def _fire(
     event, at_risk = board.events[price.event], board.lines[board.quotes[price.quote].line].at_risk
     kelly = betting.kelly(bet.chance, betting.after_commission(bet.odds, bet.commission))
     available = price.limit * (price.value - 1 if price.lay else 1.0) / policy.bankroll
-    least = betting.odds_for_edge(policy.min_edge, bet.chance, at_risk, book.commission, book.fee_rate)
+    least = betting.odds_for_edge(policy.min_edge, bet.chance, at_risk, book.commission, _fee_rate(book, price))
 
     row = append_offer(board, journal, journal.alerts, price, event.clock)
     row.step, row.in_play, row.sources = journal.status[0].step, event.in_play, others

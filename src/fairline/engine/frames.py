@@ -15,7 +15,7 @@ from fairline.jit.codes import as_names, as_times
 from fairline.jit.records import NO_NAME, NO_TIME, Name, Time, columns, dtype_of, table_of
 from fairline.ticks import NAME, TICKS, TIME
 
-_WHEN_NULL = {"line": math.nan, "price": 0.0, "limit": math.inf, "lay": False}
+_WHEN_NULL = {"line": math.nan, "price": 0.0, "limit": math.inf, "fee_rate": math.nan, "lay": False}
 _FEW = 2000
 _CACHED_ROWS = 16_384  # records that stay in the processor's cache from one field to the next
 _INTERNAL = ("count", "price_slot")

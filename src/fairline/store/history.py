@@ -13,4 +13,5 @@ from fairline.ticks import NAME, TICKS
 def history(connection: Connection, event_ids: Iterable[str]) -> pl.DataFrame:
     with as_table(connection, "wanted", pl.DataFrame({"event_id": list(event_ids)}, {"event_id": pl.String})):
         ticks = fetch(connection, script("history"))
+    ticks = pl.concat([ticks.drop("cause"), pl.DataFrame(schema={"fee_rate": pl.Float64})], how="diagonal")
     return ticks.cast({name: kind for name, kind in TICKS.items() if kind == NAME})

@@ -196,6 +196,7 @@ class Price(Owned):
     feed: Name
     value: float  # 0 when withdrawn
     limit: float
+    fee_rate: float  # NaN for the book's usual one
     since: Time  # when it took this value
     seen: Time
     step: int  # the last one that sent it; 0 if it has only ever been empty

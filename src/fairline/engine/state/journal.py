@@ -39,6 +39,7 @@ class Tick:
     lay: bool
     price: float  # 0 withdraws
     limit: float
+    fee_rate: float
     clock: Time  # `ts`, unless the event is being rebuilt
     selection_id: int  # known only then
     price_slot: Slot  # filled in by the kernel
@@ -82,6 +83,7 @@ class PriceRow(OfferRow):
     clock: Time
     received: Time
     stake_limit: float
+    fee_rate: float
     cause: Count
     in_play: bool
     sent_as_h2h: bool

@@ -29,11 +29,12 @@ def apply_price(board: Board, names: Table[NameAttributes], journal: Journal, pr
     if tick.price:
         price.step, quote.sent = journal.status[0].step, max(quote.sent, tick.ts)
     source.has_new_line |= is_new_line
-    if tick.price == price.value and (tick.limit == price.limit or not tick.price):
+    has_same_fee = tick.fee_rate == price.fee_rate or (math.isnan(tick.fee_rate) and math.isnan(price.fee_rate))
+    if tick.price == price.value and ((tick.limit == price.limit and has_same_fee) or not tick.price):
         price.feed = tick.feed
         _repeat(board, journal, price, tick.ts)
     else:
-        price.feed, price.limit = tick.feed, tick.limit
+        price.feed, price.limit, price.fee_rate = tick.feed, tick.limit, tick.fee_rate
         change(board, journal, price, tick.price, tick.ts, Cause.QUOTED if tick.price else Cause.WITHDRAWN)
 
 
@@ -73,7 +74,7 @@ def announce(board: Board, journal: Journal, price: Price, ts: int, cause: int) 
     if not journal.status[0].retiring:
         row = append_offer(board, journal, journal.prices, price, ts)
         row.step, row.clock, row.received = journal.status[0].step, event.clock, event.received
-        row.stake_limit, row.cause, row.in_play = price.limit, cause, event.in_play
+        row.stake_limit, row.fee_rate, row.cause, row.in_play = price.limit, price.fee_rate, cause, event.in_play
         row.sent_as_h2h, row.price_slot = source.sent_as_moneyline, price.slot
 
 

@@ -80,5 +80,6 @@ class Rows:
             "feed": repeated(self._feed, NAME, height),
             "price": pl.Series(np.where(price, price, np.nan), nan_to_null=True),
             "limit": pl.Series(np.where(price, limit, np.nan), nan_to_null=True),
+            "fee_rate": repeated(None, pl.Float64(), height),
         }
         return pl.DataFrame([columns[name].alias(name) for name in TICKS])

@@ -11,7 +11,7 @@ from fairline.feeds.live.messages import Message
 from fairline.feeds.odds_api.odds_format import DECIMAL
 from fairline.feeds.odds_api.parser import EVENT_FEED, SPORT_FEED, OddsApiParser
 from fairline.feeds.odds_api.reply import Reply
-from fairline.feeds.odds_api.scores import scores_in_reply
+from fairline.feeds.odds_api.scores import results_in_reply
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject, reject_frame, rejected
 from fairline.ticks import NAME, Batch
@@ -48,5 +48,5 @@ class ReplyParser(Parser):
 
 def _scores(message: Message) -> Batch:
     rejects: list[Reject] = []
-    results = scores_in_reply(message.body, 0, lambda line, why, detail: rejects.append(message.reject(why, detail)))
-    return Batch(results=results, rejects=reject_frame(rejects))
+    results = results_in_reply(message.body, 0, lambda line, why, detail: rejects.append(message.reject(why, detail)))
+    return replace(results, rejects=reject_frame(rejects))

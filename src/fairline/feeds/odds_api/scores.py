@@ -38,10 +38,6 @@ def read_scores_replies(file: InputFile, options: ReadOptions) -> Iterator[Batch
         yield results_in_reply(reply, line, file.reject)
 
 
-def scores_in_reply(reply: bytes, line: int, reject: OnReject) -> pl.DataFrame:
-    return results_in_reply(reply, line, reject).results
-
-
 def results_in_reply(reply: bytes, line: int, reject: OnReject) -> Batch:
     try:
         games = raw_events(reply)

@@ -95,7 +95,8 @@ def check_long_prices(ticks: pl.DataFrame, dialect: Dialect) -> None:
     quotes = ticks.filter((pl.col("ts") < pl.col("start_time")).fill_null(True) & pl.col("price").is_not_null())
     quotes = quotes.filter(pl.col("event_id").is_in(pl.col("event_id").filter(pl.col("price") >= 100).implode()))
     markets = quotes.group_by("ts", "event_id", "book", "market", "subject", pl.col("line").abs(), maintain_order=True)
-    found = markets.agg("price", is_absurd=has_both_sides & (pl.col("price").min() >= 100)).filter("is_absurd")
+    has_no_favourite = (pl.col("price").min() >= 100) & ((1 / pl.col("price")).sum() < 0.5)
+    found = markets.agg("price", is_absurd=has_both_sides & has_no_favourite).filter("is_absurd")
     if found.height:
         prices = ", ".join(f"{price:g}" for price in found["price"][0].head(5))
         raise FairlineError(

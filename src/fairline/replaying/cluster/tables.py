@@ -14,7 +14,7 @@ Tables = dict[str, bytes]
 _OF_EVENTS = "event_id IN (SELECT event_id FROM wanted)"
 _OF_SELECTIONS = f"selection_id IN (SELECT selection_id FROM selections WHERE {_OF_EVENTS})"
 # The rows that a pipeline reads to carry on with its events:
-_STORED = dict.fromkeys(("event_log", "selections", "knowledge_log"), _OF_EVENTS)
+_STORED = dict.fromkeys(("event_log", "selections", "knowledge_log", "settlement_log"), _OF_EVENTS)
 _STORED |= dict.fromkeys(("price_log", "renewal_log", "alert_log", "alert_end_log"), _OF_SELECTIONS)
 _STORED |= {"listing_log": "source_id IN (SELECT event_id FROM wanted)"}
 _STORED |= {  # the detail starts with the event's id
@@ -23,7 +23,7 @@ _STORED |= {  # the detail starts with the event's id
 }
 LEAD_COUNTS, FACTORS = LEARNED = "lead_count_log", "factor_log"
 # A shard returns only its new rows of these. Reopening an event deletes from `alert_end_log`, so that comes back whole.
-APPEND_ONLY = [*(table for table in _STORED if table != "alert_end_log"), "fair_log", "settlement_log", *LEARNED]
+APPEND_ONLY = [*(table for table in _STORED if table != "alert_end_log"), "fair_log", *LEARNED]
 WITH_STEPS = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log"]
 
 

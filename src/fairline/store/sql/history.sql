@@ -8,7 +8,8 @@ WITH chosen AS (
     SELECT step, 1 AS turn, price_log.rowid AS place, ts, clock, received, feed, book, lay, price,
            CASE cause WHEN {Cause.EXPIRED} THEN {Action.EXPIRE} WHEN {Cause.CONFIRMED} THEN {Action.SEEN}
                 ELSE {Action.PRICE} END AS action,
-           stake_limit AS "limit", chosen.*
+           stake_limit AS "limit", COLUMNS('^(fee_rate|cause)$'),  -- format 1 has no fees
+           chosen.*
            REPLACE (if(sent_as_h2h AND outcome = 'draw', replace(market, 'h2h_3_way', 'h2h'), market) AS market)
     FROM price_log JOIN chosen USING (selection_id)
     UNION ALL BY NAME

@@ -5,6 +5,7 @@ DROP TABLE closing_log;
 DROP TABLE latest_fair;
 DELETE FROM non_runners;
 
+ALTER TABLE price_log ADD COLUMN fee_rate DOUBLE;
 ALTER TABLE alert_log ADD COLUMN confirmed_ts TIMESTAMPTZ;
 UPDATE alert_log SET confirmed_ts = ts;
 ALTER TABLE renewal_log RENAME COLUMN settled TO is_counted;

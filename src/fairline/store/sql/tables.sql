@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS price_log (
     received TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE, stake_limit DOUBLE,
     feed VARCHAR,
     cause TINYINT,  -- a ticks.Cause
-    in_play BOOLEAN, sent_as_h2h BOOLEAN
+    in_play BOOLEAN, sent_as_h2h BOOLEAN, fee_rate DOUBLE
 );
 
 CREATE TABLE IF NOT EXISTS renewal_log (
