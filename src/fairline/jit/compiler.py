@@ -19,7 +19,7 @@ Tables = TypeVar("Tables")
 
 # Kernel functions allocate nothing, so they run without reference counting, which would cost more than they do.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED_BELOW = 900  # bytes of bytecode, under which a call would cost more than the function
+_INLINED_BELOW = 1500  # bytes of bytecode, under which a call would cost more than the function
 _EMPTY_FILE = Path(__file__).parents[1] / "py.typed"
 _kernels: dict[Callable[..., Any], bool] = {}  # whether numba knows it yet
 
@@ -47,18 +47,27 @@ def compiled(entry: Function) -> Function:
     import numba
     from numba.extending import overload, register_jitable
 
+    from fairline.jit.linking import KernelCompiler
     from fairline.jit.references import address_of
 
     if not any(_kernels.values()):
         overload(by_reference, inline="always")(address_of)
     for function, is_registered in list(_kernels.items()):
         if not is_registered:
-            is_short = len(function.__code__.co_code) < _INLINED_BELOW
-            _kernels[function] = bool(register_jitable(**OPTIONS, forceinline=is_short)(function))
+            is_short = _size(function) < _INLINED_BELOW
+            register_jitable(**OPTIONS, forceinline=is_short, pipeline_class=KernelCompiler)(function)
+            _kernels[function] = True
     dispatcher = numba.njit(nogil=True, error_model="numpy")(_named_by_its_code(entry))
     with suppress(RuntimeError):  # neither the install nor the home folder can be written to
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
+
+
+@cache
+def _size(function: Callable[..., Any]) -> int:
+    """Bytes of bytecode, with those of the functions that are inlined in it."""
+    callees = [_size(value) for value in set(filter(callable, _globals_used(function))) if value in _kernels]
+    return len(function.__code__.co_code) + sum(size for size in callees if size < _INLINED_BELOW)
 
 
 def needs_compiling(entry: Callable[..., Any]) -> bool:
@@ -89,16 +98,27 @@ def cache_name(entry: Callable[..., Any]) -> str:
         values = _globals_used(function)
         reached += [v for v in dict.fromkeys(filter(callable, values)) if v in _kernels and v not in reached]
         constants = [_as_constant(v) for v in values if isinstance(v, int | float | tuple | type)]
-        instructions = [(each.opname, each.argval) for each in dis.get_instructions(function)]
+        instructions = [(each.opname, each.argval) for each in _instructions(function)]
         digest.update(repr((instructions, constants)).encode())
     return f"{entry.__name__}_{digest.hexdigest()[:12]}"
 
 
+@cache
+def _instructions(function: Callable[..., Any]) -> list[dis.Instruction]:
+    return list(dis.get_instructions(function))
+
+
 def _globals_used(function: Callable[..., Any]) -> list[Any]:
-    names = function.__code__.co_names
-    values = [function.__globals__.get(name) for name in names]
-    modules = [v for v in values if isinstance(v, ModuleType) and v.__name__.startswith("fairline.")]
-    return values + [vars(module).get(name) for module in modules for name in names]
+    """With the attributes that it takes from fairline's own modules."""
+    values: list[Any] = []
+    loaded = None
+    for instruction in _instructions(function):
+        if instruction.opname == "LOAD_GLOBAL":
+            values.append(loaded := function.__globals__.get(instruction.argval))
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(loaded, ModuleType):
+            loaded = vars(loaded).get(instruction.argval) if loaded.__name__.startswith("fairline.") else None
+            values.append(loaded)
+    return values
 
 
 def _as_constant(value: object) -> object:
