@@ -1,6 +1,6 @@
 """Closing-line value on real recordings, scored by an independent script.
 
-    python benchmarks/accuracy.py [held-out] [walk] [transfer]
+    python benchmarks/accuracy.py [held-out] [walk] [transfer] [props] [alternates]
 
 Needs the recordings and the scorer in ../shared, and `pip install zstandard`.
 """
@@ -10,9 +10,11 @@ import json
 import subprocess
 import sys
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import polars as pl
 
 import fairline
@@ -34,6 +36,7 @@ US = {
     "NBA": ["nba"],
 }
 HOURS = (1, 6, 24)
+PROPS_FITTED_UNTIL = datetime(2025, 3, 3, 12, tzinfo=UTC)  # as in default_model.sh
 
 # Each market's most even line as it stood some hours before the start, against its own close.
 COVERAGE = """
@@ -159,6 +162,39 @@ def transfer(folder):
                 score(folder, f"  the rest, under {Path(model).stem}", alerts, files)
 
 
+def props(folder):
+    """NHL props under the default model: the weeks that it was not fitted on, then every week."""
+    ticks, statistics = pl.read_parquet(SHARED / "data/props/nhl.parquet"), SHARED / "data/props/nhl.stats.csv"
+    is_later = pl.col("start_time").max().over("event_id") >= PROPS_FITTED_UNTIL
+    for title, rows in (("Held out", ticks.filter(is_later)), ("All", ticks)):
+        rows.write_parquet(file := folder / "props.parquet")
+        fairline.replay([file, statistics], db := folder / "props.duckdb", replace=True)
+        print(title, flush=True)
+        subprocess.run([sys.executable, "-B", SHARED / "tools/score_props.py", db, file, statistics], check=True)
+        print("return", mean_with_interval(fairline.alerts(db).drop_nulls("profit"), pl.col("profit")), flush=True)
+
+
+def alternates(folder):
+    """NFL lines 3, 7 and 10 points from the close, which is taken as even, against the real scores."""
+    games = pl.read_csv(SHARED / "data/scores/nfl-1999-2024.csv")
+    home, away, spread = pl.col("home_score"), pl.col("away_score"), pl.col("spread_line")
+    markets = {
+        "spreads": dict(cut=spread.abs(), score=pl.when(spread < 0).then(away - home).otherwise(home - away)),
+        "totals": dict(cut="total_line", score=home + away),
+    }
+    for is_fitted, seasons in ((False, "1999-2011, not fitted on"), (True, "2012-24")):
+        for market, columns in markets.items():
+            rows = games.filter((pl.col("season") >= 2012) == is_fitted).select(**columns).drop_nulls()
+            cuts, scores = rows.cast(pl.Float64).to_numpy().T
+            curve, found = load_model().scores("americanfootball_nfl", market).tabulated(), []
+            for points in (-10, -7, -3, 0, 3, 7, 10):
+                is_decided = scores != cuts + points
+                fair = curve.carry(cuts, np.full(len(cuts), 0.5), cuts + points)[0][is_decided]
+                miss = (scores > cuts + points)[is_decided] - fair
+                found.append(f"{points:+}: {100 * miss.mean():+.1f} ({miss.sum() / (fair @ (1 - fair)) ** 0.5:+.1f})")
+            print(f"{market}, {seasons}, real less fair in points (standard errors):", ", ".join(found))
+
+
 def kept_games(model):
     return ", ".join(game for game, verdict in model.fit.get("games", {}).items() if verdict["kept"])
 
@@ -166,7 +202,7 @@ def kept_games(model):
 if __name__ == "__main__":
     if not SHARED.is_dir():
         sys.exit("skipped: the real recordings in ../shared are absent")
-    studies = {"held-out": held_out, "walk": walk, "transfer": transfer}
+    studies = {"held-out": held_out, "walk": walk, "transfer": transfer, "props": props, "alternates": alternates}
     for name in sys.argv[1:] or studies:
         print(f"\n{name}: {studies[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as folder:

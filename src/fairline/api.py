@@ -83,7 +83,7 @@ def calibrate(
     paths: str | Path | Iterable[str | Path],
     out: str | Path,
     *,
-    until: datetime | None = None,
+    until: datetime | str | None = None,
     config: str | Path | None = None,
     model: str | Path | None = None,
     reading: ReadOptions | None = None,
@@ -98,7 +98,7 @@ def calibrate(
 
     settings, options = load_settings(config, model=model), reading or ReadOptions()
     with open_runner(workers, cluster) as runner:
-        return calibrate_inputs(runner, _as_list(paths), Path(out), settings, options, _require_zone(until))
+        return calibrate_inputs(runner, _as_list(paths), Path(out), settings, options, _as_moment(until))
 
 
 def sql(query: str, db: str | Path = DEFAULT_DB, *, timeout: float = QUERY_SECONDS) -> pl.DataFrame:
@@ -120,13 +120,47 @@ def alerts(db: str | Path = DEFAULT_DB) -> pl.DataFrame:
     return sql("FROM alerts ORDER BY ts, alert_id", db)
 
 
-def explain(event: str, db: str | Path = DEFAULT_DB, *, at: datetime | None = None) -> pl.DataFrame:
+def explain(event: str, db: str | Path = DEFAULT_DB, *, at: datetime | str | None = None) -> pl.DataFrame:
     """An event's posterior, with a row for each source's packet and each outcome."""
     from fairline.access import reading
     from fairline.analysis.explain import explain
 
     with reading(db) as connection:
-        return explain(connection, event, _require_zone(at))
+        return explain(connection, event, _as_moment(at))
+
+
+def price(
+    event: str,
+    db: str | Path | None = None,
+    *,
+    market: str = "h2h",
+    outcome: str | None = None,
+    line: float | None = None,
+    subject: str | None = None,
+    legs: Iterable[Mapping[str, Any]] = (),
+    tease: float = 0.0,
+    at: datetime | str | None = None,
+    odds: float | str | None = None,
+    book: str | None = None,
+    boost: float = 0.0,
+    free_bet: bool = False,
+    config: str | Path | None = None,
+) -> dict[str, Any]:
+    """The fair price of any bet, and with `odds` its edge and stake. `event` is an id, or a team for its next game.
+
+    `legs` adds more, each with any of `event`, `market`, `outcome`, `line` and `subject`.
+    """
+    from fairline.access import reading
+    from fairline.analysis.pricing.legs import Leg
+    from fairline.analysis.pricing.ticket import Offer, price_ticket
+    from fairline.config.settings import load_settings
+
+    if odds is None and (boost or free_bet or book):
+        raise FairlineError("a boost, a free bet or a book needs the odds on offer")
+    settings, offer = load_settings(config, db=db), None if odds is None else Offer(odds, book, boost, free_bet)
+    ticket = [Leg(event, market, outcome, line, subject), *(Leg(**{"event": event, **leg}) for leg in legs)]
+    with reading(settings.db) as connection:
+        return price_ticket(connection, ticket, _as_moment(at), tease, offer, settings if config else None)
 
 
 def add_packet(
@@ -195,7 +229,15 @@ def _as_list(paths: str | Path | Iterable[str | Path]) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
-def _require_zone(moment: datetime | None) -> datetime | None:
+def _as_moment(moment: datetime | str | None) -> datetime | None:
+    """Text is read as on the command line."""
+    if isinstance(moment, str):
+        from fairline.feeds.parsing.times import read_moment
+
+        try:
+            return read_moment(moment)
+        except ValueError as error:
+            raise FairlineError(str(error)) from None
     if moment and not moment.tzinfo:
         raise FairlineError(f"{moment.isoformat()} has no time zone; add one, such as Z or +01:00")
     return moment

@@ -28,7 +28,8 @@ class Action(IntEnum):
     FORECAST = 11
     NEWS = 12
     FORGET = 13  # withdraws the packet; it has no market
-    RETIRE = 14  # the engine's own, to put an event away
+    ESTIMATE = 14  # a forecast of the score itself, which is its line; its counts total 1 / sigma squared
+    RETIRE = 15  # the engine's own, to put an event away
 
 
 class Cause(IntEnum):

@@ -143,6 +143,6 @@ def test_a_fit_that_does_not_clearly_win_is_not_kept(tmp_path):
     database, out = replayed(tmp_path, generate(60, seed=8, books=alike, polls=24)), tmp_path / "model.toml"
     result = CliRunner().invoke(main, ["calibrate", str(database), "--model", "starting", "--out", str(out)])
     assert "No fit was clearly better" in result.output
-    season = generate(10, seed=9, books=alike, polls=24)
+    season = generate(40, seed=9, books=alike, polls=24)
     alerts = [fairline.alerts(replayed(tmp_path, season, model))["alert_id", "edge"] for model in ("starting", out)]
     assert len(alerts[0]) and alerts[0].equals(alerts[1])

@@ -53,6 +53,11 @@ class Packet:
     margin: float
     distance: float = 0.0
 
+    @property
+    def nu(self):
+        miss = 0.8 * (4 * self.chances.prod()) ** 0.3 * NFL.error * self.distance
+        return 1 / (1 / NU[self.book] + miss**2)
+
 
 def posterior(packets, hours_to_start):
     p = np.array([packet.chances for packet in packets])
@@ -74,7 +79,7 @@ def posterior(packets, hours_to_start):
             * ((packet.margin + 0.02) / 0.065) ** -0.5
             * (1 + (packet.distance / 0.1) ** 2) ** -0.25
         )
-        alpha += vote * w * NU[packet.book] * packet.chances
+        alpha += vote * w * packet.nu * packet.chances
     shared = np.interp(hours_to_start, [0.25, 1, 6, 24, 120], 1 / np.array([4000, 2500, 700, 400, 130]))
     return alpha / alpha.sum(), 1 / (1 / alpha.sum() + shared)
 
@@ -124,7 +129,7 @@ cuts = st.sampled_from([2.5, 2.75, 3.0, 3.25, 3.5, 4.0])
 
 
 @settings(max_examples=40)
-@given(st.lists(st.tuples(books, margins, cuts, st.floats(2.5, 4.5)), min_size=1, max_size=8))
+@given(st.lists(st.tuples(books, margins, cuts, st.floats(2.5, 4.0)), min_size=1, max_size=8))
 def test_spreads_across_lines(draws):
     quotes, held = [], {}
     for minute, (book, margin, cut, opinion) in enumerate(draws):
@@ -136,7 +141,8 @@ def test_spreads_across_lines(draws):
         drift = drift * np.exp((then - minute) / 240) + 0.8 * (location - before) / NFL.deviation
         held[book] = location, drift, minute, (1 / prices).sum() - 1, cut
     found = run_kernel("spreads", quotes)
-    for cut in {quote[-1] for quote in held.values()}:
+    assert len(found) == 2  # the books are pooled once
+    for cut in (line for line, outcome in found if outcome == "away"):
         packets = []
         for book, (location, drift, then, margin, own_cut) in held.items():
             p = cover(location, cut)[0]

@@ -36,7 +36,7 @@ def test_a_book_whose_only_moneyline_has_a_draw_is_kept_apart(hockey):
 def test_a_three_way_line_beside_a_moneyline_or_at_a_known_book_changes_nothing(hockey):
     hockey.quote(1, ("local", "betmgm"), "h2h_3_way", **THREE_WAY).quote(1, "local", **TWO_WAY)
     hockey.quote(1, "plain", "h2h_p1", **THREE_WAY)
-    hockey.quote(1, ("local", "betmgm", "plain"), "totals", 5.5, over=1.8, under=2.06)
+    hockey.quote(1, ("local", "betmgm", "plain"), "totals", 5.5, over=1.87, under=1.98)
     hockey.quote(2, "local", "totals", 5.5, **LONG_OVER).replay()
     assert hockey.sql("SELECT DISTINCT market FROM ticks WHERE market LIKE 'totals%'") == [("totals",)]
     assert hockey.alerts() == [("local", "over", 2.1)]

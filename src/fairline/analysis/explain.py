@@ -5,8 +5,10 @@ from datetime import datetime
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.analysis.finding import find_event
 from fairline.config.model import Model
 from fairline.config.settings import Settings
+from fairline.config.statistics import LADDER_MARKS
 from fairline.engine.engine import Engine
 from fairline.engine.learning import Learner
 from fairline.errors import FairlineError
@@ -17,14 +19,13 @@ from fairline.store.learning import stored_factors
 from fairline.store.runs import run_at
 from fairline.ticks import Cause
 
-_SHOWN_MATCHES = 8
-_PACKETS = """
+_PACKETS = f"""
     SELECT ts, event_id, market, subject, line, outcome, fair_prob,
            beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi, nu,
            book, from_handicap, chance AS prob, quoted, carry, "offset", drift, book_nu, learned, weight / book_nu AS w,
            share, name AS packet, pooling
     FROM packets JOIN selections USING (selection_id)
-    QUALIFY ts = max(ts) OVER (PARTITION BY market, subject)
+    QUALIFY ts = max(ts) OVER (PARTITION BY regexp_replace(market, '{LADDER_MARKS}', ''), subject)
     ORDER BY market, subject, pooling, "column", share DESC, book"""
 
 
@@ -75,20 +76,3 @@ def _last_step(connection: Connection, event_id: str, at: datetime | None) -> in
         at and at.isoformat(),
     )
     return step
-
-
-def find_event(connection: Connection, text: str) -> str:
-    """The event with this id, or else the only one whose id or teams contain the text."""
-    if scalar(connection, "SELECT EXISTS (FROM event_log WHERE event_id = ?)", text):
-        return text
-    matches = connection.execute(
-        """SELECT event_id, concat_ws(' ', event_id, home, 'v', away, start_time) AS title FROM events
-           WHERE contains(lower(title), lower($text)) ORDER BY start_time DESC""",
-        {"text": text},
-    ).fetchall()
-    if not matches:
-        raise FairlineError(f'no event matches {text!r}; list them with: fairline sql "FROM events"')
-    if len(matches) > 1:
-        titles = "\n  ".join(title for _, title in matches[:_SHOWN_MATCHES])
-        raise FairlineError(f"{len(matches)} events match {text!r}; give one id:\n  {titles}")
-    return str(matches[0][0])

@@ -18,6 +18,7 @@ from fairline.cli.inspect import inspect
 from fairline.cli.matches import matches
 from fairline.cli.notify import notify_test
 from fairline.cli.packet import packet
+from fairline.cli.price import price
 from fairline.cli.record import record
 from fairline.cli.replay import replay
 from fairline.cli.report import report
@@ -53,6 +54,7 @@ class _Commands(click.Group):
         matches,
         notify_test,
         packet,
+        price,
         record,
         replay,
         report,

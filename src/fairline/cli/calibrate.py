@@ -60,9 +60,7 @@ def _echo_fit(model: Model) -> None:
     if any(verdict["kept"] for verdict in model.fit["games"].values()):
         click.echo("\nCopies: " + plain("; ".join(" = ".join(group) for group in model.copies) or "none"))
     else:
-        click.echo(
-            "\nNo fit was clearly better, so the file has the current model's weights and raises the same alerts."
-        )
+        click.echo("\nNo fit was clearly better, so the file has the current model's weights.")
     if resized := model.fit["resized"]:
         click.echo(plain(f"The 90% interval was resized for {', '.join(resized)}."))
     if coverage := model.fit["coverage"]:
@@ -80,7 +78,8 @@ def _verdict(verdict: dict[str, Any]) -> str:
 
 
 def _echo_books(model: Model, game: str) -> None:
-    books = sorted(model.scopes[f"{game}/*"].books.items(), key=lambda book: -book[1].nu)
+    scope = model.scopes.get(f"{game}/*") or model.scopes[f"{game}/props"]
+    books = sorted(scope.books.items(), key=lambda book: -book[1].nu)
     followed = model.fit["followed"]
     rows = [
         (name, f"{book.nu:,.0f}", "{:,.0f} to {:,.0f}".format(*book.nu_range), f"{book.sigma:.2%}", followed.get(name))

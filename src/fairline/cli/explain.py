@@ -59,7 +59,7 @@ def _echo_line(packets: pl.DataFrame) -> None:
     for (book, from_handicap, own), packet in packets.group_by("book", "from_handicap", "packet", maintain_order=True):
         chances = dict(packet.select("outcome", "prob").iter_rows())
         row = packet.filter(outcome=shown[0]["outcome"]).row(0, named=True)
-        name = f"{book} (handicap)" if from_handicap else f"{book} ({own})" if own else book
+        name = f"{book} (related market)" if from_handicap else f"{book} ({own})" if own else book
         name += "" if row["w"] else " (suspect)"
         shifts = f"{row['quoted']:.2%}", *(f"{100 * row[shift]:+z.2f}" for shift in _SHIFTS)
         weights = f"{row['learned']:.2f}", f"{row['book_nu']:,.0f}", f"{row['w']:.2f}", f"{row['share']:.1%}"

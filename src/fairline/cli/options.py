@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -68,13 +68,6 @@ def with_table_options(command: Command) -> Command:
 
 
 def moment(text: str) -> datetime:
-    """An ISO 8601 date or time, in UTC unless it has an offset; or an epoch time, as in a tick file."""
-    from fairline.feeds.parsing.times import epoch_time
+    from fairline.feeds.parsing.times import read_moment
 
-    if epoch := epoch_time(text):  # first, or ISO's basic format would find the year 1701 in 1701011200000
-        return epoch
-    try:
-        parsed = datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a time such as 2027-01-09T17:00:00Z") from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    return read_moment(text)

@@ -44,7 +44,10 @@ def _assignment(text: str) -> tuple[str, float]:
 @click.option("--name", help="It replaces the event's packet of this name.")
 @with_settings
 def add(event: str, values: tuple[tuple[str, float], ...], are_counts: bool, settings: Settings, **fields: Any) -> None:
-    """Give EVENT (an id, or part of a team's name) a packet, such as: home=0.55 --nu 500"""
+    """Give EVENT (an id, or part of a team's name) a packet, such as: home=0.55 --nu 500
+
+    For the score itself, give margin=3.5, total=44 or a player's mean=2.8, with --sigma in points.
+    """
     from fairline.beliefs import Dirichlet
 
     outcomes, numbers = zip(*values, strict=True)
@@ -77,7 +80,9 @@ def list_(event: str | None, with_ended: bool, as_json: bool, settings: Settings
         first = outcomes.row(0, named=True)
         chances = ", ".join(f"{bet_label(row)} {row['prob']:.1%}" for row in outcomes.iter_rows(named=True))
         status = first["status"] + ("" if first["fits"] else ", did not fit")
-        time, nu = f"{ts:%Y-%m-%d %H:%M}", f"{first['nu']:,.0f}"
+        time, nu = f"{ts:%Y-%m-%d %H:%M}", first["nu"] and f"{first['nu']:,.0f}"
+        if first["kind"] == "estimate":
+            chances = f"{bet_label(first)}, sigma {first['sigma']:.3g}"
         rows.append((time, event_id, name, first["kind"], market_label(first), chances, nu, status))
     if rows:
         echo_table(("UTC", "event", "name", "kind", "market", "chances", "ν", "status"), rows)

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from fairline.config.books import owners_books
+from fairline.config.statistics import DISPERSIONS, NEAR_POISSON, NEAR_POISSON_ERROR, UNFITTED_ERROR
 from fairline.config.toml_file import convert, read_toml
 from fairline.errors import FairlineError
 from fairline.maths.pooling import FEATURES, SHARED_HOURS
@@ -22,7 +23,7 @@ Amount = Annotated[float, Meta(ge=0, le=2)]
 Lean = Annotated[float, Meta(gt=-1, lt=1)]
 
 ANY = "*"
-MARKETS = ("h2h", "spreads", "totals", ANY)
+MARKETS = ("h2h", "spreads", "totals", "props", ANY)
 # How far the market's recent moves shift each book's line, where no scope says otherwise:
 ADJUSTMENTS = {
     "carry": 0.0,  # the share of a move that a lagging book is taken to have made
@@ -31,6 +32,9 @@ ADJUSTMENTS = {
     "drift": 0.0,  # the share of the books' recent move that is still to come
     "sister_drift": 0.0,  # the same for the spread's move in the moneyline, and the reverse
 }
+LEAST_DISPERSION, MOST_DISPERSION = 0.7, 100.0
+SKELLAM_TOTALS = [1.5 + step / 20 for step in range(71)]
+SHARES_OF_USUAL_TOTAL = [0.6 + step / 20 for step in range(19)]
 _tabulated = lru_cache(maxsize=256)(Distribution)
 BUNDLED = Path(__file__).parent / "models"
 
@@ -58,13 +62,17 @@ class AuthorModel(ModelSection, frozen=True):
 
 class Scores(ModelSection, frozen=True):
     shape: Shape
-    deviation: Annotated[float, Meta(ge=0.5, le=100)]
+    deviation: Annotated[float, Meta(ge=0.5, le=100)] = 1.0
     typical: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     weights: tuple[Annotated[float, Meta(ge=0, le=100)], ...] = ()
     total_power: Amount = 0.0  # a margin's deviation grows as the expected total does, to this power
+    dispersion: Annotated[float, Meta(ge=LEAST_DISPERSION, le=MOST_DISPERSION)] = (
+        1.0  # a count's variance over its mean
+    )
+    error: Annotated[float, Meta(ge=0, le=1)] = 0.06  # how far off the deviation may be, as a share
 
     def tabulated(self) -> Distribution:
-        return _tabulated(self.shape, self.deviation, self.typical, self.weights)
+        return _tabulated(self.shape, self.deviation, self.typical, self.weights, self.dispersion, self.error)
 
 
 class Scope(ModelSection, frozen=True):
@@ -75,6 +83,7 @@ class Scope(ModelSection, frozen=True):
     weight_errors: dict[str, float] = field(default_factory=dict)
     shared_nu: Annotated[tuple[Nu, ...], Meta(min_length=len(SHARED_HOURS), max_length=len(SHARED_HOURS))] | None = None
     scores: Scores | None = None
+    statistics: dict[str, Scores] = field(default_factory=dict)  # by market, in a scope for props
     books: dict[str, BookModel] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -100,7 +109,11 @@ class Model(ModelSection, frozen=True):
             raise ValueError('scope "*/*" must give shared_nu and a book "*"')
 
     def sports(self) -> list[str]:
-        return sorted({name.partition("/")[0] for name in self.scopes})
+        return sorted({name.partition("/")[0] for name in self.scopes}.union(DISPERSIONS))
+
+    def statistics(self) -> list[str]:
+        """Those that have a shape in some sport."""
+        return sorted(set().union(*DISPERSIONS.values(), *(scope.statistics for scope in self.scopes.values())))
 
     def books(self) -> set[str]:
         listed = {book for scope in self.scopes.values() for book in scope.books}
@@ -121,14 +134,43 @@ class Model(ModelSection, frozen=True):
         return next(scope.shared_nu for scope in self._scopes(sport, market) if scope.shared_nu)
 
     def scores(self, sport: str, market: str) -> Scores | None:
-        return next((scope.scores for scope in self._scopes(sport, market) if scope.scores), None)
+        """The distribution of `spreads`, `totals` or a statistic, if it has one."""
+        if market in ("spreads", "totals"):
+            return next((scope.scores for scope in self._scopes(sport, market) if scope.scores), None)
+        fitted = (scope.statistics[market] for scope in self._scopes(sport, "props") if market in scope.statistics)
+        return next(fitted, None) or _unfitted(sport_scopes(sport)[1], market)
+
+    def margins_by_total(self, sport: str) -> dict[float, Scores]:
+        """The margin's distribution at evenly spaced mean totals, if it depends on the total."""
+        margin, total = self.scores(sport, "spreads"), self.scores(sport, "totals")
+        if margin and margin.shape == "skellam":
+            return {goals: replace(margin, deviation=goals**0.5) for goals in SKELLAM_TOTALS}
+        if not (margin and margin.total_power and total):
+            return {}
+        return {
+            share * total.typical: replace(margin, deviation=margin.deviation * share**margin.total_power)
+            for share in SHARES_OF_USUAL_TOTAL
+        }
 
     def _scopes(self, sport: str, market: str) -> Iterator[Scope]:
-        """Narrowest first."""
-        for name in sport_scopes(sport):
-            for key in (f"{name}/{market}", f"{name}/{ANY}"):
-                if key in self.scopes:
-                    yield self.scopes[key]
+        """Narrowest first. Props have more in common with other sports' props than with their own main markets."""
+        keys = [f"{name}/{kind}" for name in sport_scopes(sport) for kind in (market, ANY)]
+        if market == "props":
+            keys = [*keys[::2], keys[-1]]
+        return (self.scopes[key] for key in keys if key in self.scopes)
+
+
+def _unfitted(game: str, statistic: str) -> Scores | None:
+    if not (dispersion := DISPERSIONS.get(game, {}).get(statistic)):
+        return None
+    return Scores(
+        "count", dispersion=dispersion, error=NEAR_POISSON_ERROR if dispersion <= NEAR_POISSON else UNFITTED_ERROR
+    )
+
+
+def widest_market(market: str) -> str:
+    """The scope that a game's books are fitted in. Skill in props says little of the main markets."""
+    return market if market == "props" else ANY
 
 
 def sport_scopes(sport: str) -> tuple[str, str, str]:

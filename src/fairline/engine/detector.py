@@ -7,11 +7,14 @@ from fairline.engine.state.board import RUNNER, Board, Event, Line, Price
 from fairline.engine.state.journal import Journal, append_offer
 from fairline.engine.state.rules import Book, Policy, Rules
 from fairline.engine.updater.doubts import doubt_about, report
-from fairline.engine.updater.posterior import Belief, group_of, is_current
+from fairline.engine.updater.evidence import group_of, is_current
+from fairline.engine.updater.posterior import Belief
 from fairline.jit.compiler import kernel
 from fairline.jit.records import HOUR, NO_TIME
 from fairline.maths import betting
 from fairline.maths.pooling import Packets, chance_of
+
+SAFETY = 1.28  # standard errors: nine times in ten, the curve is off by less
 
 
 class PricedBet(NamedTuple):
@@ -28,7 +31,7 @@ class PricedBet(NamedTuple):
 def judge(
     board: Board, rules: Rules, journal: Journal, packets: Packets, line: Line, belief: Belief, now: int, may_fire: bool
 ) -> None:
-    policy, event, winners = rules.policy[0], board.events[line.event], board.markets[line.market].winners
+    policy, event, market = rules.policy[0], board.events[line.event], board.markets[line.market]
     is_in_time = policy.in_play if event.in_play else event.start - now <= policy.max_days * 24 * HOUR
     quote = board.quotes[line.quotes]
     while quote.slot:
@@ -36,16 +39,23 @@ def judge(
         book = rules.books[board.sources[quote.source].book_index]
         while price.slot:
             column = board.selections[price.selection].column
-            bet = _as_bet(book, price, chance_of(packets.mean[max(column, 0)], winners), line.at_risk)
-            has_edge = price.value > 0 and belief.nu > 0 and column >= 0 and bet.edge >= policy.min_edge
+            bet = _as_bet(book, price, chance_of(packets.mean[max(column, 0)], market.winners), line.at_risk)
+            is_offer = price.value > 0 and belief.nu > 0 and column >= 0 and quote.is_offer
+            has_edge = is_offer and bet.edge > 0
             others = _support(board, packets, belief, price) if has_edge else 0
-            is_judged = has_edge and quote.is_offer and policy.min_price <= bet.odds <= policy.max_price
-            is_judged = is_judged and (others >= policy.min_sources or belief.has_forecast)
+            is_judged = has_edge and (others >= policy.min_sources or belief.has_forecast)
             doubt = (
                 doubt_about(board, policy, price, bet.edge, _is_outlier(packets, belief, price), now)
                 if is_judged
                 else 0
             )
+            is_judged = is_judged and _survives_model_error(bet, belief)
+
+            price.net_odds, price.edge = betting.after_commission(bet.odds, bet.commission), bet.edge
+            price.is_takeable = is_offer and is_in_time and price.limit > 0 and is_judged == has_edge and not doubt
+            market.has_value |= price.is_takeable and has_edge and book.can_bet
+
+            is_judged = is_judged and bet.edge >= policy.min_edge and policy.min_price <= bet.odds <= policy.max_price
             if doubt or not is_judged:
                 close_alert(board, journal, price, now)
             if is_judged and may_fire and is_in_time and is_current(event, quote, now):
@@ -71,6 +81,13 @@ def _as_bet(book: Book, price: Price, fair_prob: float, at_risk: float) -> Price
 
 
 @kernel
+def _survives_model_error(bet: PricedBet, belief: Belief) -> bool:
+    """On a line that the books do not quote, some edge must be left even if the model has misjudged it."""
+    error = math.sqrt(belief.model_variance * bet.chance * (1 - bet.chance))
+    return (bet.chance - SAFETY * error) * betting.after_commission(bet.odds, bet.commission) > 1
+
+
+@kernel
 def _fee_rate(book: Book, price: Price) -> float:
     return book.fee_rate if math.isnan(price.fee_rate) else price.fee_rate
 
@@ -81,7 +98,7 @@ def _support(board: Board, packets: Packets, belief: Belief, price: Price) -> in
     group, is_counted = group_of(board.sources[board.quotes[price.quote].source]), False
     for i in range(belief.packets):
         packet = packets.rows[i]
-        is_counted |= packet.group == group and packet.vote > 0 and packet.near
+        is_counted |= packet.group == group and packet.vote > 0 and packet.vouches
     others, selection = belief.sources - is_counted, board.selections[price.selection]
     return min(others, selection.backers - 1) if selection.role == RUNNER else others  # who omits it has no view
 

@@ -44,7 +44,7 @@ class Engine:
     ) -> None:
         """With `trace_every`, each line's packets are reported too, at most once in that many seconds."""
         self._rules = build_rules(model, settings)
-        self._names = Names(model.sports(), book_list(model, settings), model.copies)
+        self._names = Names(model, book_list(model, settings))
         self._learner, self._learning = Learner(), model.learning
         self._expiry = round(settings.prices.expiry_seconds * SECOND)
         self._board, self._work = empty_board(), empty_workspace()

@@ -118,7 +118,7 @@ def _step(
     while event.slot:
         event.touched = False
         is_news = event.changed_markets != 0 and not only_expiries
-        _drop_replaced_and_expired(board, rules, names, journal, event)
+        _drop_replaced_and_expired(board, rules, journal, event)
         update(board, rules, names, work, journal, event, ticks[first].ts if only_expiries else event.clock, is_news)
         event.passed_start = NO_TIME
         event = board.events[event.next]
@@ -211,15 +211,13 @@ def _apply_other(board: Board, names: Table[NameAttributes], journal: Journal, e
 
 
 @kernel
-def _drop_replaced_and_expired(
-    board: Board, rules: Rules, names: Table[NameAttributes], journal: Journal, event: Event
-) -> None:
+def _drop_replaced_and_expired(board: Board, rules: Rules, journal: Journal, event: Event) -> None:
     market = board.markets[event.changed_markets]
     while market.slot:
         source = board.sources[market.sources]
         while source.slot:
             if source.has_new_line:
-                prices.withdraw_replaced_lines(board, names, journal, source)
+                prices.withdraw_replaced_lines(board, journal, source)
             source = board.sources[source.next]
         market = board.markets[market.next_changed]
     while _next_expiry(board, rules, journal, event) < event.clock:  # prices that were too old on arrival

@@ -36,7 +36,7 @@ class Packet:
     offset: float
     drift: float
     sibling_drift: float  # the book's recent move toward home in the event's other market
-    near: bool  # close enough to the line being priced to vouch for an alert
+    vouches: bool  # it counts toward the sources that an alert needs
     features: Features
     vote: float  # 0 when suspect; copies share 1
     weight: float  # w * nu

@@ -2,6 +2,7 @@
 
 A curve tabulates P(score > s) for every whole score and a grid of locations (about the expected score).
 The score is the home margin or the total, and the first side (home, over) wins when it is above the cut.
+A `count`, such as a player's shots, has no table: `counts` works its chances out.
 """
 
 import math
@@ -9,11 +10,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairline.jit.compiler import compiled, kernel
 from fairline.jit.records import Count, Floats, table_of
+from fairline.maths.counts import HIGHEST_LOCATION, count_chances, count_location, count_mean
 
-Shape = Literal["normal", "poisson", "skellam"]
+Shape = Literal["normal", "poisson", "skellam", "count"]
 LOCATIONS_PER_DEVIATION = 32
 MOST_GOALS = 20
 
@@ -26,6 +29,8 @@ class Curve:
     location_step: float
     locations: Count
     deviation: float
+    dispersion: float  # 0 unless it is a count
+    error: float  # how far off the deviation may be, as a share
 
 
 def masses(shape: Shape, deviation: float, weights: Sequence[float], locations: Floats, scores: Floats) -> Floats:
@@ -54,6 +59,8 @@ def _poisson(means: Floats) -> Floats:
 def grid(shape: Shape, deviation: float, typical: float) -> tuple[Floats, Floats]:
     """The locations and whole scores to tabulate. `typical` is the usual total, or 0 for a margin."""
     step = deviation / LOCATIONS_PER_DEVIATION
+    if shape == "count":
+        return np.arange(step, HIGHEST_LOCATION, step, dtype=float), np.zeros(1)
     if shape == "poisson":
         return np.arange(step, typical + 4 * deviation, step, dtype=float), np.arange(MOST_GOALS + 1.0)
     if shape == "skellam":
@@ -65,17 +72,35 @@ def grid(shape: Shape, deviation: float, typical: float) -> tuple[Floats, Floats
 
 
 class Distribution:
-    """One tabulated distribution, for Python callers."""
+    """One distribution, for Python callers."""
 
-    def __init__(self, shape: Shape, deviation: float, typical: float, weights: Sequence[float]) -> None:
-        self.locations, self.scores = grid(shape, deviation, typical)
-        self.masses = masses(shape, deviation, weights, self.locations, self.scores)
-        self.table = np.maximum(1 - np.cumsum(self.masses, axis=1), 0).T.ravel()
+    def __init__(
+        self,
+        shape: Shape,
+        deviation: float,
+        typical: float,
+        weights: Sequence[float],
+        dispersion: float = 1.0,
+        error: float = 0.0,
+    ) -> None:
         self.curve = curve = Curve()
-        curve.offset, curve.deviation = 0, deviation
+        self.locations, self.scores = grid(shape, deviation, typical)
+        self.masses = (
+            np.zeros((0, 0)) if shape == "count" else masses(shape, deviation, weights, self.locations, self.scores)
+        )
+        self.table = np.maximum(1 - np.cumsum(self.masses, axis=1), 0).T.ravel()
+        curve.offset, curve.deviation, curve.error = 0, deviation, error
         curve.lowest_score, curve.scores = int(self.scores[0]), len(self.scores)
-        curve.lowest_location, curve.locations = self.locations[0], len(self.locations)
-        curve.location_step = self.locations[1] - self.locations[0]
+        curve.lowest_location, curve.locations = float(self.locations[0]), len(self.locations)
+        curve.location_step = float(self.locations[1] - self.locations[0])
+        curve.dispersion = dispersion if shape == "count" else 0.0
+
+    def masses_at(self, location: float) -> tuple[NDArray[np.int64], Floats]:
+        """The whole scores, and the chance of each."""
+        most = math.ceil(mean_at(self.curve, location + 8)) if self.curve.dispersion else int(self.scores[-1])
+        scores = np.arange(int(self.scores[0]), most + 1)
+        above = [chance_above(self.table, self.curve, score, location) for score in range(scores[0] - 1, most + 1)]
+        return scores, np.maximum(-np.diff(above), 0)
 
     def chances(self, cuts: Floats, locations: Floats) -> Floats:
         """`price_line`'s chance, for arrays."""
@@ -110,14 +135,35 @@ def _carry(table: Floats, curve: Curve, given: Floats, priced: Floats) -> None:
 
 
 @kernel
+def mean_at(curve: Curve, location: float) -> float:
+    if curve.dispersion and not math.isnan(location):
+        return count_mean(location, curve.dispersion)
+    return location
+
+
+@kernel
+def location_at(curve: Curve, mean: float) -> float:
+    return count_location(mean, curve.dispersion) if curve.dispersion else mean
+
+
+@kernel
+def distance_between(curve: Curve, cut: float, other_cut: float) -> float:
+    """In deviations of the score."""
+    return abs(location_at(curve, cut) - location_at(curve, other_cut)) / curve.deviation
+
+
+@kernel
 def chance_above(table: Floats, curve: Curve, score: int, location: float) -> float:
+    if curve.dispersion:
+        return count_chances(count_mean(location, curve.dispersion), curve.dispersion, score)[0]
     row = score - curve.lowest_score
     if row < 0:
         return 1.0
     if row >= curve.scores:
         return 0.0
     position = (location - curve.lowest_location) / curve.location_step
-    column = min(max(int(position), 0), curve.locations - 2)
+    position = min(max(position, 0.0), curve.locations - 1.0)
+    column = min(int(position), curve.locations - 2)
     cell = curve.offset + row * curve.locations + column
     return float(table[cell] + (table[cell + 1] - table[cell]) * (position - column))
 
@@ -129,14 +175,16 @@ def price_line(table: Floats, curve: Curve, cut: float, location: float) -> tupl
     A quarter line is half a stake on each neighbour: the whole score beside it refunds half.
     """
     whole = math.floor(cut + 0.5)
-    above = chance_above(table, curve, whole, location)
-    at_least = chance_above(table, curve, whole - 1, location)
+    if curve.dispersion:
+        above, exactly = count_chances(count_mean(location, curve.dispersion), curve.dispersion, whole)
+    else:
+        above = chance_above(table, curve, whole, location)
+        exactly = chance_above(table, curve, whole - 1, location) - above
     offset = whole - cut
     refund = 1.0 if offset == 0 else 0.5 if abs(offset) == 0.25 else 0.0
-    exactly = at_least - above
     win = above + (exactly * (1 - refund) if offset > 0 else 0.0)
     at_risk = 1 - exactly * refund
-    return win / at_risk, at_risk
+    return win / max(at_risk, 1e-12), at_risk
 
 
 @kernel

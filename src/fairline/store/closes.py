@@ -3,7 +3,8 @@
 import polars as pl
 
 from fairline.config.model import ANY, Model
-from fairline.engine.updater.posterior import REACH
+from fairline.engine.updater.evidence import REACH
+from fairline.maths.scores import distance_between
 
 _STORED = ("selection_id", "fair_prob", "nu", "at_risk", "in_last_step", "closing_step")
 _IS_FIRST_SIDE = pl.col("outcome").is_in(["home", "over"])
@@ -18,9 +19,8 @@ def book_worths(model: Model) -> pl.DataFrame:
 def closes_of(beliefs: pl.DataFrame, model: Model) -> pl.DataFrame:
     """`beliefs` are the rows of closing_beliefs.sql. A line that cannot be priced from a current one has no close."""
     lines = beliefs.filter(
-        pl.col("family").is_in(["spreads", "totals"]),
+        pl.col("family").is_in(["spreads", "totals"]) == pl.col("subject").is_null(),
         pl.col("outcome").is_in(["home", "away", "over", "under"]),
-        pl.col("subject").is_null(),
         pl.col("line").is_not_null(),
     ).with_columns(cut=pl.when(outcome="home").then(-pl.col("line")).otherwise("line"))
     current = lines.filter("is_current").select(
@@ -47,7 +47,9 @@ def _carried(rows: pl.DataFrame, model: Model, sport: str, family: str) -> pl.Da
     """Each line as the nearest current one prices it, through the sport's score distribution."""
     if not (scores := model.scores(sport, family)):
         return rows.clear()
-    rows = rows.filter((pl.col("cut") - pl.col("known_cut")).abs() < REACH * scores.deviation)
+    curve, cuts = scores.tabulated().curve, rows.select("cut", "known_cut").unique()
+    near = cuts.filter(pl.Series([distance_between(curve, *pair) < REACH for pair in cuts.iter_rows()]))
+    rows = rows.join(near, on=cuts.columns, how="semi")
     chance, at_risk = scores.tabulated().carry(
         *(rows[name].to_numpy() for name in ("known_cut", "known_chance", "cut"))
     )

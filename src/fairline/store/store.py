@@ -39,6 +39,7 @@ TABLES = {
     "fair": ("fair_log", ()),
     "alerts": ("alert_log", ("feed",)),
     "alert_ends": ("alert_end_log", ("feed",)),
+    "legs": ("leg_log", ("feed",)),
     "settlements": ("settlement_log", ()),
     "lead_counts": ("lead_count_log", ()),
     "learned_factors": ("factor_log", ()),

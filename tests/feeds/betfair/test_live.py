@@ -241,7 +241,7 @@ async def test_the_daemon_alerts_settles_replays_alike_and_keeps_no_secret(excha
         await asyncio.to_thread(daemon.post, books)
         first.writer.close()
         second = await exchange.subscriber()
-        await second.send(change(offers(1, lay=2.6), best(1, 2.2), best(2, 1.7)), ct="RESUB_DELTA", pt=later)
+        await second.send(change(offers(1, lay=2.24), best(1, 2.2), best(2, 1.8)), ct="RESUB_DELTA", pt=later)
         runners = definition(dict.fromkeys([1, 2]), {1: "WINNER", 2: "LOSER"})["runners"]
         await second.send(change(defined=NAMELESS | {"status": "CLOSED", "runners": runners}), pt=later)
         await until(lambda: daemon.sql("FROM settlements"))

@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.config.model import ANY, MARKETS, Model
 from fairline.config.settings import Settings
+from fairline.config.statistics import TEAM_TOTALS
 from fairline.engine.engine import Changes, Engine
 from fairline.replaying.packing import pack, unpack
 from fairline.replaying.replay import Runner
@@ -139,6 +140,7 @@ def _alerts_of_chunk(settings: Settings, model: Model, chunk: Chunk) -> list[pl.
 def _before_the_start(selections: pl.DataFrame, changes: Changes) -> Rerun:
     family = pl.col("market").str.strip_prefix("alternate_")
     kind = pl.when(family.is_in(MARKETS), pl.col("subject").is_null()).then(family).otherwise(pl.lit(ANY))
+    kind = pl.when(pl.col("subject").is_not_null(), family != TEAM_TOTALS).then(pl.lit("props")).otherwise(kind)
     packets = changes["packets"].filter(~pl.col("in_play")) if "packets" in changes else None
     return Rerun(
         selections.with_columns(kind=kind), changes["fair"].filter(~pl.col("in_play")).sort("ts", "step"), packets

@@ -31,7 +31,7 @@ def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, floa
     if events < LEAST_EVENTS or not _earlier(under_base):
         account["notes"] = [
             f"Too little data: {events} events have prices up to their start, and {LEAST_EVENTS} are needed.",
-            "The file has the current model.",
+            "The file has the current model's weights.",
         ]
         return replace(current, fit=account)
 

@@ -13,6 +13,7 @@ from fairline.analysis.calibration.archive import Archive
 from fairline.analysis.calibration.authors import earned
 from fairline.analysis.calibration.calibrate import calibrate
 from fairline.analysis.calibration.model_file import model_text
+from fairline.analysis.calibration.statistics import with_statistics
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.errors import FairlineError
@@ -49,9 +50,12 @@ def calibrate_inputs(
             with runner.parse(files, with_price_settings(options, settings), on_progress, until=until) as parsed:
                 parsed.replay(structs.replace(settings, db=str(databases[-1])), base, on_progress)
         connections = [stack.enter_context(reading(path)) for path in databases]
+        base, shape_notes = with_statistics(base, connections, until)
         archive = Archive(connections, settings, until, runner)
         model = structs.replace(calibrate(archive, base, on_progress), authors=earned(connections, archive.events))
-    model.fit["notes"] += notes
+    if shape_notes and len(archive.events):
+        model.fit["until"] = max(model.fit["until"], archive.events["watched_until"][-1].isoformat())
+    model.fit["notes"] += notes + shape_notes
     out.write_text(model_text(model), encoding="utf-8")
     return model
 

@@ -15,7 +15,7 @@ from scipy.sparse.linalg import splu
 
 from fairline.analysis.calibration import relations
 from fairline.analysis.calibration.samples import Samples, gaps
-from fairline.config.model import ANY, Model, sport_scopes
+from fairline.config.model import ANY, Model, sport_scopes, widest_market
 from fairline.jit.records import Floats
 from fairline.maths.pooling import FEATURES
 
@@ -45,7 +45,7 @@ def effects_on(sport: str, market: str, term: str, book: str = "") -> list[tuple
     """The effects that add up to one value, with their prior deviations. Wide scopes have fewer."""
     game = sport_scopes(sport)[1]
     priors = PRIORS["weight" if not book else "nu" if term == "nu" else "bias"]
-    scopes = [f"{ANY}/{ANY}", f"{game}/{ANY}", f"{game}/{market}", f"{sport}/{market}"]
+    scopes = [f"{ANY}/{ANY}", f"{game}/{widest_market(market)}", f"{game}/{market}", f"{sport}/{market}"]
     return [
         (Effect(scope, term, book), priors[i])
         for i, scope in enumerate(scopes)
@@ -93,7 +93,7 @@ class Pooled(NamedTuple):
 def pooled(samples: Samples, values: Floats) -> Pooled:
     """`maths.pooling` for many samples at once, from the features that it reported."""
     books, weights = values[: -len(FEATURES)].reshape(-1, len(BOOK_TERMS)), values[-len(FEATURES) :]
-    has_bias = samples.is_own_market.astype(np.float64) * (samples.market != ANY)
+    has_bias = samples.is_own_market.astype(np.float64) * (samples.market not in (ANY, "props"))
     favourite, first, draw = (books[:, 1:] * has_bias[:, None]).T
     columns = np.arange(samples.chances.shape[-1])
     by_column = np.asfortranarray(np.outer(first, columns == 0) + np.outer(draw, columns == 2))

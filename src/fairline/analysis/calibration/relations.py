@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.optimize import nnls
 
 from fairline.analysis.calibration.samples import WIDEST_GAP, Samples, count_events, gaps
-from fairline.config.model import Model
+from fairline.config.model import Model, joined
 from fairline.jit.records import Floats
 from fairline.maths.pooling import LEAD
 
@@ -23,14 +22,9 @@ def find_copies(scopes: Sequence[Samples], known: Sequence[Sequence[str]]) -> tu
     for samples in scopes:
         for pair, ratio in _closeness(samples).items():
             ratios[pair].append((ratio, count_events(samples.event)))
-    groups = DisjointSet()
     means = {pair: sum(r * n for r, n in found) / sum(n for _, n in found) for pair, found in ratios.items()}
     pairs = [pair for pair, mean in means.items() if mean < COPY_RATIO]
-    for first, second in [*pairs, *(pair for group in known for pair in combinations(group, 2))]:
-        groups.add(first)
-        groups.add(second)
-        groups.merge(first, second)
-    return tuple(sorted(tuple(sorted(group)) for group in groups.subsets()))
+    return joined([*pairs, *known])
 
 
 def steadiness(scopes: Sequence[Samples], model: Model) -> dict[str, float]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fairline.analysis.calibration.regression import BOOK_TERMS, Fit
 from fairline.analysis.calibration.samples import WIDEST_GAP, Samples, count_events, gaps
-from fairline.config.model import ANY, BookModel, Model, Scope, sport_scopes
+from fairline.config.model import ANY, BookModel, Model, Scope, sport_scopes, widest_market
 from fairline.maths.pooling import FEATURES
 
 PRIOR_EVENTS = 20  # the base model's scale of nu counts as this many events
@@ -19,7 +19,9 @@ def with_fit(model: Model, fit: Fit, scopes: Sequence[Samples]) -> Model:
     covered: dict[tuple[str, str], list[Samples]] = {}
     for samples in scopes:
         game = sport_scopes(samples.sport)[1]
-        for scope in dict.fromkeys([(game, ANY), (game, samples.market), (samples.sport, samples.market)]):
+        for scope in dict.fromkeys(
+            [(game, widest_market(samples.market)), (game, samples.market), (samples.sport, samples.market)]
+        ):
             covered.setdefault(scope, []).append(samples)
     scales = {id(samples): _log_scale(fit, samples) for samples in scopes}
     books = sorted(model.books().union(*(samples.books for samples in scopes)))

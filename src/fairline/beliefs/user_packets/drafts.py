@@ -8,8 +8,9 @@ import polars as pl
 
 from fairline.beliefs import Belief, Beta, Dirichlet
 from fairline.beliefs.user_packets.stored import StoredEvent
+from fairline.config.statistics import family_of
 from fairline.errors import FairlineError
-from fairline.feeds.packets.packet import OPPOSITES, Packet, slip_line
+from fairline.feeds.packets.packet import OPPOSITES, SCORE_FIELDS, Packet, slip_line
 from fairline.feeds.parsing import names
 
 Knowledge = Belief | Dirichlet | float | Sequence[float]
@@ -20,6 +21,8 @@ def draft(event: StoredEvent, outcomes: str | Sequence[str], knowledge: Knowledg
     """A record for each outcome. The line in `fields` is that of the first."""
     named = [_outcome(event, text) for text in ([outcomes] if isinstance(outcomes, str) else outcomes)]
     field, values = _values(knowledge)
+    if field == "probability" and len(named) == len(values) == 1 and named[0].lower() in (*SCORE_FIELDS, "mean"):
+        return [fields | {named[0].lower(): values[0]}]
     if field == "count" and len(named) == 1 and len(values) == 2 and named[0] in OPPOSITES:
         named.append(OPPOSITES[named[0]])
     if not len(set(named)) == len(named) == len(values) > 0:
@@ -55,7 +58,11 @@ def _values(knowledge: Knowledge) -> tuple[str, list[float]]:
 
 def check_market(event: StoredEvent, packet: Packet) -> None:
     """Refuses what the engine would keep and never use."""
-    family = pl.col("market").str.strip_prefix("alternate_") == packet.market.removeprefix("alternate_")
+    if packet.kind == "estimate" and not packet.subject:  # it bears on several markets
+        return
+    family = pl.col("market").is_in(
+        [key for key in event.quoted["market"] if family_of(key) == family_of(packet.market)]
+    )
     offered = set(event.quoted.filter(family, pl.col("subject").eq_missing(packet.subject))["outcome"])
     market = " ".join(filter(None, (packet.market, packet.subject)))
     if not offered:
@@ -63,7 +70,7 @@ def check_market(event: StoredEvent, packet: Packet) -> None:
         raise FairlineError(f"no book has priced {market} for {event.event_id}. Its markets are: {markets}")
     # Among runners, one that is left out may be a non-runner; the engine knows.
     lacking = (offered & {"draw", *OPPOSITES}) - packet.counts.keys()
-    if lacking or packet.counts.keys() - offered:
+    if packet.kind != "estimate" and (lacking or packet.counts.keys() - offered):
         raise FairlineError(
             f"the outcomes of {market} are {', '.join(sorted(offered))}, but the packet has {', '.join(packet.counts)}"
         )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.explain import find_event
+from fairline.analysis.finding import find_event
 from fairline.store.database import fetch, scalar
 from fairline.store.gaps import waiting_events
 from fairline.store.runs import latest_run

@@ -22,6 +22,7 @@ MAX_OUTCOMES = 500  # on one line
 MAX_LINES = 1000  # on one market
 MAX_KNOWLEDGE = 100  # of the user's packets on one market
 FIRST, SECOND, DRAW, RUNNER = range(4)  # roles: home, over or yes; away, under or no; the draw; any other
+HOME_TOTAL, AWAY_TOTAL = 3, 4
 
 
 class Owned:
@@ -44,7 +45,7 @@ class Event(Owned):
     is_under_way: bool  # its prices have moved as only play moves them
     markets: Slot
     first_market: Slot  # the root of a search tree, since an event may have thousands of props
-    main_markets: Annotated[NDArray[np.uint32], ("u4", 3)]  # moneyline, spreads, totals
+    game_markets: Annotated[NDArray[np.uint32], ("u4", 5)]  # moneyline, spreads, totals, and each team's total
     has_three_way: bool
     oldest: Slot  # its standing prices are chained in the order that they will expire
     newest: Slot
@@ -52,6 +53,7 @@ class Event(Owned):
     open_alerts: Count
     price_count: Count
     knowledge: Slot
+    has_estimate: bool  # the user has given a margin, a total or a mean
     is_listed: bool  # a feed has named it; until then it only holds the user's packets
     # Within one step:
     touched: bool  # then `next` chains it to the step's other events
@@ -69,6 +71,8 @@ class Market(Owned):
     subject: Name
     branches: Annotated[NDArray[np.uint32], ("u4", 2)]
     kind: Count
+    place: Count  # in its event's `game_markets`, or -1
+    statistic: Count
     profile: Count
     first_name: Name  # the team that counts as the first side of a handicap with no home team
     lines: Slot
@@ -81,6 +85,7 @@ class Market(Owned):
     drift: float  # the move that is still to come, in deviations of the score
     winners: Count  # more than one in a place market
     changed: bool
+    has_value: bool  # some price that could be taken beats the posterior
     next_changed: Slot
 
 
@@ -97,8 +102,11 @@ class Line(Owned):
     field_changed: bool
     last_scratch: Time
     at_risk: float  # the share of a stake that no push gives back
-    is_watched: bool  # it has had an alert or a user's packet, so it is priced to the close, quoted or not
+    is_watched: bool  # it has had an alert, a user's packet or a trace, so it is priced to the close
     traced: Time
+    is_main: bool  # a book's new line replaces it
+    backing: float  # the nu of the books whose most even line it is
+    combination: int  # a digest of the last one logged
 
 
 class Selection(Owned):
@@ -114,6 +122,9 @@ class Selection(Owned):
     published_chance: float
     published_nu: float
     published_in_play: bool
+    best_back: Slot
+    best_lay: Slot
+    combination: int
 
 
 class Source(Owned):
@@ -151,6 +162,7 @@ class Source(Owned):
     last_position: float  # before this step; NaN if it was not quoting
     round_position: float  # the same before this round
     vote: float
+    packet: Count  # its row among the packets last pooled, or -1
     carry: float
     offset: float
     lag_variance: float  # 1/nu that lagging adds
@@ -207,6 +219,10 @@ class Price(Owned):
     is_moving: bool  # changed since its quote last had its usual margin
     chance: float  # no-vig
     drift: float
+    # As last judged:
+    net_odds: float
+    edge: float
+    is_takeable: bool
     alerted_value: float
     alerted_at: Time
     alert_open: bool

@@ -144,6 +144,17 @@ class SuspectRow(OfferRow):
     edge: float
 
 
+class LegRow(OfferRow):
+    """One side of an arbitrage or a middle."""
+
+    step: int
+    combination: Count  # the same for each of its sides, within the step
+    since: Time
+    net_odds: float
+    edge: float
+    at_risk: float
+
+
 class RefusalRow(Entry):
     cause: Count
     ts: Time
@@ -219,6 +230,7 @@ class Journal(NamedTuple):
     alerts: Table[AlertRow]
     alert_ends: Table[AlertEndRow]
     suspects: Table[SuspectRow]
+    legs: Table[LegRow]
     refusals: Table[RefusalRow]
     knowledge: Table[KnowledgeRow]
     packets: Table[PacketRow]
@@ -246,6 +258,7 @@ def can_hold(journal: Journal, rows: int) -> bool:
         journal.alerts[0].count,
         journal.alert_ends[0].count,
         journal.suspects[0].count,
+        journal.legs[0].count,
         journal.refusals[0].count,
         journal.knowledge[0].count,
         journal.packets[0].count,

@@ -1,7 +1,7 @@
 """What each string means to the kernel, which sees only polars' category codes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairline.config.books import KNOWN_BOOKS
-from fairline.config.model import sport_scopes
+from fairline.config.model import Model, sport_scopes
+from fairline.config.statistics import ANYTIME, TEAM_TOTALS, family_of
 from fairline.engine.state.board import DRAW, FIRST, RUNNER, SECOND
 from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS, TOTALS
 from fairline.jit.codes import anchor, as_names
@@ -20,7 +21,6 @@ HOME, AWAY = 1, 2
 NO_DAY = -(2**31)
 ROLES = {"home": FIRST, "over": FIRST, "yes": FIRST, "away": SECOND, "under": SECOND, "no": SECOND, "draw": DRAW}
 KINDS = {"h2h": MONEYLINE, "spreads": SPREADS, "totals": TOTALS}
-LADDER_MARKS = "^alternate_|_alternate$|_over$"
 DESCRIBED_COLUMNS = ("sport", "home", "away", "book", "market", "outcome", "feed")
 
 
@@ -48,19 +48,23 @@ class NameAttributes:
     # As a market:
     family: Name  # a ladder of alternate lines shares its main market's belief
     kind: Count
+    statistic: Count
+    is_team_total: bool
+    is_anytime: bool
     winners: Count
     is_handicap: bool
-    is_main_line: bool  # a new line replaces the book's earlier ones
+    is_main_line: bool  # a new line replaces the book's earlier ones, as it does in any prop's main market
     three_way: Name  # what a moneyline is called when it has a draw
 
 
 class Names:
     """A `NameAttributes` for each code. The last row stands for no name, whose code is -1."""
 
-    def __init__(self, sports: list[str], books: list[str], copies: Sequence[Sequence[str]]) -> None:
-        self._sports = {sport: index for index, sport in enumerate(sports)}
+    def __init__(self, model: Model, books: list[str]) -> None:
+        self._sports = {sport: index for index, sport in enumerate(model.sports())}
+        self._statistics = {name: index for index, name in enumerate(model.statistics(), 1)}
         self._books = {book: index for index, book in enumerate(books)}
-        self._groups = {book: -1 - number for number, group in enumerate(copies) for book in group}
+        self._groups = {book: -1 - number for number, group in enumerate(model.copies) for book in group}
         self._anchor = anchor()
         self.table: Table[NameAttributes] = table_of(NameAttributes, 1)
         self._define([NO_NAME], [""])
@@ -87,7 +91,7 @@ class Names:
             self.learn_codes(columns(self.table)[field][codes])
 
     def _attributes(self, name: str) -> dict[str, Any]:
-        family = re.sub(LADDER_MARKS, "", name)
+        family = family_of(name)
         is_moneyline = name.startswith("h2h") and not name.startswith("h2h_3_way")
         return {
             "known": True,
@@ -106,6 +110,9 @@ class Names:
             "is_relay": name.startswith("odds_api"),
             "family": family,
             "kind": KINDS.get(family, OTHER),
+            "statistic": self._statistics.get(family, 0),
+            "is_team_total": family == TEAM_TOTALS,
+            "is_anytime": name in ANYTIME,
             "winners": int(places[1]) if (places := re.fullmatch(r"top_([1-9][0-9]?)", name)) else 1,
             "is_handicap": "spreads" in name or "handicap" in name,
             "is_main_line": family == name and name.startswith(("spreads", "totals", "team_totals")),

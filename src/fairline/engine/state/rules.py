@@ -4,7 +4,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
+from numpy.typing import NDArray
 
 from fairline.config.books import known_book
 from fairline.config.model import ANY, MARKETS, Model, Scores
@@ -16,9 +17,9 @@ from fairline.maths import scores
 from fairline.maths.devig import METHODS
 from fairline.maths.pooling import Features, SharedNu
 
-MONEYLINE, SPREADS, TOTALS, OTHER = range(len(MARKETS))
-SKELLAM_TOTALS = np.linspace(1.5, 5.0, 71)
-SHARES_OF_USUAL_TOTAL = np.linspace(0.6, 1.5, 19)
+KINDS = len(MARKETS)
+MONEYLINE, SPREADS, TOTALS, PROPS, OTHER = range(KINDS)
+ANY_COUNT = 1  # the curve of a statistic that has none of its own
 
 
 class Policy:
@@ -80,6 +81,7 @@ class Rules(NamedTuple):
     book_weights: Table[BookWeights]  # by profile, then book
     curves: Table[scores.Curve]
     exceedance: Floats
+    statistic_curves: NDArray[np.int32]  # by sport, then statistic
     track_records: Table[TrackRecord]
     pair_records: Table[TrackRecord]
 
@@ -97,12 +99,12 @@ def book_list(model: Model, settings: Settings) -> list[str]:
 def build_rules(model: Model, settings: Settings) -> Rules:
     scopes = [(sport, market) for sport in model.sports() for market in MARKETS]
     books = book_list(model, settings)
-    specs: list[Scores] = []
+    specs = [Scores("count", dispersion=1.2)]
     curve_of: dict[tuple[Scores | None, ...], int] = {(None,): 0}
     profiles = []
     for sport, market in scopes:
         spec = model.scores(sport, market) if market in ("spreads", "totals") else None
-        by_total = _by_total(spec, model.scores(sport, "totals")) if spec and market == "spreads" else {}
+        by_total = model.margins_by_total(sport) if market == "spreads" else {}
         curves, totals = (spec, *by_total.values()), [*by_total] or [0.0, 0.0]
         if spec and curves not in curve_of:
             curve_of[curves] = len(specs) + 1
@@ -118,6 +120,11 @@ def build_rules(model: Model, settings: Settings) -> Rules:
                 "total_step": totals[1] - totals[0],
             }
         )
+    shapes = [[None, *(model.scores(sport, name) for name in model.statistics())] for sport in model.sports()]
+    for spec in dict.fromkeys(spec for of_sport in shapes for spec in of_sport):
+        if spec and (spec,) not in curve_of:
+            specs.append(spec)
+            curve_of[spec,] = len(specs)
     terms = [
         {
             "commission": settings.books.commission_at(book),
@@ -137,20 +144,10 @@ def build_rules(model: Model, settings: Settings) -> Rules:
         _filled(Book, terms),
         _filled(BookWeights, book_weights),
         *_tabulate(tuple(specs)),
+        np.array([[curve_of[spec,] for spec in of_sport] for of_sport in shapes], np.int32),
         empty_track_records(),
         empty_track_records(),
     )
-
-
-def _by_total(margin: Scores, total: Scores | None) -> dict[float, Scores]:
-    if margin.shape == "skellam":
-        return {goals: replace(margin, deviation=goals**0.5) for goals in SKELLAM_TOTALS.tolist()}
-    if not (margin.total_power and total):
-        return {}
-    return {
-        share * total.typical: replace(margin, deviation=margin.deviation * share**margin.total_power)
-        for share in SHARES_OF_USUAL_TOTAL.tolist()
-    }
 
 
 @lru_cache(maxsize=2)

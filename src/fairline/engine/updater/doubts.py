@@ -19,6 +19,7 @@ from fairline.engine.state.journal import (
     append_offer,
 )
 from fairline.engine.state.rules import MONEYLINE, SPREADS, Policy, Rules
+from fairline.engine.updater.curves import usual_curve
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_TIME, SECOND
 from fairline.maths.pooling import GAP_PER_DEVIATION
@@ -42,7 +43,10 @@ def is_slip(doubt: int) -> bool:
 def review_jump(board: Board, rules: Rules, journal: Journal, market: Market, source: Source, now: int) -> None:
     """Set the source's `doubt`, once every book's `quoted_position` is known."""
     quote, position = board.quotes[source.quoted], source.quoted_position
-    if math.isnan(position) or (board.events[market.event].in_play and not rules.policy[0].in_play):
+    event = board.events[market.event]
+    has_company = market.source_count > 1 or event.knowledge != 0  # a lone book can raise no alert
+    if math.isnan(position) or (event.in_play and not rules.policy[0].in_play) or not has_company:
+        source.trusted_position = source.trusted_position if math.isnan(position) else position
         source.doubt = NO_DOUBT
         return
     if now < quote.usable_from:  # half of a swap would look like an ordinary move
@@ -51,7 +55,8 @@ def review_jump(board: Board, rules: Rules, journal: Journal, market: Market, so
     is_first = math.isnan(source.trusted_position)
     before = _others_position(board, market, source) if is_first else source.trusted_position
     doubt = NO_DOUBT
-    if abs(position - before) > LEAST_SWAP and not _is_followed_by_another(board, market, source, before):
+    least = 2 * LEAST_SWAP if is_first else LEAST_SWAP  # books differ by more than one book's polls do
+    if abs(position - before) > least and not _is_followed_by_another(board, market, source, before):
         doubt = _kind_of_slip(rules, market, quote, before, position)
         others = _others_position(board, market, source)
         if not doubt and (others - before) * (position - before) < 0:  # the market's own move may have hidden it
@@ -75,7 +80,7 @@ def _kind_of_slip(rules: Rules, market: Market, quote: Quote, before: float, pos
         return SWAPPED
     shown = position
     if not math.isnan(quote.cut):  # the prices may be swapped and the line not
-        curve = rules.curves[rules.profiles[market.profile].curve]
+        curve = usual_curve(rules, market)
         swapped_back = implied_location(rules.exceedance, curve, quote.cut, 1 - quote.first_chance)
         if abs(swapped_back / curve.deviation - before) < tolerance:
             return SWAPPED

@@ -5,7 +5,7 @@ import math
 from fairline.engine.state.board import DRAW, Board, Event, Market
 from fairline.engine.state.journal import Journal, Tick, append
 from fairline.engine.state.names import NO_DAY, NameAttributes
-from fairline.engine.state.rules import OTHER
+from fairline.engine.state.rules import PROPS
 from fairline.engine.updater.prices import mark_changed, withdraw_quote
 from fairline.engine.updater.slots import find_market, find_source, market_of, profile_of, source_of
 from fairline.jit.compiler import kernel
@@ -63,7 +63,7 @@ def advance(board: Board, names: Table[NameAttributes], journal: Journal, event:
 @kernel
 def notice_play(board: Board, journal: Journal, event: Event, market: Market) -> None:
     """A game is evidently under way once its start has passed and a third of the books have moved far since."""
-    if market.kind == OTHER or event.is_under_way:
+    if market.kind >= PROPS or event.is_under_way:
         return
     has_passed, books, movers = event.in_play or event.passed_start != NO_TIME, 0, 0
     source = board.sources[market.sources]

@@ -2,17 +2,20 @@
 
 import math
 
-from fairline.engine.state.board import MAX_KNOWLEDGE, Board, Event, Knowledge, Line, Market, add_row
+from fairline.engine.state.board import HOME_TOTAL, MAX_KNOWLEDGE, Board, Event, Knowledge, Line, Market, add_row
 from fairline.engine.state.journal import Journal, Refusal, Tick, append, refuse, selection_id
 from fairline.engine.state.names import NameAttributes
-from fairline.engine.state.rules import Rules
-from fairline.engine.updater.posterior import Belief, curve_for
+from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
+from fairline.engine.updater.curves import curve_for
+from fairline.engine.updater.posterior import Belief
 from fairline.engine.updater.prices import mark_changed
+from fairline.engine.updater.related import expected_of, has_sides, lay_out_score
 from fairline.engine.updater.slots import market_of, selection_of
 from fairline.jit.compiler import kernel
 from fairline.jit.records import Table
-from fairline.maths.pooling import Packets, add_own
-from fairline.maths.scores import Curve, implied_location, price_line
+from fairline.maths.pooling import GAP_PER_DEVIATION, Packets, add_own
+from fairline.maths.related import team_score
+from fairline.maths.scores import Curve, implied_location, location_at, price_line
 from fairline.ticks import Action
 
 
@@ -48,6 +51,7 @@ def apply_knowledge(board: Board, names: Table[NameAttributes], journal: Journal
         if not known.line:
             known.line = selection.line
             market.knowledge += 1
+            event.has_estimate |= tick.action == Action.ESTIMATE
         line = board.lines[selection.line]
         line.is_watched = line.field_changed = True
         tally = board.tallies[known.tallies]
@@ -90,28 +94,42 @@ def fade_news(board: Board, packets: Packets, line: Line, market_nu: float) -> N
 
 @kernel
 def with_knowledge(
-    board: Board, rules: Rules, journal: Journal, packets: Packets, market: Market, line: Line, books: Belief
+    board: Board,
+    rules: Rules,
+    journal: Journal,
+    packets: Packets,
+    market: Market,
+    line: Line,
+    curve: Curve,
+    books: Belief,
 ) -> Belief:
     event = board.events[line.event]
-    curve = curve_for(board, rules, event, market) if line.paired else rules.curves[0]
     nu, row, vouched = books.nu, books.packets, False
     for subtracting in range(2):  # last, so that what was added can be taken away
         known = board.knowledge[event.knowledge]
         while known.slot:
             own_line, own_nu = board.lines[known.line], _observations(board, known)
-            applies = own_line.market == market.slot and (own_nu < 0) == subtracting and known.faded < 1
+            is_estimate = known.kind == Action.ESTIMATE and known.line != 0
+            applies = (
+                (is_estimate or own_line.market == market.slot) and (own_nu < 0) == subtracting and known.faded < 1
+            )
+            applies = applies and row < len(packets.rows)
             if applies and line.outcomes >= 2 and not (event.in_play and known.given < event.start):
+                if is_estimate:
+                    own_nu *= _nu_per_precision(board, rules, own_line)
+                    is_laid_out = own_nu > 0 and _lay_out_estimate(board, rules, packets, row, own_line, line, curve)
+                else:
+                    is_laid_out = _lay_out(board, rules, packets, row, known, line, curve)
                 packet = packets.rows[row]
                 packet.book, packet.name, packet.nu, packet.vote = known.author, known.name, own_nu, 1.0
                 packet.weight = own_nu * (1 - known.faded)
-                is_laid_out = _lay_out(board, rules, packets, row, known, line, curve)
                 if is_laid_out and (nu or known.kind != Action.NEWS) and add_own(packets, row, line.outcomes, nu):
                     nu, row, vouched = nu + packet.weight, row + 1, vouched or known.kind != Action.PRIOR
                 elif known.line == line.slot and nu and not known.refused:
                     known.refused = True
                     refuse(journal, Refusal.PACKET_DOES_NOT_FIT, event.clock, known.name, event.name, line.key)
             known = board.knowledge[known.next]
-    return Belief(nu, books.nu, books.packets, row - books.packets, books.sources, vouched)
+    return Belief(nu, books.nu, books.packets, row - books.packets, books.sources, vouched, books.model_variance)
 
 
 @kernel
@@ -155,3 +173,29 @@ def _lay_out(
     packets.chances[row, 0] = price_line(rules.exceedance, curve, line.cut, location)[0]
     packets.chances[row, 1] = 1 - packets.chances[row, 0]
     return True
+
+
+@kernel
+def _nu_per_precision(board: Board, rules: Rules, own_line: Line) -> float:
+    """An estimate is worth more observations the more widely its score varies. 0 if the score has no curve."""
+    curve = curve_for(board, rules, board.events[own_line.event], board.markets[own_line.market])
+    variance = curve.dispersion * own_line.cut if curve.dispersion else curve.deviation**2
+    return variance / GAP_PER_DEVIATION**2
+
+
+@kernel
+def _lay_out_estimate(
+    board: Board, rules: Rules, packets: Packets, row: int, own_line: Line, line: Line, curve: Curve
+) -> bool:
+    """A margin also bears on the moneyline, and a margin or a total on each team's total."""
+    event, given, market = board.events[line.event], board.markets[own_line.market], board.markets[line.market]
+    score = math.nan
+    if (given.slot == market.slot and line.paired) or (given.place == SPREADS and market.place == MONEYLINE):
+        score = own_line.cut
+    elif given.place in (SPREADS, TOTALS) and market.place >= HOME_TOTAL:
+        total = own_line.cut if given.place == TOTALS else expected_of(board, rules, event, TOTALS)
+        margin = own_line.cut if given.place == SPREADS else expected_of(board, rules, event, SPREADS)
+        score = team_score(total, margin, market.place == HOME_TOTAL)
+    if math.isnan(score) or not curve.scores or not (line.paired or has_sides(board, market, line)):
+        return False
+    return lay_out_score(rules, packets, row, line, curve, location_at(curve, score))

@@ -4,7 +4,7 @@ import math
 
 from fairline.engine.state.board import Board, Event, Market, Source
 from fairline.engine.state.names import NameAttributes
-from fairline.engine.state.rules import Rules, weights_of
+from fairline.engine.state.rules import PROPS, Rules, weights_of
 from fairline.engine.state.track_records import COUNT_UNIT, record_of
 from fairline.engine.updater.copies import find_copies
 from fairline.jit.compiler import kernel
@@ -25,21 +25,24 @@ def follow_leaders(
     is_news: bool,
     is_rebuilt: bool,
 ) -> None:
-    """Give each book its learned factor for the day. If this step begins a round, count the last round's moves."""
+    """Give each book its learned factor for the day. If this step begins a round, count the last round's moves.
+
+    Props take no part, since skill in them is another skill.
+    """
     game, day = names[event.sport].game, event.clock // DAY
     is_today = is_news and names[game].learned_day == day
     source = board.sources[market.sources if is_today else 0]
     while source.slot:
         if source.learned_day != day:
             source.record, source.learned_day = record_of(rules.track_records, game, source.book, NO_NAME), day
-            source.learned = rules.track_records[source.record].factor
+            source.learned = rules.track_records[0 if market.kind == PROPS else source.record].factor
         source = board.sources[source.next]
     find_copies(board, rules, names, event, market, is_today and not is_rebuilt)
 
     is_new_round = is_news and event.clock - market.round_began >= ROUND
     if is_new_round:
         market.round_began = event.clock
-        if is_today and not (is_rebuilt or event.in_play):
+        if is_today and not (is_rebuilt or event.in_play or market.kind == PROPS):
             _count_round(board, rules, market)
     source = board.sources[market.sources]
     while source.slot:

@@ -20,7 +20,7 @@ def apply_price(board: Board, names: Table[NameAttributes], journal: Journal, pr
         return  # the venue's own feed has just said better
     quote = board.quotes[price.quote]
     source = board.sources[quote.source]
-    is_main_line = names[board.lines[quote.line].key].is_main_line and not journal.status[0].rebuilding
+    is_main_line = board.lines[quote.line].is_main and not journal.status[0].rebuilding
     is_new_line = is_main_line and tick.price > 0 and not quote.standing
     if tick.ts < price.seen or (is_new_line and tick.ts < source.latest):
         row = append_offer(board, journal, journal.late, price, tick.ts)
@@ -135,9 +135,10 @@ def withdraw_refused(
 ) -> None:
     """End the prices that a refused tick could have replaced. Its line may be new, or unreadable."""
     source = find_source(board, find_market(board, event, names[key].family, tick.subject), tick.book)
-    outcome, may_be_any_line = outcome_of(names, event, tick), names[key].is_main_line or math.isnan(tick.line)
+    outcome = outcome_of(names, event, tick)
     quote = board.quotes[source.quotes]
     while quote.slot:
+        may_be_any_line = board.lines[quote.line].is_main or math.isnan(tick.line)
         price = board.prices[quote.prices if board.lines[quote.line].key == key else 0]
         while price.slot:
             selection = board.selections[price.selection]
@@ -159,17 +160,17 @@ def withdraw_quote(board: Board, journal: Journal, quote: Quote, ts: int) -> Non
 
 
 @kernel
-def withdraw_replaced_lines(board: Board, names: Table[NameAttributes], journal: Journal, source: Source) -> None:
+def withdraw_replaced_lines(board: Board, journal: Journal, source: Source) -> None:
     """A step with a new main line replaces the prices that it leaves out, and its own earlier lines."""
     newest = NO_TIME
     quote = board.quotes[source.quotes]
     while quote.slot:
-        if quote.standing and names[board.lines[quote.line].key].is_main_line:
+        if quote.standing and board.lines[quote.line].is_main:
             newest = max(newest, quote.sent)
         quote = board.quotes[quote.next]
     quote = board.quotes[source.quotes]
     while quote.slot:
-        price = board.prices[quote.prices if names[board.lines[quote.line].key].is_main_line else 0]
+        price = board.prices[quote.prices if board.lines[quote.line].is_main else 0]
         while price.slot:
             if price.value and (price.step != journal.status[0].step or quote.sent < newest):
                 change(board, journal, price, 0.0, max(source.latest, price.seen), Cause.WITHDRAWN)

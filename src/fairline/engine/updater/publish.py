@@ -45,7 +45,7 @@ def trace(board: Board, journal: Journal, packets: Packets, line: Line, belief: 
     is_due = line.standing and event.clock - line.traced >= status.trace_every
     if not is_due or count * line.outcomes > room:
         return
-    line.traced = event.clock
+    line.traced, line.is_watched = event.clock, True
     status.pooling += 1
     pooled = 0.0
     for i in range(belief.packets):

@@ -6,6 +6,7 @@ from fairline.engine.state.board import FIRST, Board, Line, Market, Quote, Sourc
 from fairline.engine.state.journal import Journal
 from fairline.engine.state.rules import Rules, weights_of
 from fairline.engine.updater.copies import note_quote
+from fairline.engine.updater.curves import usual_curve
 from fairline.engine.updater.doubts import hold_half_move, is_slip, review_jump
 from fairline.engine.updater.trends import fading, follow_book, position_of, share_votes
 from fairline.jit.compiler import kernel
@@ -81,7 +82,7 @@ def _number_outcomes(board: Board, line: Line, now: int) -> None:
 def _read_source(board: Board, rules: Rules, work: Workspace, market: Market, source: Source, now: int) -> None:
     """Read its changed quotes, chain those that are evidence, and find its most even line."""
     source.evidence = 0
-    curve = rules.curves[rules.profiles[market.profile].curve]
+    curve = usual_curve(rules, market)
     main = board.quotes[0]
     quote = board.quotes[source.quotes]
     while quote.slot:
@@ -104,7 +105,8 @@ def _read_source(board: Board, rules: Rules, work: Workspace, market: Market, so
 def _read_quote(
     board: Board, rules: Rules, work: Workspace, market: Market, line: Line, quote: Quote, now: int
 ) -> None:
-    is_real = rules.books[board.sources[quote.source].book_index].has_real_prices
+    book = rules.books[board.sources[quote.source].book_index]
+    is_real = book.has_real_prices
     quote.is_evidence, quote.is_offer = False, is_real and line.paired  # one side of a line is an offer on its own
     quote.is_arbitrage = False
     if not is_real:
@@ -128,7 +130,7 @@ def _read_quote(
         middle += implied[k]
     hold_half_move(board, quote, total - 1, moved == quoted, now)
     quote.is_offer = line.paired or total >= LOWEST_OFFER_TOTAL
-    quote.is_arbitrage = quoted == outcomes and total < LEAST_TRUE_TOTAL
+    quote.is_arbitrage = quoted == outcomes and total < LEAST_TRUE_TOTAL - book.commission / 2
     if min(total, middle + 0.1) < LOWEST_TOTAL or middle > min(1.19 + 0.03 * outcomes, 1.9):
         return
     method = rules.policy[0].devig

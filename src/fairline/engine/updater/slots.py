@@ -2,9 +2,10 @@
 
 import math
 
-from fairline.config.model import MARKETS
 from fairline.engine.state.board import (
+    AWAY_TOTAL,
     FIRST,
+    HOME_TOTAL,
     MAX_BOOKS,
     MAX_LINES,
     MAX_OUTCOMES,
@@ -22,12 +23,10 @@ from fairline.engine.state.board import (
 )
 from fairline.engine.state.journal import Tick
 from fairline.engine.state.names import AWAY, HOME, NO_DAY, NameAttributes
-from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS
+from fairline.engine.state.rules import KINDS, MONEYLINE, OTHER, PROPS, SPREADS
 from fairline.engine.state.track_records import HASH
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_NAME, NO_TIME, Table
-
-KINDS = len(MARKETS)
 
 
 @kernel
@@ -74,12 +73,23 @@ def market_of(board: Board, names: Table[NameAttributes], event: Event, key: int
         else:
             event.first_market = market.slot
         market.family, market.subject, market.first_name = family, subject, NO_NAME
-        market.kind = names[key].kind if subject == NO_NAME else OTHER
+        market.kind = names[key].kind if subject == NO_NAME else OTHER if names[key].is_team_total else PROPS
+        market.statistic = names[key].statistic if subject != NO_NAME else 0
         market.winners = names[key].winners
         market.profile = profile_of(names, event, market)
-        if market.kind != OTHER:
-            event.main_markets[market.kind] = market.slot
+        market.place = market.kind if market.kind < PROPS else _team_place(names, event, key, subject)
+        if market.place >= 0:
+            event.game_markets[market.place] = market.slot
     return market
+
+
+@kernel
+def _team_place(names: Table[NameAttributes], event: Event, key: int, subject: int) -> int:
+    if not names[key].is_team_total or subject == NO_NAME:
+        return -1
+    if subject == event.home or subject == names[key].home:
+        return HOME_TOTAL
+    return AWAY_TOTAL if subject == event.away or subject == names[key].away else -1
 
 
 @kernel
@@ -103,7 +113,7 @@ def source_of(board: Board, names: Table[NameAttributes], market: Market, book: 
     source.position = source.quoted_position = source.trusted_position = source.prematch_position = math.nan
     source.group, source.learned, source.learned_day = names[book].group, 1.0, NO_DAY
     if market.kind in (MONEYLINE, SPREADS):
-        other = board.events[market.event].main_markets[MONEYLINE + SPREADS - market.kind]
+        other = board.events[market.event].game_markets[MONEYLINE + SPREADS - market.kind]
         sibling = find_source(board, board.markets[other], book)
         if sibling.slot:
             source.sibling, sibling.sibling = sibling.slot, source.slot
@@ -116,6 +126,8 @@ def selection_of(
 ) -> Selection:
     outcome = outcome_of(names, event, tick)
     role, cut = names[outcome].role, tick.line
+    if names[key].is_anytime and math.isnan(cut):
+        cut = 0.5
     if names[key].is_handicap:
         if role == RUNNER:
             if market.first_name == NO_NAME:
@@ -124,6 +136,7 @@ def selection_of(
         if role != SECOND:
             cut = 0.0 - cut  # home at -3.5 wins when the margin is above 3.5
     line = _line_of(board, market, key, cut)
+    line.is_main = names[key].is_main_line or (market.kind == PROPS and key == market.family and not math.isnan(cut))
     selection = _selection_on(board, line, outcome, role) if line.slot else board.selections[0]
     selection.slip_line = tick.line + 0.0
     if tick.selection_id and selection.slot:

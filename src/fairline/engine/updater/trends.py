@@ -83,7 +83,7 @@ def adjust_quotes(board: Board, rules: Rules, event: Event, market: Market, now:
         hours = hours_to_start(event, now)
         drift = profile.drift * _share_moving(board, market, now)
         if market.kind in (MONEYLINE, SPREADS):
-            sister = board.markets[event.main_markets[MONEYLINE + SPREADS - market.kind]]
+            sister = board.markets[event.game_markets[MONEYLINE + SPREADS - market.kind]]
             drift += profile.sister_drift * _share_moving(board, sister, now)
         market.drift = drift * FULL_MOVE * hours / (hours + HALF_DRIFT_HOURS)
 

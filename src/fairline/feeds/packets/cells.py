@@ -29,6 +29,9 @@ FIELDS = {field: TICK_FIELDS[field] for field in ("ts", "event_id", "sport", "ma
     "name": "packet",
     "probability": "probabilities prob mean chance",
     "count": "counts",
+    "expected": "projection",
+    "margin": "expected_margin",
+    "total": "expected_total",
     "nu": "",
     "sigma": "",
 }
@@ -41,7 +44,7 @@ _NAME_RULES = {
     "name": names.optional_name,
 }
 _KEYS = ("sport", "kind", "author")
-_NUMBERS = ("line", "probability", "count", "nu", "sigma")
+_NUMBERS = ("line", "probability", "count", "expected", "margin", "total", "nu", "sigma")
 
 
 def find_packet_fields(headers: Sequence[str], overrides: Mapping[str, str]) -> dict[str, int]:

@@ -16,12 +16,14 @@ from fairline.ticks import Action
 ACTIONS = {
     "prior": Action.PRIOR,
     "forecast": Action.FORECAST,
+    "estimate": Action.ESTIMATE,
     "add": Action.NEWS,
     "subtract": Action.NEWS,
     "withdraw": Action.FORGET,
 }
 DEFAULTS = {"kind": "forecast", "author": "me", "market": "h2h"}
 OPPOSITES = {"home": "away", "away": "home", "over": "under", "under": "over", "yes": "no", "no": "yes"}
+SCORE_FIELDS = ("margin", "total", "expected")
 MAX_NU = 1e9
 _ROUNDING = 0.0101  # of probabilities' total, so that three thirds may be 0.33 each
 _SHARED = ("kind", "author", "market", "subject", "line", "nu", "sigma")
@@ -50,8 +52,27 @@ def slip_line(market: str, outcome: str | None, line: float | None) -> float | N
     return None if line is None else 0.0 + (-line if outcome == "away" and _is_handicap(market) else line)
 
 
+def _as_estimate(row: Row) -> Row:
+    """A forecast of the score itself becomes an even chance either side of it. A player's may be given as `mean`."""
+    is_mean = row["subject"] and row["line"] is None
+    fields = [field for field in (*SCORE_FIELDS, "probability") if row[field] is not None]
+    if row["outcome"] is not None or not fields or (fields == ["probability"] and not is_mean):
+        return row
+    market = {"margin": "spreads", "total": "totals"}.get(fields[0], row["market"])
+    score, fault = row[fields[0]], None
+    if len(fields) > 1 or any(row[field] is not None for field in ("line", "count", "nu")):
+        fault = f"give {fields[0]} a row of its own, with its sigma and no line or nu"
+    elif market not in ("spreads", "totals") and not (market and row["subject"]):
+        fault = "an expected score needs its market and subject. For the game, give margin or total"
+    elif not 0.01 <= (row["sigma"] or 0) <= MAX_HANDICAP or (market != "spreads" and score <= 0):
+        fault = f"{fields[0]} needs a sigma, its error in points, and only a margin can be 0 or less"
+    line = -score if market == "spreads" else score
+    return row | {"kind": "estimate", "market": market, "line": line, "fault": row["fault"] or fault}
+
+
 def with_defaults(row: Row) -> Row:
     """Also makes the line the home side's, so that all the rows of a packet have the same one."""
+    row = _as_estimate(row)
     row = row | {field: row[field] or default for field, default in DEFAULTS.items()}
     line = slip_line(row["market"], "home" if row["whole"] else row["outcome"], row["line"])
     return row | {"line": None if row["market"] in WITHOUT_LINE else line}
@@ -60,7 +81,7 @@ def with_defaults(row: Row) -> Row:
 def default_name(row: Row) -> str:
     """A new forecast takes the name of the author's last on that market and line, and so replaces it."""
     kind = "forecast" if row["kind"] == "withdraw" else row["kind"]
-    line = None if row["line"] is None else f"{row['line']:g}"
+    line = None if row["line"] is None or kind == "estimate" else f"{row['line']:g}"
     return "/".join(filter(None, (row["author"], kind, row["market"], row["subject"], line)))
 
 
@@ -102,6 +123,12 @@ def _check_line(market: str, line: float | None) -> None:
 
 
 def _counts(rows: Sequence[Row], head: Row) -> dict[str, float]:
+    if head["kind"] == "estimate":
+        if not head["sigma"] or head["line"] is None:
+            raise FairlineError("an estimate needs a margin, a total or an expected score, and its sigma")
+        return dict.fromkeys(
+            ("home", "away") if head["market"] == "spreads" else ("over", "under"), head["sigma"] ** -2 / 2
+        )
     fields = {field for row in rows for field in ("probability", "count") if row[field] is not None}
     if len(fields) != 1:
         raise FairlineError("give either probabilities or counts")

@@ -194,3 +194,14 @@ def _in_range(times: pl.Series) -> pl.Series:
     if all(not isinstance(end, int) or end in _MICROSECONDS for end in (numbers.min(), numbers.max())):
         return times
     return times.set((numbers < _MICROSECONDS.start) | (numbers >= _MICROSECONDS.stop), None)
+
+
+def read_moment(text: str) -> datetime:
+    """An ISO 8601 date or time, in UTC unless it has an offset; or an epoch time, as in a tick file."""
+    if epoch := epoch_time(text):  # first, or ISO's basic format would find the year 1701 in 1701011200000
+        return epoch
+    try:
+        parsed = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a time such as 2027-01-09T17:00:00Z") from None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)

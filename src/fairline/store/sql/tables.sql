@@ -66,6 +66,12 @@ CREATE TABLE IF NOT EXISTS alert_end_log (
     is_confirmed BOOLEAN DEFAULT false  -- for a lapse: some input has reached `closed_ts`
 );
 
+-- The sides of each arbitrage and middle. Those of one share `step` and `combination`.
+CREATE TABLE IF NOT EXISTS leg_log (
+    step BIGINT, combination INTEGER, ts TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE,
+    since TIMESTAMPTZ, net_odds DOUBLE, edge DOUBLE, at_risk DOUBLE
+);
+
 CREATE TABLE IF NOT EXISTS reject_log (ts TIMESTAMPTZ, source VARCHAR, line BIGINT, reason VARCHAR, detail VARCHAR);
 
 CREATE TABLE IF NOT EXISTS results (event_id VARCHAR, home_score INTEGER, away_score INTEGER);

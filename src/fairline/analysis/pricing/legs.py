@@ -1,0 +1,84 @@
+"""A bet as the user names it, and the stored selection that it means."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from fairline.analysis.pricing.stored import Bet, as_bet
+from fairline.config.statistics import TEAM_TOTALS
+from fairline.errors import FairlineError
+from fairline.feeds.parsing import names
+from fairline.feeds.parsing.limits import MAX_HANDICAP
+from fairline.matching.spelling.players import identity
+
+_SIDES = ("home", "away", "draw", "over", "under", "yes", "no")
+_WITHOUT_LINE = ("h2h", "h2h_3_way", "outrights")
+
+
+@dataclass(frozen=True)
+class Leg:
+    event: str  # an id, or a team's name for its next game
+    market: str = "h2h"
+    outcome: str | None = None  # by default, the team that `event` names
+    line: float | None = None  # as on the bet slip
+    subject: str | None = None
+
+    def __str__(self) -> str:
+        line = None if self.line is None else f"{self.line:g}"
+        return " ".join(filter(None, (self.event, self.market, self.subject, self.outcome, line)))
+
+
+@dataclass(frozen=True)
+class Teams:
+    home: str | None
+    away: str | None
+
+    def side_of(self, text: str) -> str | None:
+        """`home` or `away`, for that word or for part of just one team's name."""
+        if text.lower() in ("home", "away"):
+            return text.lower()
+        teams = {team: side for side, team in (("home", self.home), ("away", self.away)) if team}
+        found = _named(text, teams)
+        return teams[found[0]] if len(found) == 1 else None
+
+    def with_side(self, bet: Bet) -> Bet:
+        is_of_team = bet.family == TEAM_TOTALS and bet.subject
+        return bet._replace(subject=self.side_of(bet.subject or "") or bet.subject) if is_of_team else bet
+
+
+def bet_of(leg: Leg, teams: Teams, stored: Collection[Bet], tease: float) -> Bet:
+    try:
+        market, outcome = names.market(leg.market) or "h2h", names.outcome(leg.outcome or "")
+    except ValueError:
+        raise FairlineError("that is not a market or an outcome") from None
+    if outcome not in _SIDES:
+        runners = {bet.outcome for bet in stored if bet.family == market}.difference(_SIDES)
+        outcome = teams.side_of(outcome or leg.event) or (outcome and _one(outcome, runners, "outcome"))
+    if not outcome:
+        raise FairlineError("give the outcome, such as home, over or a runner's name")
+    bet = teams.with_side(as_bet(market, leg.subject, outcome, None if market in _WITHOUT_LINE else leg.line))
+    if bet.subject and bet.family != TEAM_TOTALS:
+        bet = bet._replace(subject=_one(bet.subject, {each.subject for each in stored if each.subject}, "player"))
+    if bet.line is None and (bet.family == "spreads" or bet.outcome in ("over", "under")):
+        raise FairlineError("give the line, as on the bet slip")
+    if bet.line is not None and not abs(bet.line) <= MAX_HANDICAP:
+        raise FairlineError(f"the line must be within {MAX_HANDICAP:,} of zero")
+    if not tease:
+        return bet
+    if bet.line is None or bet.family not in ("spreads", "totals"):
+        raise FairlineError("only spreads and totals can be teased")
+    return bet._replace(line=bet.line + (-tease if bet.outcome == "over" else tease))
+
+
+def _named(text: str, candidates: Collection[str]) -> list[str]:
+    wanted = identity(text)
+    for fits in (wanted.__eq__, lambda each: each.stem == wanted.stem, lambda each: wanted.stem in each.stem):
+        if found := sorted(name for name in candidates if fits(identity(name))):
+            return found
+    return []
+
+
+def _one(text: str, candidates: Collection[str], kind: str) -> str:
+    found = _named(text, candidates)
+    if len(found) != 1:
+        raise FairlineError(f"{text!r} could be {' or '.join(found[:8])}" if found else f"it has no {kind} {text!r}")
+    return found[0]

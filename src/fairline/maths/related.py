@@ -1,0 +1,40 @@
+"""How one of a game's markets prices another, and how far to trust a price that was not quoted.
+
+Errors are variances in units of p(1-p), so they add to 1/nu.
+"""
+
+import math
+
+from fairline.jit.compiler import kernel
+from fairline.jit.records import Floats
+from fairline.maths.pooling import GAP_PER_DEVIATION
+from fairline.maths.scores import Curve, chance_above, implied_location
+
+# A price taken from another market is off by about this many deviations of the score.
+RELATED_VARIANCE = (0.06 * GAP_PER_DEVIATION) ** 2
+
+
+@kernel
+def shape_variance(curve: Curve, distance: float, chance: float) -> float:
+    """What the curve may add in carrying a price this many deviations, to a line that has this chance."""
+    miss = curve.error * distance
+    slope = GAP_PER_DEVIATION * math.pow(4 * chance * (1 - chance), 0.3)  # a normal curve's, within 3%
+    return (slope * miss) ** 2
+
+
+@kernel
+def result_chances(table: Floats, curve: Curve, location: float, has_draw: bool) -> tuple[float, float]:
+    """Home's and away's chances, from the margin. With no draw to back, a tie is a push."""
+    home, away = chance_above(table, curve, 0, location), 1 - chance_above(table, curve, -1, location)
+    return (home, away) if has_draw else (home / (home + away), away / (home + away))
+
+
+@kernel
+def margin_location(table: Floats, curve: Curve, log_odds: float) -> float:
+    """From a moneyline's log odds of home against away. NaN where the curve does not reach it."""
+    return implied_location(table, curve, 0.0, 1 / (1 + math.exp(-log_odds)))
+
+
+@kernel
+def team_score(total: float, margin: float, is_home: bool) -> float:
+    return (total + (margin if is_home else -margin)) / 2
