@@ -8,7 +8,7 @@ from fairline.matching.schedule import Game, Schedule
 
 SUNDAY, DAY = datetime(2027, 1, 10, 18, tzinfo=UTC), timedelta(days=1)
 JETS = Game("jets", "americanfootball_nfl", "Cincinnati Bengals", "New York Jets", SUNDAY)
-FIRST, SECOND = (Game(f"owls{n}", "baseball", "Springfield Owls", "Shelby Foxes", SUNDAY + n * DAY) for n in (1, 2))
+FIRST, SECOND = (Game(f"owls{n}", "baseball", "Springfield Isotopes", "Shelby Foxes", SUNDAY + n * DAY) for n in (1, 2))
 SCHEDULE = Schedule([SECOND, JETS, FIRST], Matching())
 
 
@@ -20,7 +20,7 @@ SCHEDULE = Schedule([SECOND, JETS, FIRST], Matching())
         (("Bengals",), [JETS]),
         (("New York",), []),
         (("Giants", "Bengals"), []),
-        (("Foxes", "Owls"), [FIRST, SECOND]),
+        (("Foxes", "Isotopes"), [FIRST, SECOND]),
     ],
 )
 def test_games_are_found_by_their_teams(teams, games):
@@ -28,11 +28,11 @@ def test_games_are_found_by_their_teams(teams, games):
 
 
 def test_the_time_and_the_sport_narrow_the_games():
-    assert SCHEDULE.only_game(("Owls", "Foxes"), SUNDAY, SUNDAY + DAY, "mlb") == FIRST
+    assert SCHEDULE.only_game(("Isotopes", "Foxes"), SUNDAY, SUNDAY + DAY, "mlb") == FIRST
     with pytest.raises(FairlineError, match=r"2 events fit \(owls1, owls2\)"):
-        SCHEDULE.only_game(("Owls", "Foxes"), SUNDAY, SUNDAY + 2 * DAY)
+        SCHEDULE.only_game(("Isotopes", "Foxes"), SUNDAY, SUNDAY + 2 * DAY)
     with pytest.raises(FairlineError, match="no event"):
-        SCHEDULE.only_game(("Owls", "Foxes"), SUNDAY, SUNDAY + DAY, "nba")
+        SCHEDULE.only_game(("Isotopes", "Foxes"), SUNDAY, SUNDAY + DAY, "nba")
 
 
 def test_a_name_gives_its_side():
