@@ -33,8 +33,9 @@ def open_for_reading(path: Path) -> Connection:
         connection.close()
         raise
     if found == 1:
-        for name in ("margins.sql", "read_format_1.sql"):
-            connection.execute((SQL_FOLDER / name).read_text(encoding="utf-8").replace("OR REPLACE", "TEMP"))
+        for name in ("margins.sql", "ledger_tables.sql", "read_format_1.sql"):
+            text = (SQL_FOLDER / name).read_text(encoding="utf-8")
+            connection.execute(text.replace("OR REPLACE", "TEMP").replace("CREATE TABLE", "CREATE TEMP TABLE"))
     return connection
 
 

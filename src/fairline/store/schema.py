@@ -8,7 +8,7 @@ from fairline.store.database import FORMAT_VERSION, fetch, format_of, transactio
 from fairline.store.finishing import finish_events
 from fairline.store.scripts import script
 
-_VIEWS = ("events", "grades", "views", "margins", "movement_macros", "movement", "packets", "combinations")
+_VIEWS = ("events", "grades", "views", "margins", "movement_macros", "movement", "packets", "combinations", "bets")
 # A daemon set the horizon from its clock. A replay set it from the latest tick, whose date may be stray.
 _DAEMONS_CLOCK = "SELECT max(horizon) FROM meta WHERE EXISTS (FROM receipt_log) AND horizon <= now()"
 
@@ -25,7 +25,7 @@ def bring_up_to_date(connection: Connection) -> None:
             logging.getLogger("fairline").warning("Migrating the database to format 2, which happens once.")
             stopped = fetch(connection, _DAEMONS_CLOCK).item()
             connection.execute(script("migrate_1_to_2"))
-        for name in _VIEWS:
+        for name in ("ledger_tables", *_VIEWS):
             connection.execute(script(name))
         if found == 1:
             finish_events(connection, stopped, input_has_ended=True)

@@ -3,15 +3,30 @@
 -- A market without the mark of a ladder.
 CREATE OR REPLACE MACRO main_market(market) AS regexp_replace(market, '^alternate_|_(alternate|over)$', '', 'g');
 
--- A verdict on a line holds for the main market and its ladder alike.
-CREATE OR REPLACE VIEW settlements AS
+-- What a unit at risk wins or loses. When a rival's withdrawal cuts the price, a lay keeps its winnings and has less to lose.
+CREATE OR REPLACE MACRO unit_winnings(lay, price, settled_price, commission) AS
+    if(lay, 1 / (price - 1), settled_price - 1) * (1 - commission);
+CREATE OR REPLACE MACRO unit_losses(lay, price, settled_price) AS if(lay, (settled_price - 1) / (price - 1), 1);
+CREATE OR REPLACE MACRO closing_value(lay, prob, at_risk, winnings, losses) AS
+    at_risk * (if(lay, 1 - prob, prob) * (losses + winnings) - losses);
+CREATE OR REPLACE MACRO unit_profit(is_void, won, winnings, losses) AS
+    CASE WHEN is_void THEN 0 WHEN won > 0 THEN won * winnings ELSE won * losses END;
+CREATE OR REPLACE MACRO result_name(is_void, won) AS
+    CASE WHEN is_void THEN 'void' WHEN won = 1 THEN 'win' WHEN won = 0.5 THEN 'half_win' WHEN won = 0 THEN 'push'
+         WHEN won = -0.5 THEN 'half_loss' WHEN won = -1 THEN 'loss' END;
+
+-- In these macros, `chosen` names a table with the columns of `selections`. A verdict on a line holds
+-- for the main market and its ladder alike.
+CREATE OR REPLACE MACRO settlements_of(chosen) AS TABLE
 SELECT selection_id, s.event_id, s.market, s.subject, s.line, s.outcome, arg_max(result, v.rowid) AS result
 FROM settlement_log v JOIN events e USING (event_id)
-JOIN selections s ON s.event_id = v.event_id AND main_market(s.market) = main_market(v.market)
+JOIN query_table(chosen) s ON s.event_id = v.event_id AND main_market(s.market) = main_market(v.market)
  AND s.subject IS NOT DISTINCT FROM v.subject AND s.line IS NOT DISTINCT FROM v.line
  AND s.outcome = CASE v.outcome WHEN e.home THEN 'home' WHEN e.away THEN 'away' ELSE v.outcome END
 WHERE result IN ('winner', 'loser', 'placed', 'removed') AND (result <> 'removed' OR s.market = v.market)
 GROUP BY ALL;
+
+CREATE OR REPLACE VIEW settlements AS FROM settlements_of('selections');
 
 CREATE OR REPLACE VIEW statistics AS
 SELECT event_id, subject, market, arg_max(line, rowid) AS value
@@ -31,11 +46,11 @@ CREATE OR REPLACE MACRO unit_of(kind, family, is_regulation, line) AS
          ELSE if(kind = 'soccer' OR is_regulation, 'regulation', 'full') END;
 
 -- How backing each selection turned out: the share of the stake that won (up to 1) or lost (down to -1).
-CREATE OR REPLACE VIEW verdicts AS
+CREATE OR REPLACE MACRO verdicts_of(chosen) AS TABLE
 WITH on_games AS (
     SELECT *, main_market(regexp_replace(market, '_(regulation|3_way)$', '')) AS family,
            regexp_matches(market, '_(regulation|3_way)$') AS is_regulation
-    FROM selections WHERE subject IS NULL
+    FROM query_table(chosen) WHERE subject IS NULL
 ), with_draw AS (
     SELECT event_id FROM selections WHERE market = 'h2h' AND outcome = 'draw' AND subject IS NULL
 ), by_score AS (
@@ -60,7 +75,7 @@ WITH on_games AS (
                        WHEN 'player_try_scorer_anytime' THEN 'player_tries' ELSE family END AS counted,
            coalesce(line, if(outcome IN ('yes', 'no'), 0.5, NULL)) AS cut,
            CASE WHEN outcome IN ('over', 'yes') THEN 1 WHEN outcome IN ('under', 'no') THEN -1 END AS direction
-    FROM selections SEMI JOIN statistics USING (event_id)
+    FROM query_table(chosen) SEMI JOIN statistics USING (event_id)
     ANTI JOIN unfinished USING (event_id) WHERE subject IS NOT NULL
 ), absent AS (
     SELECT event_id, subject, true AS is_absent FROM (SELECT DISTINCT event_id, subject FROM props) priced
@@ -77,9 +92,9 @@ WITH on_games AS (
 ), ranked AS (  -- the first that there is stands
     SELECT selection_id, 1 AS rank, if(result = 'removed', 'non-runner', NULL) AS void_reason,
            if(result = 'winner' OR (result = 'placed' AND starts_with(market, 'top_')), 1, -1) AS ahead_by
-    FROM settlements
+    FROM settlements_of(chosen)
     UNION ALL
-    SELECT selection_id, 2, status, NULL FROM selections JOIN events USING (event_id)
+    SELECT selection_id, 2, status, NULL FROM query_table(chosen) JOIN events USING (event_id)
     WHERE status IN ('cancelled', 'abandoned', 'retired')
     UNION ALL
     SELECT selection_id, 3, void_reason, ahead_by FROM (FROM by_score UNION ALL FROM by_statistic)
@@ -90,11 +105,13 @@ SELECT selection_id,
        arg_min_null(void_reason, rank) AS void_reason
 FROM ranked GROUP BY selection_id;
 
+CREATE OR REPLACE VIEW verdicts AS FROM verdicts_of('selections');
+
 CREATE OR REPLACE VIEW grades AS SELECT selection_id, void_reason IS NOT NULL AS is_removed, won FROM verdicts;
 
--- Each alert whose price is cut because a rival was withdrawn after it. By Betfair's rules, a factor comes off the
--- whole price in a win market, unless it is under 2.5%, and off the winnings in a place market.
-CREATE OR REPLACE VIEW reductions AS
+-- Each alert or bet whose price is cut because a rival was withdrawn after it. By Betfair's rules, a factor comes off the
+-- whole price in a win market, unless it is under 2.5%, and off the winnings in a place market. A bet has a time, but no step.
+CREATE OR REPLACE MACRO reductions_of(taken) AS TABLE
 WITH factors AS (
     SELECT event_id, market, subject, outcome, arg_max(line, rowid) AS factor
     FROM settlement_log WHERE result = 'reduction' GROUP BY event_id, market, subject, outcome
@@ -107,24 +124,28 @@ WITH factors AS (
         AND s.line IS NULL
         AND s.event_id IN (SELECT event_id FROM event_log WHERE regexp_matches(sport, 'racing|horse|greyhound|harness')))
 ), last_rows AS (
-    SELECT selection_id, book, if(arg_max(cause, step) = {Cause.WITHDRAWN}, max(step), NULL) AS gone_step
+    SELECT selection_id, book, if(arg_max(cause, step) = {Cause.WITHDRAWN}, max(step), NULL) AS gone_step,
+           if(gone_step IS NULL, NULL, arg_max(ts, step)) AS gone_ts
     FROM price_log SEMI JOIN runners USING (selection_id) WHERE cause <> {Cause.EXPIRED} GROUP BY selection_id, book
 ), chances AS (
     SELECT selection_id, arg_max(fair_prob - own_shift, step) AS chance
     FROM fair_log SEMI JOIN runners USING (selection_id) WHERE NOT in_play GROUP BY selection_id
 ), cuts AS (
     -- A runner's chance of a place overstates what its rivals gain, the more so the more places there are.
-    SELECT a.step, a.selection_id, a.book, a.lay, a.price, places > 1 AS is_place,
+    SELECT a.step, a.ts, a.selection_id, a.book, a.lay, a.price, places > 1 AS is_place,
            coalesce(factor, chance * 2 / (coalesce(places, 1) + 1)) AS share
-    FROM alert_log a JOIN selections s USING (selection_id)
+    FROM (SELECT DISTINCT step, ts, selection_id, book, lay, price, in_play FROM query_table(taken)) a
+    JOIN selections s USING (selection_id)
     JOIN runners r ON (r.event_id, r.market) = (s.event_id, s.market) AND r.subject IS NOT DISTINCT FROM s.subject
-    JOIN (SELECT selection_id, max(gone_step) AS gone_step FROM last_rows GROUP BY 1) anywhere
+    JOIN (SELECT selection_id, max(gone_step) AS gone_step, max(gone_ts) AS gone_ts FROM last_rows GROUP BY 1) anywhere
       ON anywhere.selection_id = r.selection_id
     LEFT JOIN last_rows here ON here.selection_id = r.selection_id AND here.book = a.book
     LEFT JOIN chances c ON c.selection_id = r.selection_id
     WHERE NOT a.in_play AND r.selection_id <> a.selection_id
-      AND a.step < coalesce(here.gone_step, anywhere.gone_step, 9223372036854775807)
+      AND coalesce(a.step < coalesce(here.gone_step, anywhere.gone_step), a.ts < coalesce(here.gone_ts, anywhere.gone_ts), true)
 )
-SELECT step, selection_id, book, lay,
+SELECT step, ts, selection_id, book, lay, price,
        greatest(if(is_place, 1 + (price - 1) * product(1 - share), price * product(1 - share)), 1.01) AS reduced_price
-FROM cuts WHERE share >= if(is_place, 0, 0.025) GROUP BY step, selection_id, book, lay, price, is_place;
+FROM cuts WHERE share >= if(is_place, 0, 0.025) GROUP BY step, ts, selection_id, book, lay, price, is_place;
+
+CREATE OR REPLACE VIEW reductions AS SELECT * EXCLUDE (ts, price) FROM reductions_of('alert_log');
