@@ -13,6 +13,7 @@ from fairline.config.settings import Settings
 from fairline.engine.engine import Changes, Engine
 from fairline.feeds.rejects import Reject
 from fairline.matching.matcher import Matcher
+from fairline.staking.staker import Staker
 from fairline.store.gaps import waiting_events
 from fairline.store.history import history
 from fairline.store.live import Receipt
@@ -54,6 +55,7 @@ class Pipeline:
         self._matcher = Matcher(store, settings.matching, {**feed_kinds, **(recorded or {})})
         self._engine = Engine(settings, model, last_step=store.last_step, last_selection=store.last_selection)
         self._engine.use_learner(store.learner())
+        self._staker = Staker(store.connection, settings, model)
         self._waiting = set(waiting_events(store.connection))
 
     @property
@@ -75,7 +77,7 @@ class Pipeline:
 
     def commit(self, changes: Changes, receipt: Receipt | None = None) -> list[Reject]:
         """Returns the rejects that are new to the store."""
-        rejects = self._store.write(changes, receipt)
+        rejects = self._store.write(self._staker.size(changes), receipt)
         self.summary.rejected.update(reject.reason for reject in rejects)
         self.summary.alerts += len(changes.get("alerts", ()))
         self.summary.results += len(changes.get("results", ()))

@@ -17,7 +17,7 @@ def test_an_alert_states_its_terms(scene):
     assert (low, high) == pytest.approx(belief.interval(0.9), abs=1e-5)
     assert (edge, min_price) == pytest.approx((2.15 * p - 1, 1.02 / p))
     assert prob_edge == pytest.approx(belief.sf(1 / 2.15))
-    assert (stake, amount) == pytest.approx((edge / 1.15 / 4, 1000 * edge / 1.15 / 4))
+    assert (stake, amount) == pytest.approx((edge / 1.15 / 4, round(1000 * edge / 1.15 / 4)))
 
 
 @pytest.mark.slow
@@ -97,15 +97,6 @@ def test_in_play_alerts_are_on_request_and_ignore_prices_from_before_the_start(s
     assert scene.replay().alerts == 0
     scene.replay(replace=True, alerts={"in_play": True})
     assert scene.alerts("book, no_clv_reason") == [("soft", "fired in play")]
-
-
-def test_stakes_respect_the_limit_and_share_the_events_cap(scene):
-    scene.quote(0, [*CROWD, "delta", "foxtrot"], **EVEN).quote(0, ["one", "two"], **GENEROUS)
-    scene.quote(0, "small", extra=dict(limit=1), **GENEROUS).replay(staking={"max_event_stake": 0.01})
-    stakes = dict(scene.alerts("book, stake"))
-    assert sum(stakes.values()) == pytest.approx(0.01)
-    assert stakes["one"] == pytest.approx(stakes["two"])
-    assert stakes["small"] < 0.001
 
 
 def test_a_lay_is_judged_on_its_liability_after_commission(scene):

@@ -1,5 +1,6 @@
 """The user's settings. `config/fairline.toml` describes each one."""
 
+import math
 import os
 import re
 from itertools import chain
@@ -47,6 +48,10 @@ class Staking(Section, frozen=True):
     kelly_fraction: Share = 0.25
     max_stake: Share = 0.02
     max_event_stake: Share = 0.05
+    max_open_stake: Share = 0.25
+    holds_advised: bool = True
+    follows_profit: bool = False
+    pound_rate: Annotated[float, Meta(gt=0, le=1e6)] = 1.0
 
 
 class Books(Section, frozen=True):
@@ -54,10 +59,11 @@ class Books(Section, frozen=True):
     inform_only: tuple[str, ...] = ()
     commission: dict[str, Annotated[float, Meta(ge=0, lt=1)]] = field(default_factory=dict)
     fee_rate: dict[str, Annotated[float, Meta(ge=0, le=0.5)]] = field(default_factory=dict)
+    limit: dict[str, Annotated[float, Meta(gt=0)]] = field(default_factory=dict)
     own_keys: tuple[str, ...] = ()  # that only look like slips for known books
 
     def written(self) -> tuple[str, ...]:
-        return *self.bet_at, *self.inform_only, *self.commission, *self.fee_rate
+        return *self.bet_at, *self.inform_only, *self.commission, *self.fee_rate, *self.limit
 
     def named(self) -> set[str]:
         return _keys(self.written()) | keys_with_terms()
@@ -67,6 +73,9 @@ class Books(Section, frozen=True):
 
     def commission_at(self, book: str) -> float:
         return _rate(self.commission, book, known_book(book).commission)
+
+    def limit_at(self, book: str) -> float:
+        return _rate(self.limit, book, math.inf)
 
     def fee_rate_at(self, book: str) -> float:
         return _rate(self.fee_rate, book, known_book(book).fee_rate)

@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 from fairline.engine.state.board import RUNNER, Board, Event, Line, Price
-from fairline.engine.state.journal import Journal, append_offer
-from fairline.engine.state.rules import Book, Policy, Rules
+from fairline.engine.state.journal import AlertEndRow, Journal, append_offer
+from fairline.engine.state.rules import SPREADS, TOTALS, Book, Policy, Rules
 from fairline.engine.updater.doubts import doubt_about, report
 from fairline.engine.updater.evidence import group_of, is_current
 from fairline.engine.updater.posterior import Belief
+from fairline.engine.updater.related import expected_of
 from fairline.jit.compiler import kernel
 from fairline.jit.records import HOUR, NO_TIME
 from fairline.maths import betting
@@ -56,17 +57,18 @@ def judge(
             market.has_value |= price.is_takeable and has_edge and book.can_bet
 
             is_judged = is_judged and bet.edge >= policy.min_edge and policy.min_price <= bet.odds <= policy.max_price
-            if doubt or not is_judged:
-                close_alert(board, journal, price, now)
+            if price.alert_open and (doubt or not is_judged):
+                is_false = is_offer and not has_edge and price.value == price.alerted_value
+                _log_end(board, journal, price, now, False).is_false = is_false
             if is_judged and may_fire and is_in_time and is_current(event, quote, now):
                 if doubt:
                     report(board, journal, price, doubt, bet.edge, now)
                 elif book.can_bet and price.limit > 0:
                     if _is_clearly_better(policy, price):
                         close_alert(board, journal, price, now)
-                        _fire(board, policy, book, journal, price, bet, belief.nu, others)
+                        _fire(board, rules, book, journal, price, bet, belief.nu, others)
                     elif not price.alert_open:
-                        _log_end(board, journal, price, NO_TIME)
+                        _log_end(board, journal, price, now, True)
             price = board.prices[price.next]
         quote = board.quotes[quote.next_on_line]
 
@@ -121,11 +123,11 @@ def _is_clearly_better(policy: Policy, price: Price) -> bool:
 
 @kernel
 def _fire(
-    board: Board, policy: Policy, book: Book, journal: Journal, price: Price, bet: PricedBet, nu: float, others: int
+    board: Board, rules: Rules, book: Book, journal: Journal, price: Price, bet: PricedBet, nu: float, others: int
 ) -> None:
-    event, at_risk = board.events[price.event], board.lines[board.quotes[price.quote].line].at_risk
-    kelly = betting.kelly(bet.chance, betting.after_commission(bet.odds, bet.commission))
-    available = price.limit * (price.value - 1 if price.lay else 1.0) / policy.bankroll
+    policy, event, selection = rules.policy[0], board.events[price.event], board.selections[price.selection]
+    line = board.lines[selection.line]
+    at_risk = line.at_risk
     least = betting.odds_for_edge(policy.min_edge, bet.chance, at_risk, book.commission, _fee_rate(book, price))
 
     row = append_offer(board, journal, journal.alerts, price, event.clock)
@@ -134,22 +136,13 @@ def _fire(
     row.fair_prob, row.nu, row.at_risk, row.commission = bet.fair_prob, nu, at_risk, bet.commission
     row.edge, row.min_price = bet.edge, betting.backing_odds(least, price.lay)
     row.confirmed_ts = price.seen
-    row.stake = min(policy.kelly_fraction * kelly, policy.max_stake, available)
+    row.event_id, row.market, row.subject = event.name, line.key, board.markets[line.market].subject
+    row.line, row.outcome, row.stake_limit = selection.slip_line, selection.outcome, price.limit
+    row.expected_margin, row.expected_total = (
+        expected_of(board, rules, event, SPREADS),
+        expected_of(board, rules, event, TOTALS),
+    )
     remember_alert(board, price, price.value, event.clock, True)
-
-
-@kernel
-def share_event_cap(policy: Policy, journal: Journal, event: Event, first_row: int) -> None:
-    """A step's alerts shrink alike to fit what is left of the event's cap, whatever their order."""
-    rows, wanted = range(first_row, journal.alerts[0].count + 1), 0.0
-    for i in rows:
-        wanted += journal.alerts[i].stake
-    left = max(policy.max_event_stake - event.staked, 0.0)
-    for i in rows:
-        row = journal.alerts[i]
-        row.stake *= left / wanted if wanted > left else 1.0
-        row.amount = row.stake * policy.bankroll
-        event.staked += row.stake
 
 
 @kernel
@@ -165,15 +158,18 @@ def remember_alert(board: Board, price: Price, value: float, ts: int, is_open: b
 @kernel
 def close_alert(board: Board, journal: Journal, price: Price, now: int) -> None:
     if price.alert_open:
-        _log_end(board, journal, price, max(now, price.alerted_at))
+        _log_end(board, journal, price, now, False)
 
 
 @kernel
-def _log_end(board: Board, journal: Journal, price: Price, closed_ts: int) -> None:
-    """With no time, the price's last alert opens again. It is the same opportunity, so nobody is told twice."""
-    remember_alert(board, price, price.alerted_value, price.alerted_at, closed_ts == NO_TIME)
+def _log_end(board: Board, journal: Journal, price: Price, now: int, is_reopened: bool) -> AlertEndRow:
+    """An alert that opens again is the same opportunity, so nobody is told twice."""
+    remember_alert(board, price, price.alerted_value, price.alerted_at, is_reopened)
     row = append_offer(board, journal, journal.alert_ends, price, price.alerted_at)
-    row.price, row.closed_ts, row.lapsed = price.alerted_value, closed_ts, journal.status[0].retiring
+    row.price, row.lapsed, row.is_false = price.alerted_value, journal.status[0].retiring, False
+    row.judged_ts = max(now, price.alerted_at)
+    row.closed_ts = NO_TIME if is_reopened else row.judged_ts
+    return row
 
 
 @kernel

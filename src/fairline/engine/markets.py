@@ -44,7 +44,6 @@ def update(
         adjust_quotes(board, rules, event, market, now)
         market = board.markets[market.next_changed]
 
-    first_alert = journal.alerts[0].count + 1
     market = board.markets[event.changed_markets]
     while market.slot:
         market.changed = market.has_value = False
@@ -54,7 +53,6 @@ def update(
             find_combinations(board, rules, journal, market, now)
         market = board.markets[market.next_changed]
     event.changed_markets = 0
-    detector.share_event_cap(rules.policy[0], journal, event, first_alert)
 
 
 @kernel

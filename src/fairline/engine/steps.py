@@ -207,7 +207,6 @@ def _apply_other(board: Board, names: Table[NameAttributes], journal: Journal, e
         prices.renew(board, journal, price, tick.ts)
     elif tick.action in (Action.OPEN_ALERT, Action.CLOSED_ALERT) and price.slot:
         detector.remember_alert(board, price, tick.price, tick.ts, tick.action == Action.OPEN_ALERT)
-        event.staked += tick.limit
 
 
 @kernel

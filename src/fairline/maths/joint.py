@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fairline.jit.records import Floats
 
-ROUNDS = 60
+ROUNDS = 30
 # A margin and a total are both odd or both even, but curves that were fitted apart need a little room.
 IMPOSSIBLE_SHARE = 1e-3
 
@@ -22,7 +22,7 @@ class Masses(NamedTuple):
 
 
 class GameBet(NamedTuple):
-    results: NDArray[np.int64]  # by margin and total: 1 wins, 0 pushes and -1 loses
+    results: Floats  # by scenario: 1 wins, 0 pushes and -1 loses
     chance: float  # given no push
     at_risk: float
 
@@ -40,9 +40,9 @@ def joint_chances(margin: Masses, total: Masses, home: Masses, away: Masses) -> 
 
 def all_win(joint: Floats, bets: Sequence[GameBet]) -> tuple[float, float]:
     """The chance that all win given no push, and the chance of no push. Each bet alone keeps its own chance."""
-    results = [np.broadcast_to(bet.results, joint.shape) for bet in bets]
+    results = [bet.results for bet in bets]
     joint = joint.copy()
-    for _ in range(ROUNDS // 4):
+    for _ in range(ROUNDS):
         for bet, result in zip(bets, results, strict=True):
             at_risk = bet.at_risk if bet.at_risk < 1 else 1 - joint[result == 0].sum()
             for sign, wanted in ((1, bet.chance * at_risk), (0, 1 - at_risk), (-1, (1 - bet.chance) * at_risk)):

@@ -1,1 +1,1 @@
-"""The fair price of any bet, quoted or not, from the stored posteriors."""
+"""`fairline price`: a bet as the user names it, and what it is worth."""

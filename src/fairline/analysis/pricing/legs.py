@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from fairline.analysis.pricing.stored import Bet, as_bet
 from fairline.config.statistics import TEAM_TOTALS
 from fairline.errors import FairlineError
 from fairline.feeds.parsing import names
 from fairline.feeds.parsing.limits import MAX_HANDICAP
 from fairline.matching.spelling.players import identity
+from fairline.pricing.stored import Bet, as_bet
 
 _SIDES = ("home", "away", "draw", "over", "under", "yes", "no")
 _WITHOUT_LINE = ("h2h", "h2h_3_way", "outrights")

@@ -11,14 +11,14 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.finding import find_next_event
-from fairline.analysis.pricing.game import SIDES_AND_TOTALS, Game
 from fairline.analysis.pricing.legs import Leg, Teams, bet_of
-from fairline.analysis.pricing.stored import Bet, posteriors_at, selections_of
 from fairline.config.settings import Settings
 from fairline.config.statistics import TEAM_TOTALS
 from fairline.errors import FairlineError
 from fairline.maths import betting
 from fairline.maths.odds_formats import Spelling, read_price
+from fairline.pricing.game import SIDES_AND_TOTALS, Game
+from fairline.pricing.stored import Bet, posteriors_at, selections_of
 from fairline.store.runs import latest_run, run_at
 
 MAX_LEGS = 30

@@ -1,11 +1,10 @@
 """A bankroll that takes every graded alert, with Kelly stakes and with level stakes."""
 
 from collections.abc import Callable
-from datetime import timedelta
 
 import polars as pl
 
-GAME_LENGTH = timedelta(hours=4)  # results carry no time, so a bet settles this long after the start
+from fairline.staking.positions import GAME_LENGTH
 
 
 def bankrolls(alerts: pl.DataFrame, start: float) -> pl.DataFrame:

@@ -49,7 +49,6 @@ class Event(Owned):
     has_three_way: bool
     oldest: Slot  # its standing prices are chained in the order that they will expire
     newest: Slot
-    staked: float
     open_alerts: Count
     price_count: Count
     knowledge: Slot

@@ -127,14 +127,23 @@ class AlertRow(OfferRow):
     commission: float
     edge: float
     min_price: float
-    stake: float
-    amount: float
     sources: Count
     confirmed_ts: Time
+    # For its stake:
+    event_id: Name
+    market: Name
+    subject: Name
+    line: float
+    outcome: Name
+    stake_limit: float
+    expected_margin: float
+    expected_total: float
 
 
 class AlertEndRow(OfferRow):
     closed_ts: Time  # none if the alert has opened again
+    judged_ts: Time
+    is_false: bool  # its price still stands, and has no edge
     lapsed: bool  # its event fell silent; more input may yet show that the alert stayed open
 
 

@@ -34,10 +34,6 @@ class Policy:
     min_sources: Count
     better_by: float
     in_play: bool
-    bankroll: float
-    kelly_fraction: float
-    max_stake: float
-    max_event_stake: float
 
 
 class Profile:
@@ -135,7 +131,7 @@ def build_rules(model: Model, settings: Settings) -> Rules:
         for book in books
     ]
     book_weights = [asdict(model.book(sport, market, book)) for sport, market in scopes for book in books]
-    policy = asdict(settings.alerts) | asdict(settings.staking)
+    policy = asdict(settings.alerts)
     policy |= {"devig": METHODS.index(settings.prices.devig), "expiry": settings.prices.expiry_seconds * SECOND}
     policy["stale"] = settings.prices.stale_seconds * SECOND
     return Rules(

@@ -73,7 +73,7 @@ class ClusterInput:
             for shard, output in enumerate(run_shards(replay_shard, has_all_counts=True)):
                 merger.add(shard, output)
                 on_progress("replaying", (shard + 1) / len(shards))
-            merger.finish()
+            merger.finish(settings, model)
         return merger.summary
 
     def _split_by_shard(self, plan: pl.DataFrame) -> dict[int, list[Future]]:

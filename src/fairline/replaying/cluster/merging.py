@@ -2,9 +2,12 @@
 
 import polars as pl
 
+from fairline.config.model import Model
+from fairline.config.settings import Settings
 from fairline.pipeline import Summary
 from fairline.replaying.cluster.shard import ShardOutput
 from fairline.replaying.cluster.tables import FACTORS, Tables, drop_alert_ends, load, stored_rows_of
+from fairline.staking.staker import Staker
 from fairline.store.database import as_table, scalar
 from fairline.store.store import Store
 
@@ -52,7 +55,8 @@ class Merger:
         with as_table(self._connection, "ranks", events.select(id="event_id", rank="seniority")):
             load(self._connection, tables, numbers)
 
-    def finish(self) -> None:
+    def finish(self, settings: Settings, model: Model) -> None:
+        Staker(self._connection, settings, model).size_stored(self._store.last_step)
         # Shards that share a day have each worked out its factors.
         first_rows = f"SELECT min(rowid) FROM {FACTORS} GROUP BY game, day, book"
         self._connection.execute(f"DELETE FROM {FACTORS} WHERE rowid NOT IN ({first_rows})")

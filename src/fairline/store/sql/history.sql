@@ -17,7 +17,7 @@ WITH chosen AS (
            observations AS price, chosen.* EXCLUDE (event_id)
     FROM knowledge_log k LEFT JOIN chosen USING (selection_id) WHERE k.event_id IN (SELECT event_id FROM wanted)
     UNION ALL BY NAME
-    SELECT step, 3 AS turn, ts, ts AS clock, book, lay, price, stake AS "limit",
+    SELECT step, 3 AS turn, ts, ts AS clock, book, lay, price,
            if(closed_ts IS NULL, {Action.OPEN_ALERT}, {Action.CLOSED_ALERT}) AS action, chosen.*
     FROM fired_alerts JOIN chosen USING (selection_id)
     UNION ALL BY NAME

@@ -57,13 +57,15 @@ CREATE TABLE IF NOT EXISTS alert_log (
     sport VARCHAR, home VARCHAR, away VARCHAR, start_time TIMESTAMPTZ, in_play BOOLEAN,
     fair_prob DOUBLE, nu DOUBLE, at_risk DOUBLE, commission DOUBLE, edge DOUBLE, prob_edge DOUBLE,
     min_price DOUBLE, stake DOUBLE, amount DOUBLE, sources SMALLINT,
-    confirmed_ts TIMESTAMPTZ  -- when the price had last been sent
+    confirmed_ts TIMESTAMPTZ,  -- when the price had last been sent
+    stake_reason VARCHAR, feed VARCHAR, stake_limit DOUBLE, expected_margin DOUBLE, expected_total DOUBLE
 );
 
 CREATE TABLE IF NOT EXISTS alert_end_log (
     ts TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE, closed_ts TIMESTAMPTZ,
     lapsed BOOLEAN,  -- it ends only because its event fell silent; undone if the event goes on
-    is_confirmed BOOLEAN DEFAULT false  -- for a lapse: some input has reached `closed_ts`
+    is_confirmed BOOLEAN DEFAULT false,  -- for a lapse: some input has reached `closed_ts`
+    is_false BOOLEAN DEFAULT false  -- its price still stood, and had no edge
 );
 
 -- The sides of each arbitrage and middle. Those of one share `step` and `combination`.

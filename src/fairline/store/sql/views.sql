@@ -36,12 +36,17 @@ CREATE OR REPLACE VIEW closes AS
 SELECT last_prematch AS ts, event_id, market, subject, line, outcome, fair_prob, nu, at_risk, selection_id, in_last_step
 FROM finished_closes JOIN selections USING (selection_id) JOIN finished_events USING (event_id);
 
+-- One bet, at whichever book, price or time, and whether it is on the main line or a ladder.
+CREATE OR REPLACE MACRO opportunity_of(event_id, market, subject, line, outcome, lay) AS
+    left(md5(to_json([event_id, main_market(market), subject, line::VARCHAR, outcome, lay::VARCHAR])), 20);
+
 -- What is known of an alert before its event closes. It is much cheaper to read than `alerts`.
 CREATE OR REPLACE VIEW fired_alerts AS
 SELECT left(md5(to_json([event_id, market, subject, line::VARCHAR, outcome, book, lay::VARCHAR, price::VARCHAR,
                          epoch_us(ts)::VARCHAR])), 20) AS alert_id,
        a.*, s.* EXCLUDE (selection_id), if(lay, 'lay', 'back') AS side,
-       beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi, c.closed_ts
+       beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi, c.closed_ts,
+       opportunity_of(event_id, market, subject, line, outcome, lay) AS opportunity_id
 FROM alert_log a
 JOIN selections s USING (selection_id)
 LEFT JOIN (FROM alert_end_log WHERE is_confirmed OR NOT lapsed) c USING (ts, selection_id, book, lay, price);
@@ -77,7 +82,7 @@ SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, l
        CASE WHEN is_void THEN 'void' WHEN won = 1 THEN 'win' WHEN won = 0.5 THEN 'half_win' WHEN won = 0 THEN 'push'
             WHEN won = -0.5 THEN 'half_loss' WHEN won = -1 THEN 'loss' END AS result,
        CASE WHEN is_void THEN 0 WHEN won > 0 THEN won * winnings ELSE won * losses END AS profit,
-       no_clv_reason, confirmed_ts, amount, commission, at_risk, sources, in_play, step, selection_id
+       no_clv_reason, opportunity_id, stake_reason, confirmed_ts, amount, commission, at_risk, sources, in_play, step, selection_id
 FROM joined;
 
 CREATE OR REPLACE VIEW learned_weights AS

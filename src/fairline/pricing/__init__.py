@@ -1,0 +1,1 @@
+"""Reads any bet on an event, or several together, off its beliefs."""

@@ -1,0 +1,1 @@
+"""Sizes each alert's stake by what is already held."""

@@ -1,0 +1,96 @@
+"""Gives new alerts their stakes, in the order that they fired."""
+
+import polars as pl
+from duckdb import DuckDBPyConnection as Connection
+
+from fairline.config.model import Model
+from fairline.config.settings import Settings
+from fairline.engine.engine import Changes
+from fairline.staking.positions import Positions, Row, alert_key, position_of
+from fairline.staking.sizing import advise
+from fairline.store.database import as_table, fetch, scalar
+
+_ADVICE = pl.Schema({"stake": pl.Float64(), "amount": pl.Float64(), "stake_reason": pl.String()})
+# Once the user has placed or skipped one of an opportunity's alerts, their word replaces the advice so far.
+_ADVISED = """
+    WITH answered AS (
+        SELECT opportunity_id, ts AS answered_ts FROM fired_alerts SEMI JOIN skipped_alerts USING (alert_id)
+        UNION ALL
+        SELECT opportunity_of(event_id, b.market, b.subject, b.line, b.outcome, b.side = 'lay'), b.ts FROM placed_bets b
+    )
+    FROM (FROM fired_alerts WHERE stake > 0 AND step <= $1) a
+    WHERE NOT EXISTS (FROM answered w WHERE w.opportunity_id = a.opportunity_id AND answered_ts >= a.ts)"""
+_RECORDED = """
+    SELECT b.*, side = 'lay' AS lay, home, away, start_time, amount / $1 AS stake, 1 / price AS fair_prob,
+           0.0 AS commission, NULL::BIGINT AS selection_id
+    FROM placed_bets b JOIN events USING (event_id)
+    WHERE coalesce(start_time, b.ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
+_FALSE = "SELECT *, closed_ts AS judged_ts FROM alert_end_log WHERE is_false"
+_LEDGER_SIZE = "SELECT count(*) FROM ledger_log"
+_GRADING_SIZE = "SELECT (SELECT count(*) FROM results) + (SELECT count(*) FROM settlement_log)"
+_UNSIZED = """
+    SELECT a.*, coalesce(seniority, 0) AS seniority FROM fired_alerts a LEFT JOIN listings ON source_id = a.event_id
+    WHERE step > ? ORDER BY a.ts, seniority, step"""
+_RESIZE = """
+    UPDATE alert_log a SET stake = i.stake, amount = i.amount, stake_reason = i.stake_reason FROM incoming i
+    WHERE (a.step, a.selection_id, a.book, a.lay) = (i.step, i.selection_id, i.book, i.lay)"""
+
+
+class Staker:
+    """It keeps what is held in memory, and reads it again when the user's ledger changes."""
+
+    def __init__(self, connection: Connection, settings: Settings, model: Model) -> None:
+        self._connection, self._settings, self._model = connection, settings, model
+        self._positions, self._bankroll = Positions(), settings.staking.bankroll
+        self._loaded: tuple[int, int] | None = None
+
+    def size(self, changes: Changes) -> Changes:
+        """Call it before the changes are stored, and after all earlier ones are."""
+        if "alerts" in changes:
+            self._refresh(changes["alerts"])
+        if "alert_ends" in changes and self._loaded:
+            ends = changes["alert_ends"]
+            self._note_verdicts(ends.filter(ends["is_false"] | ends["closed_ts"].is_null()))
+        return changes | {"alerts": self._sized(changes["alerts"])} if "alerts" in changes else changes
+
+    def size_stored(self, after_step: int) -> None:
+        """For alerts that were raised apart, as on a cluster, and so knew nothing of each other's stakes."""
+        if len(alerts := fetch(self._connection, _UNSIZED, after_step)):
+            self._refresh(alerts)
+            with as_table(self._connection, "incoming", self._sized(alerts)):
+                self._connection.execute(_RESIZE)
+
+    def _sized(self, alerts: pl.DataFrame) -> pl.DataFrame:
+        rows = alerts.to_dicts()
+        step_order = {step: order for order, step in enumerate(dict.fromkeys(row["step"] for row in rows))}
+        advice = {}
+        for place, row in sorted(enumerate(rows), key=lambda pair: (step_order[pair[1]["step"]], _priority(pair[1]))):
+            advice[place] = advise(row, self._positions, self._bankroll, self._settings, self._model)
+            if self._settings.staking.holds_advised:
+                self._positions.add(position_of(row)._replace(stake=advice[place].stake))
+        return alerts.with_columns(pl.DataFrame([advice[place] for place in range(len(rows))], _ADVICE, orient="row"))
+
+    def _refresh(self, alerts: pl.DataFrame) -> None:
+        connection, staking = self._connection, self._settings.staking
+        sizes = scalar(connection, _LEDGER_SIZE), scalar(connection, _GRADING_SIZE) if staking.follows_profit else 0
+        if sizes == self._loaded:
+            return
+        self._loaded = sizes
+        if staking.follows_profit:
+            profit = scalar(connection, "SELECT coalesce(sum(profit), 0) FROM bets")
+            self._bankroll = max(staking.bankroll + profit, 0.01)
+        held = [fetch(connection, _RECORDED, self._bankroll, alerts["ts"].min())]
+        if staking.holds_advised:
+            held.append(fetch(connection, _ADVISED, alerts["step"].to_numpy().min().item() - 1))
+        self._positions = Positions(position_of(row) for rows in held for row in rows.iter_rows(named=True))
+        self._note_verdicts(fetch(connection, _FALSE))
+
+    def _note_verdicts(self, ends: pl.DataFrame) -> None:
+        for end in ends.iter_rows(named=True):
+            self._positions.note_verdict(alert_key(end), end["judged_ts"], end["is_false"])
+
+
+def _priority(alert: Row) -> tuple[object, ...]:
+    """Within a step, the bet that would grow the bankroll most goes first, and so each bet's best price does."""
+    growth = round(alert["edge"] ** 2 / position_of(alert).winnings, 12)
+    return -growth, *(str(alert[name]) for name in ("event_id", "book", "market", "subject", "outcome", "line"))
