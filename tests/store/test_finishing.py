@@ -58,8 +58,8 @@ def test_a_line_that_the_books_left_closes_at_the_closing_belief(scene):
 
 def test_a_line_that_cannot_be_priced_from_the_closing_belief_has_no_close(scene):
     for minute, line in ((70, 20.5), (118, 24.5)):
-        scene.quote(minute, FIELD, "player_points", line, {"subject": "A. Player"}, over=1.91, under=1.91)
-    scene.quote(118, FIELD, "player_points", 20.5, {"subject": "A. Player"}, over=None, under=None).replay()
+        scene.quote(minute, FIELD, "player_smiles", line, {"subject": "A. Player"}, over=1.91, under=1.91)
+    scene.quote(118, FIELD, "player_smiles", 20.5, {"subject": "A. Player"}, over=None, under=None).replay()
     assert scene.sql("SELECT DISTINCT line FROM closes") == [(24.5,)]
 
 

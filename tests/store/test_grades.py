@@ -150,10 +150,11 @@ def test_statistics_grade_props(scene):
     scene.replay(table(scene, "event_id,subject,market,value", *rows))
     found = grades(scene, "concat(subject, market, line)")
     assert {case: found[f"{case[0]}{case[1]}{case[2] or ''}"] for case in cases} == cases
-    assert scene.alerts("outcome, result") == [("under", "loss")]
+    soft = "SELECT outcome, result FROM alerts WHERE book = 'soft'"
+    assert scene.sql(soft) == [("under", "loss")]
 
     scene.replay(table(scene, "id,status", "g1,Live"))
-    assert scene.alerts("result") == [(None,)]
+    assert scene.sql(soft) == [("under", None)]
 
 
 def race(scene):

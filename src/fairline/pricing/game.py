@@ -105,10 +105,11 @@ class Game:
         teams = {"home": (totals + margins) // 2, "away": (totals - margins) // 2}
         scored = (teams.get(bet.subject or "", totals if bet.family == "totals" else margins) for bet in bets)
         won = np.array([self._won(bet, scores) for bet, scores in zip(bets, scored, strict=True)])
+        # Scores that settle every bet alike are one scenario.
         _, firsts, kinds = np.unique(
             np.sqrt(np.arange(len(bets)) + math.pi) @ won, return_index=True, return_inverse=True
         )
-        return np.bincount(kinds, chances), won[:, firsts]  # scores that settle every bet alike are one scenario
+        return np.bincount(kinds, chances).astype(float), won[:, firsts]
 
     def _won(self, bet: Bet, scores: NDArray[np.int64]) -> Floats:
         ahead = (scores - bet.cut) * (1 if bet.is_first_side else -1)

@@ -15,8 +15,7 @@ _OPPOSITES = {"home": "away", "away": "home", "yes": "no", "no": "yes"}
 def scenarios(game: Game, new: Position, at_risk: float, held: Sequence[Position]) -> tuple[Floats, Floats, Floats]:
     """By scenario: its chance, the held bets' profit, and the new bet's on a unit. Independent bets are left out."""
     positions = [new, *(each for each in held if game.are_related(new.bet, each.bet))]
-    bets = [each.bet for each in positions]
-    table = game.results_of(bets) if len(set(bets)) > 1 else None
+    table = game.results_of([each.bet for each in positions])
     chances, won = table or _without_a_curve(positions, game.has_draws)
     # The new bet keeps its own chance, which a curve only comes near. A push changes no Kelly stake.
     decided = np.abs(won[0])

@@ -21,10 +21,10 @@ _ADVISED = """
     FROM (FROM fired_alerts WHERE stake > 0 AND step <= $1) a
     WHERE NOT EXISTS (FROM answered w WHERE w.opportunity_id = a.opportunity_id AND answered_ts >= a.ts)"""
 _RECORDED = """
-    SELECT b.*, side = 'lay' AS lay, home, away, start_time, amount / $1 AS stake, 1 / price AS fair_prob,
-           0.0 AS commission, NULL::BIGINT AS selection_id
-    FROM placed_bets b JOIN events USING (event_id)
-    WHERE coalesce(start_time, b.ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
+    SELECT ts, event_id, market, subject, line, outcome, book, side = 'lay' AS lay, price, e.home, e.away, e.start_time,
+           amount / $1 AS stake, 1 / price AS fair_prob, 0.0 AS commission, NULL::BIGINT AS selection_id
+    FROM placed_bets JOIN events e USING (event_id)
+    WHERE coalesce(e.start_time, ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
 _FALSE = "SELECT *, closed_ts AS judged_ts FROM alert_end_log WHERE is_false"
 _LEDGER_SIZE = "SELECT count(*) FROM ledger_log"
 _GRADING_SIZE = "SELECT (SELECT count(*) FROM results) + (SELECT count(*) FROM settlement_log)"

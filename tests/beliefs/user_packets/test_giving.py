@@ -15,7 +15,7 @@ FORECAST = dict(event_id="g1", probabilities=dict(home=0.6, away=0.4), nu=1000)
 
 @pytest.mark.slow
 def test_a_packet_on_a_replayed_event_meets_its_last_prices(scene):
-    scene.quote(5, "alpha", **EVEN).quote(5, CROWD, "spreads", -3.5, **EVEN).replay()
+    scene.quote(5, "alpha", **EVEN).quote(5, "alpha", "spreads", -3.5, **EVEN).replay()
     nu = scene.fair(column="nu")
     given = fairline.add_packet("Owls", "owls", Beta(600, 400), scene.db)
     assert scene.fair() == pytest.approx((nu / 2 + 600) / (nu + 1000))

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.report.staking import GAME_LENGTH
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import MATCHES_SEARCH, Row, among
+from fairline.staking.positions import GAME_LENGTH
 from fairline.store.database import fetch
 
 EVENTS = 20

@@ -76,7 +76,8 @@ def review_jump(board: Board, rules: Rules, journal: Journal, market: Market, so
 @kernel
 def _kind_of_slip(rules: Rules, market: Market, quote: Quote, before: float, position: float) -> int:
     tolerance, is_margin = SWAP_TOLERANCE * abs(position - before), market.kind in (MONEYLINE, SPREADS)
-    if (is_margin or math.isnan(quote.cut)) and abs(position + before) < tolerance:
+    is_reversed = math.isnan(quote.cut) or (is_margin and quote.cut * before <= 0)  # a line would change its sign
+    if is_reversed and abs(position + before) < tolerance:
         return SWAPPED
     shown = position
     if not math.isnan(quote.cut):  # the prices may be swapped and the line not
