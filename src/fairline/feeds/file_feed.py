@@ -16,6 +16,7 @@ from fairline.feeds.live.adapter import Feed, Link, Parser, RefusedError
 from fairline.feeds.live.decoder import combined
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing.limits import FIRST_YEAR, LAST_YEAR
 from fairline.feeds.playback import play
 from fairline.ticks import NAME, TIME, Action, Batch
 
@@ -49,6 +50,9 @@ class FileFeed(Feed, frozen=True, kw_only=True):
     paths: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     speed: Annotated[float, msgspec.Meta(gt=0)] = 1.0
     columns: dict[str, str] = msgspec.field(default_factory=dict)
+    book: str | None = None
+    sport: str | None = None
+    year: Annotated[int, msgspec.Meta(ge=FIRST_YEAR, lt=LAST_YEAR)] | None = None
     silence_seconds: Seconds | None = None
 
     parser = RowParser
@@ -62,7 +66,14 @@ class FileFeed(Feed, frozen=True, kw_only=True):
         return [name if is_url(name) else self.path(name) for name in self.paths]
 
     async def listen(self, link: Link) -> None:
-        options = ReadOptions(self.columns, self.timezone, price_format=self.price_format)
+        options = ReadOptions(
+            self.columns,
+            self.timezone,
+            price_format=self.price_format,
+            book=self.book,
+            sport=self.sport,
+            year=self.year,
+        )
         try:
             with await asyncio.to_thread(open_files, self._inputs(), options) as files:
                 link.connected()

@@ -8,10 +8,10 @@ from typing import Any
 
 from fairline.errors import FairlineError
 from fairline.feeds.betfair.archives import is_archive, read_archive
-from fairline.feeds.betfair.processes import ProcessPool
 from fairline.feeds.betfair.streams import is_stream, read_stream
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.files.parquet import PARQUET_MAGIC
+from fairline.feeds.files.processes import ProcessPool
 from fairline.feeds.files.table import has_known_header
 from fairline.feeds.files.workbook import is_workbook, open_sheets
 from fairline.feeds.odds_api.files import is_replies

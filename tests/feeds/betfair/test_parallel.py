@@ -8,7 +8,7 @@ import pytest
 
 from exchange import archive, change, definition, lines, message, offers
 from fairline.feeds.betfair import parallel
-from fairline.feeds.betfair.processes import ProcessPool
+from fairline.feeds.files.processes import ProcessPool
 from fairline.feeds.inputs import open_files
 from fairline.feeds.live.decoder import combined
 

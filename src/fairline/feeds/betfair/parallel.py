@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from fairline.errors import FairlineError
-from fairline.feeds.betfair.processes import ProcessPool
 from fairline.feeds.betfair.streams import is_stream, read_stream
 from fairline.feeds.files.input_file import InputFile
+from fairline.feeds.files.processes import ProcessPool
 from fairline.feeds.options import ReadOptions
 from fairline.ticks import Batch
 

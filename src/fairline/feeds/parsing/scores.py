@@ -83,11 +83,6 @@ def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
     )
 
 
-def final_scores(raw: pl.DataFrame, reject: OnReject) -> pl.DataFrame:
-    """For a source that lists only finished games."""
-    return results_of(raw, reject).results
-
-
 def _event_id(row: Mapping[str, str | None]) -> str:
     try:
         if event_id := names.name(row["event_id"] or ""):
