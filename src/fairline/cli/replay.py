@@ -12,6 +12,7 @@ from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
+    from fairline.beliefs.user_packets.sheets import MatchedSheets
     from fairline.pipeline import Summary
 
 _LISTED_IDS = 5
@@ -57,11 +58,32 @@ def replay(
         _sweep(files, settings, reading, replace, sweeps, workers, address)
         return
     with progress_bar() as on_progress, open_runner(workers, address, speed) as runner:
-        from fairline.daemon.replays import replay_files  # slow, so do it while the workers start
+        # These are slow to import, so do it while the workers start.
+        from fairline.beliefs.user_packets.sheets import matching_sheets
+        from fairline.daemon.replays import replay_files
 
-        summary = replay_files(runner, files, settings, reading, on_progress, replace=replace)
-    echo_summary(summary)
-    _fail_if_all_rejected(summary, "")
+        with matching_sheets(files, settings, reading, replace) as sheets:
+            paths = sheets.paths
+            summary = replay_files(runner, paths, settings, reading, on_progress, replace=replace) if paths else None
+    if summary:
+        echo_summary(summary)
+    _echo_sheets(sheets)
+    if summary:
+        _fail_if_all_rejected(summary, "")
+    elif not sheets.matched:
+        raise click.ClickException("no forecast matched an event")
+
+
+def _echo_sheets(sheets: MatchedSheets) -> None:
+    if sheets.matched or sheets.unmatched:
+        click.echo(f"forecasts   {sheets.matched:,} rows matched, {len(sheets.unmatched):,} left out")
+    for row in sheets.unmatched:
+        click.echo(plain(f"  {row}"))
+    if sheets.backdated:
+        click.echo(
+            f"no time     {sheets.backdated:,} of them are on past games, and count only from the last pre-match "
+            "prices. To test them on earlier prices, add a ts column that says when each was made"
+        )
 
 
 def _sweep(

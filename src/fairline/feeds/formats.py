@@ -20,7 +20,7 @@ from fairline.feeds.options import ReadOptions
 from fairline.feeds.packets.files import is_packets, read_packets
 from fairline.feeds.parsing.json_text import TOO_DEEP, is_json, json_keys, too_deep
 from fairline.feeds.rejects import excerpt
-from fairline.feeds.tables import results, tick_files
+from fairline.feeds.tables import forecasts, results, tick_files
 from fairline.ticks import Batch
 
 Recogniser = Callable[[InputFile, ReadOptions], bool]
@@ -51,6 +51,8 @@ def recognise(file: InputFile, options: ReadOptions) -> Reader | None:
         return read_stream
     if cause := _diagnose(file):
         raise FairlineError(cause)
+    if forecasts.is_forecast_sheet(file, options):
+        raise FairlineError("it has forecasts by team. Give it to `fairline replay` as a local .csv or .xlsx file")
     return next((reader for matches, reader in FORMATS if matches(file, options)), tick_files.read_csv)
 
 

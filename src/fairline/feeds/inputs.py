@@ -25,6 +25,7 @@ from fairline.feeds.parsing.scores import RESULT_FIELDS
 from fairline.feeds.parsing.times import check_timezone
 from fairline.feeds.rejects import reject_frame
 from fairline.feeds.reshaping.headers import names_a_bet
+from fairline.feeds.tables.forecasts import FORECAST_FIELDS
 from fairline.ticks import RESULTS, SETTLEMENTS, Batch
 
 _LOG = logging.getLogger("fairline")
@@ -141,7 +142,7 @@ def result_batches(results: pl.DataFrame, settlements: pl.DataFrame) -> Iterator
 
 def check_options(options: ReadOptions) -> None:
     others = {field: header for field, header in options.columns.items() if not names_a_bet(field)}
-    check_fields(others, TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS | GAME_FIELDS | TEAM_FIELDS)
+    check_fields(others, TICK_FIELDS | DATE_FIELDS | RESULT_FIELDS | GAME_FIELDS | TEAM_FIELDS | FORECAST_FIELDS)
     if options.timezone:
         check_timezone(options.timezone)
 

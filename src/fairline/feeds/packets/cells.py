@@ -83,20 +83,30 @@ def _by_outcome(fields: Row) -> Iterator[Row]:
 def typed_rows(cells: pl.DataFrame, dialect: Dialect) -> Iterator[Row]:
     """Raises FairlineError if the source as a whole is ambiguous."""
     cells = cells.with_columns(pl.lit(None, kind).alias(field) for field, kind in CELLS.items() if field not in cells)
-    digits = {field: cells[field].str.strip_chars().str.strip_suffix("%") for field in _NUMBERS}
-    learn_decimal_marks(digits.values(), dialect)
     parsed = {field: translate(cells[field], rule, pl.String()) for field, rule in _NAME_RULES.items()}
     parsed |= {field: translate(cells[field], _optional_key, pl.String()) for field in _KEYS}
     parsed["market"] = translate(cells["market"], _optional_market, pl.String())
-    parsed |= {field: _numbers(cells[field], digits[field], dialect) for field in _NUMBERS}
+    parsed |= parse_amounts(cells, _NUMBERS, dialect)
     parsed["ts"] = parse_times(cells["ts"], dialect)
+    return with_faults(cells, parsed).with_columns(cells["whole"]).iter_rows(named=True)
+
+
+def parse_amounts(cells: pl.DataFrame, fields: Sequence[str], dialect: Dialect) -> dict[str, ParsedColumn]:
+    """Numbers, any of which may be a percentage."""
+    digits = {field: cells[field].str.strip_chars().str.strip_suffix("%") for field in fields}
+    learn_decimal_marks(digits.values(), dialect)
+    return {field: _numbers(cells[field], digits[field], dialect) for field in fields}
+
+
+def with_faults(cells: pl.DataFrame, parsed: Mapping[str, ParsedColumn]) -> pl.DataFrame:
+    """The parsed columns, with each row's number and its first fault."""
     faults = [
         pl.when(bad).then(pl.format(f"{field} '{{}}' cannot be read", pl.col(field).str.slice(0, 60)))
         for field, (_, bad) in parsed.items()
         if bad is not None
     ]
     typed = {field: pl.lit(values) for field, (values, _) in parsed.items()}
-    return cells.select("row", "whole", fault=pl.coalesce("fault", *faults), **typed).iter_rows(named=True)
+    return cells.select("row", fault=pl.coalesce("fault", *faults), **typed)
 
 
 def _optional_key(text: str) -> str | None:

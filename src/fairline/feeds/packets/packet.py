@@ -123,7 +123,8 @@ def _check_line(market: str, line: float | None) -> None:
 
 
 def _counts(rows: Sequence[Row], head: Row) -> dict[str, float]:
-    if head["kind"] == "estimate":
+    # As it is stored, and handed to a daemon, an estimate is a line with counts.
+    if head["kind"] == "estimate" and (head["line"] is None or head["count"] is None):
         if not head["sigma"] or head["line"] is None:
             raise FairlineError("an estimate needs a margin, a total or an expected score, and its sigma")
         return dict.fromkeys(
