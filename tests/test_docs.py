@@ -73,6 +73,8 @@ def files(tmp_path_factory):
     twins = Scene(folder).quote(0, "alpha", home=1.9, away=1.9)
     twins.quote(1, "alpha", extra={"event_id": "twin"}, home=1.9, away=1.9)
     fairline.replay([ROOT / "fixtures", twins.write()], folder / "old.duckdb")
+    game = "SELECT start_time, away, home, 0.6 AS home_win_prob FROM events WHERE event_id = 'demo-1'"
+    fairline.sql(game, folder / "old.duckdb").write_csv(folder / "forecasts.csv")
     return folder
 
 

@@ -3,9 +3,11 @@
 import math
 import os
 import re
+from datetime import time
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct, field
 
@@ -18,7 +20,9 @@ from fairline.maths.devig import Method
 Share = Annotated[float, Meta(ge=0, le=1)]
 Price = Annotated[float, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
+PriceFormat = Literal["both", "decimal", "american", "fractional"]
 
+_NEVER = "00:00-00:00"
 DECISIVE_SECTIONS = ("alerts", "staking", "books", "prices", "matching")  # with the model, they decide the result
 
 
@@ -127,6 +131,32 @@ class Notify(Section, frozen=True):
     min_edge: Annotated[float, Meta(ge=0, le=1)] = 0.0  # to hear of fewer alerts than are stored
     feeds: bool = True  # say when a feed dies and when it recovers
     feed_grace_seconds: Annotated[float, Meta(ge=0, le=86400)] = 10.0  # a shorter outage is not news
+    timezone: str = "UTC"
+    price_format: PriceFormat = "both"
+    game_name: Literal["home v away", "away at home"] = "home v away"
+    follow_up: bool = False  # say when a price that was sent has gone
+    # Empty means all:
+    sports: tuple[str, ...] = ()
+    markets: tuple[str, ...] = ()
+    books: tuple[str, ...] = ()
+    quiet_hours: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{self.timezone!r} is not a time zone such as UTC or Europe/London") from None
+        self.quiet_span()
+
+    def quiet_span(self) -> tuple[time, time]:
+        """When the quiet hours begin and end. With none, the two are the same."""
+        try:
+            first, last = (
+                time.fromisoformat(each.strip().zfill(5)) for each in (self.quiet_hours or _NEVER).split("-")
+            )
+        except ValueError:
+            raise ValueError(f'quiet_hours must be written as "23:00-07:00", not {self.quiet_hours!r}') from None
+        return first.replace(tzinfo=None), last.replace(tzinfo=None)
 
 
 class Settings(Section, frozen=True):
@@ -165,7 +195,7 @@ def load_settings(config: str | Path | None = None, **overrides: Any) -> Setting
 def _check_book_names(settings: Settings, origin: object) -> None:
     """A misspelt book would never alert. Settings stored with a run are not checked, so that they always load."""
     own = _keys((*settings.books.own_keys, *settings.feeds))
-    for name in chain(settings.books.written(), *settings.matching.regulation_time.values()):
+    for name in chain(settings.books.written(), settings.notify.books, *settings.matching.regulation_time.values()):
         if own.isdisjoint(keys_meant_by(name)) and (key := misspelt_key(name)):
             raise FairlineError(
                 f"{origin}: unknown book {name!r}; did you mean `{key}`? "

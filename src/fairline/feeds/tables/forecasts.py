@@ -75,7 +75,7 @@ def read_forecast_sheet(file: InputFile, options: ReadOptions) -> list[Row] | No
     parsed |= parse_amounts(cells, (*_FORECASTS, *_ERRORS), dialect)
     in_some_zone = replace(dialect, options=replace(options, timezone=options.timezone or "UTC"))
     parsed |= {"date": parse_times(cells["date"], in_some_zone), "ts": parse_times(cells["ts"], dialect)}
-    return list(with_faults(cells, parsed).iter_rows(named=True))
+    return with_faults(cells, parsed).fill_nan(None).to_dicts()
 
 
 def _table(file: InputFile, options: ReadOptions) -> Table:
