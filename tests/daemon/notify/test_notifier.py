@@ -14,7 +14,9 @@ from click.testing import CliRunner
 from fairline import FairlineError
 from fairline.cli import main
 from fairline.config.settings import Notify
+from fairline.daemon.notify.choosing import is_quiet, set_muted
 from fairline.daemon.notify.notifier import notifying
+from fairline.daemon.notify.outbox import Outbox
 from fairline.daemon.notify.targets import configured_targets
 from whole_database import new_database
 
@@ -62,17 +64,31 @@ async def inbox(monkeypatch):
 @pytest.fixture
 def store(tmp_path):
     with new_database(tmp_path / "odds.duckdb") as connection:
-        connection.execute("INSERT INTO selections VALUES (1, 'g1', 'h2h', NULL, NULL, 'home')")
         yield connection
 
 
-def fire(store, book, age=0, edge=0.05, starts_in=3600):
+def fire(
+    store,
+    book,
+    age=0,
+    edge=0.05,
+    starts_in=3600,
+    event=None,
+    stake=0.01,
+    price=2.1,
+    sport="basketball_nba",
+    market="h2h",
+):
+    """Without `event`, the alert is an opportunity of its own."""
     now = datetime.now(UTC)
+    [(selection,)] = store.execute("SELECT count(*) + 1 FROM selections").fetchall()
+    store.execute("INSERT INTO selections VALUES (?, ?, ?, NULL, NULL, 'home')", [selection, event or book, market])
     store.execute(
-        """INSERT INTO alert_log BY NAME SELECT ? AS ts, ? AS book, ? AS edge, ? AS start_time, 1 AS selection_id,
-           false AS lay, 2.1 AS price, '@everyone' AS home, 'Foxes' AS away, false AS in_play, 0.5 AS fair_prob,
-           900 AS nu, 0.9 AS prob_edge, 2.04 AS min_price, 0.01 AS stake, 10 AS amount, ts AS confirmed_ts""",
-        [now - timedelta(seconds=age), book, edge, now + timedelta(seconds=starts_in)],
+        """INSERT INTO alert_log BY NAME SELECT ? AS ts, ? AS book, ? AS edge, ? AS start_time, ? AS selection_id,
+           ? AS sport, false AS lay, ? AS price, '@everyone' AS home, 'Foxes' AS away, false AS in_play,
+           900 AS nu, 0.9 AS prob_edge, 2.04 AS min_price, ? AS stake, 1000 * stake AS amount,
+           0.5 AS fair_prob, ts AS confirmed_ts""",
+        [now - timedelta(seconds=age), book, edge, now + timedelta(seconds=starts_in), selection, sport, price, stake],
     )
 
 
@@ -99,6 +115,75 @@ async def test_an_alert_is_sent_once_even_across_a_restart(inbox, store):
     assert [(body["id"],)] == store.execute("SELECT alert_id FROM alerts WHERE book = 'first'").fetchall()
     assert (body["type"], body["alert"]["home"], body["alert"]["min_price"]) == ("alert", "@everyone", 2.04)
     assert "@" not in body["text"]
+
+
+def drain(store, for_person=True, **settings):
+    outbox, notices = Outbox(store, f"person {for_person}", Notify(**settings), for_person=for_person), []
+    while notice := outbox.take({}):
+        outbox.mark_sent(notice)
+        notices.append(notice)
+    return notices
+
+
+def books_told(store, **settings):
+    return [notice.details["alert"]["book"] for notice in drain(store, **settings)]
+
+
+def test_an_opportunity_is_one_message_until_it_has_a_new_stake(store):
+    fire(store, "best", edge=0.1, price=2.2, event="g1")
+    fire(store, "next", price=2.15, event="g1", stake=0.005)
+    fire(store, "worst", edge=0.03, event="g1", stake=0)
+    fire(store, "capped", stake=0)
+    [notice] = drain(store)
+    assert [other["book"] for other in notice.details["others"]] == ["next", "worst"]
+    fire(store, "late", event="g1", stake=0)
+    fire(store, "top-up", event="g1", price=2.3)
+    assert books_told(store) == ["top-up"]
+    assert len(drain(store, for_person=False)) == 6
+
+
+async def test_a_follow_up_says_once_that_the_price_has_gone(inbox, store, monkeypatch):
+    monkeypatch.setattr("fairline.daemon.notify.outbox._RECHECK_SECONDS", 0.02)
+    fire(store, "best", edge=0.1, event="g1")
+    fire(store, "next", event="g1", stake=0)
+    async with notifying(Notify(follow_up=True), store):
+        await until(inbox.books)
+        await asyncio.sleep(0.2)
+        close(store, "best")
+        await until(lambda: len(inbox.books()) > 1)
+        close(store, "next")
+        await asyncio.sleep(0.3)
+    assert [body["type"] for body in inbox.got["a"]] == ["alert", "gone"]
+    assert inbox.got["a"][1]["text"].endswith("Still 2.10 (+110) with Next")
+
+
+def test_filters_take_the_usual_names(store):
+    fire(store, "williamhill_us", market="alternate_spreads")
+    fire(store, "betmgm", market="totals")
+    fire(store, "fanduel", market="spreads", sport="soccer_epl")
+    fire(store, "bovada", market="spreads")
+    chosen = dict(sports=("NBA",), markets=("spread",), books=("Caesars", "MGM", "fanduel"))
+    assert books_told(store, **chosen) == ["williamhill_us"]
+
+
+def test_a_muted_event_is_not_sent(store, tmp_path):
+    for book in ("loud", "muted"):
+        fire(store, book)
+    set_muted(tmp_path / "odds.duckdb", "muted", True)
+    assert books_told(store) == ["loud"]
+    set_muted(tmp_path / "odds.duckdb", "muted", False)
+    assert books_told(store) == ["muted"]
+
+
+def test_quiet_hours_are_the_users_own_and_may_span_midnight(store):
+    settings = Notify(quiet_hours="23:00-7:00", timezone="America/New_York")
+    quiet = [hour for hour in range(24) if is_quiet(settings, datetime(2027, 1, 9, hour, tzinfo=UTC))]
+    assert quiet == list(range(4, 12))
+    fire(store, "night")
+    now, hour = datetime.now(UTC), timedelta(hours=1)
+    assert not drain(store, quiet_hours=f"{now - hour:%H:%M}-{now + hour:%H:%M}")
+    with pytest.raises(ValueError, match="23:00-07:00"):
+        Notify(quiet_hours="11pm to 7am")
 
 
 async def test_only_fresh_open_alerts_are_sent(inbox, store):
@@ -180,7 +265,7 @@ async def test_apprise_delivers_and_no_url_reaches_a_log_or_the_database(inbox, 
         inbox.status.clear()
         await until(lambda: inbox.got["apprise"])
     [body] = inbox.got["apprise"]
-    assert body["title"].endswith("everyone (moneyline) at 2.10 (+110) with slow")
+    assert body["title"].endswith("everyone (moneyline) at 2.10 (+110) with Slow")
     assert "Take 2.04 (+104) or higher\nStake 10.00" in body["message"]
     store.close()
     assert SECRET not in "".join(record.getMessage() for record in caplog.records if record.name != "asyncio")

@@ -43,7 +43,7 @@ async def notifying(settings: Notify, store_connection: Connection) -> AsyncIter
     with ExitStack() as cursors:
         senders = []
         for target in await asyncio.to_thread(configured_targets):
-            outbox = Outbox(cursors.enter_context(store_connection.cursor()), target.key, settings)
+            outbox = Outbox(cursors.enter_context(store_connection.cursor()), target.key, settings, for_person=True)
             senders.append(Sender(target, outbox, feeds, settings.per_minute))
         running = asyncio.gather(*(sender.run() for sender in senders))
         try:

@@ -8,24 +8,32 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.analysis.bet_slip import Alert
 from fairline.config.settings import Notify
-from fairline.daemon.notify.messages import Notice, alert_notice, feed_notice
+from fairline.daemon.notify.choosing import is_quiet, is_wanted, muted_events
+from fairline.daemon.notify.messages import Notice, Wording
+from fairline.store.database import scalar
 
-# Every table here is in time order, so the bounds on `ts` let DuckDB skip all but its end.
-_DUE = """
+_ALERTS = """
     SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
-           fair_prob, fair_lo, fair_hi, nu, edge, prob_edge, min_price, stake, amount, in_play, confirmed_ts
-    FROM fired_alerts
-    WHERE ts BETWEEN $now - $age AND $now + $age AND closed_ts IS NULL AND edge >= $min_edge
-      AND (in_play OR start_time IS NULL OR start_time > $now)
-      AND alert_id NOT IN (SELECT notice_id FROM notice_log WHERE target = $target AND ts >= $now - 2 * $age)
-    ORDER BY edge DESC, alert_id LIMIT 20"""
+           fair_prob, fair_lo, fair_hi, nu, edge, prob_edge, min_price, stake, amount, in_play, confirmed_ts,
+           opportunity_id, stake_reason
+    FROM fired_alerts WHERE (in_play OR start_time IS NULL OR start_time > $now) AND """
+# Every table here is in time order, so the bounds on `ts` let DuckDB skip all but its end.
+_DUE = f"""{_ALERTS} ts BETWEEN $now - $age AND $now + $age AND closed_ts IS NULL
+    AND alert_id NOT IN (SELECT notice_id FROM notice_log WHERE target = $target AND ts >= $now - 2 * $age)
+    ORDER BY edge DESC, alert_id"""
+_GONE = f"""{_ALERTS} closed_ts >= $now - $age AND alert_id IN (
+    SELECT notice_id FROM notice_log WHERE target = $target GROUP BY notice_id HAVING bool_and(kind = 'alert'))"""
+_OPEN = f"{_ALERTS} closed_ts IS NULL AND event_id = $event AND opportunity_id = $opportunity ORDER BY ts"
 _FEEDS_REPORTED_DOWN = """
-    SELECT notice_id FROM notice_log WHERE target = ? AND kind <> 'alert'
+    SELECT notice_id FROM notice_log WHERE target = ? AND kind IN ('feed_down', 'feed_up')
     GROUP BY notice_id HAVING arg_max(kind, rowid) = 'feed_down'"""
+_RECHECK_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -36,10 +44,14 @@ class FeedState:
 
 
 class Outbox:
-    """Use it from one thread at a time."""
+    """Use it from one thread at a time. A person gets one message for each stake; a program gets every alert."""
 
-    def __init__(self, cursor: Connection, target_key: str, settings: Notify) -> None:
-        self._cursor, self._key, self._settings = cursor, target_key, settings
+    def __init__(self, cursor: Connection, target_key: str, settings: Notify, *, for_person: bool = False) -> None:
+        self._cursor, self._key, self._settings, self._for_person = cursor, target_key, settings, for_person
+        self._wording = Wording(settings)
+        self._db = Path(scalar(cursor, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"))
+        # Nothing announces that an alert has closed, or that the quiet hours are over.
+        self.recheck_seconds = _RECHECK_SECONDS if settings.follow_up or settings.quiet_hours else None
         # None: an earlier run reported it down. It may have recovered since, so either state is sent.
         self._last_sent_is_up: dict[str, bool | None] = {
             name: None for (name,) in cursor.execute(_FEEDS_REPORTED_DOWN, [target_key]).fetchall()
@@ -47,30 +59,69 @@ class Outbox:
         self._attempts: Counter[str] = Counter()
 
     def take(self, feeds: Mapping[str, FeedState]) -> Notice | None:
-        """Feeds first, then the largest edge; but a notice that keeps failing does not block the others."""
-        now = datetime.now(UTC)
-        due = [*self._feed_notices(feeds, now), *self._alerts(now)]
-        self._attempts = Counter({notice.id: self._attempts[notice.id] for notice in due})
-        if notice := min(due, key=lambda notice: self._attempts[notice.id], default=None):
-            self._attempts[notice.id] += 1
-        return notice
+        """Feeds first, then the largest edge, then follow-ups; but one that keeps failing does not block the others."""
+        if is_quiet(self._settings, now := datetime.now(UTC)):
+            return None
+        of_feeds, stakes, gone = self._feed_notices(feeds, now), self._stakes(now), self._gone(now)
+        self._attempts = Counter({id: self._attempts[id] for id in (*of_feeds, *stakes, *gone)})
+        if not self._attempts:
+            return None
+        id = min(self._attempts, key=self._attempts.__getitem__)
+        self._attempts[id] += 1
+        if id in stakes:
+            others = self._elsewhere(stakes[id], now) if self._for_person else []
+            return self._wording.alert(stakes[id], others, now)
+        return of_feeds.get(id) or gone[id]
 
     def mark_sent(self, notice: Notice) -> None:
-        subject = notice.id if notice.kind == "alert" else notice.details["feed"]["name"]
-        self._cursor.execute("INSERT INTO notice_log VALUES (now(), ?, ?, ?)", [self._key, subject, notice.kind])
-        if notice.kind != "alert":
-            self._last_sent_is_up[subject] = notice.kind == "feed_up"
+        self._cursor.executemany(
+            "INSERT INTO notice_log VALUES (now(), ?, ?, ?)", [(self._key, *each) for each in notice.tells.items()]
+        )
+        if "feed" in notice.details:
+            self._last_sent_is_up[notice.details["feed"]["name"]] = notice.kind == "feed_up"
 
-    def _feed_notices(self, feeds: Mapping[str, FeedState], now: datetime) -> list[Notice]:
+    def _feed_notices(self, feeds: Mapping[str, FeedState], now: datetime) -> dict[str, Notice]:
         grace = timedelta(seconds=self._settings.feed_grace_seconds)
-        return [
-            feed_notice(name, feed.is_up, feed.detail, feed.since)
+        notices = (
+            self._wording.feed(name, feed.is_up, feed.detail, feed.since)
             for name, feed in feeds.items()
             if feed.is_up != self._last_sent_is_up.get(name, True) and (feed.is_up or now - feed.since >= grace)
-        ]
+        )
+        return {notice.id: notice for notice in notices}
 
-    def _alerts(self, now: datetime) -> list[Notice]:
-        age = timedelta(seconds=self._settings.max_age_seconds)
-        self._cursor.execute(_DUE, {"now": now, "age": age, "min_edge": self._settings.min_edge, "target": self._key})
-        names = [column[0] for column in self._cursor.description]
-        return [alert_notice(dict(zip(names, row, strict=True)), now) for row in self._cursor.fetchall()]
+    def _stakes(self, now: datetime) -> dict[str, list[Alert]]:
+        """The alerts of each message, best first, under the id of that one. A book's limit can split a stake."""
+        messages: dict[str, list[Alert]] = {}
+        for alert in self._wanted(_DUE, now):
+            if alert["stake"] > 0 or not self._for_person:
+                messages.setdefault(alert["opportunity_id" if self._for_person else "alert_id"], []).append(alert)
+        return {alerts[0]["alert_id"]: alerts for alerts in messages.values()}
+
+    def _gone(self, now: datetime) -> dict[str, Notice]:
+        """A price has not gone if a newer alert at the same book has taken its place."""
+        notices = (
+            self._wording.gone(alert, self._elsewhere([alert], now))
+            for alert in (self._wanted(_GONE, now) if self._settings.follow_up else ())
+            if alert["book"] not in self._open(alert, now)
+        )
+        return {notice.id: notice for notice in notices}
+
+    def _elsewhere(self, alerts: list[Alert], now: datetime) -> list[Alert]:
+        """The same bet at the other books, best first."""
+        named = {alert["book"] for alert in alerts}
+        others = [other for book, other in self._open(alerts[0], now).items() if book not in named]
+        return sorted(others, key=lambda other: other["price"], reverse=alerts[0]["side"] == "back")
+
+    def _open(self, alert: Alert, now: datetime) -> dict[str, Alert]:
+        """Each book's latest open alert on the same bet."""
+        rows = self._rows(_OPEN, now=now, event=alert["event_id"], opportunity=alert["opportunity_id"])
+        return {other["book"]: other for other in rows}
+
+    def _wanted(self, query: str, now: datetime) -> list[Alert]:
+        alerts = self._rows(query, now=now, age=timedelta(seconds=self._settings.max_age_seconds), target=self._key)
+        muted = set(muted_events(self._db) if alerts and self._for_person else ())
+        return [alert for alert in alerts if alert["event_id"] not in muted and is_wanted(self._settings, alert)]
+
+    def _rows(self, query: str, **parameters: object) -> list[Alert]:
+        names = [column[0] for column in self._cursor.execute(query, parameters).description]
+        return [dict(zip(names, row, strict=True)) for row in self._cursor.fetchall()]

@@ -61,7 +61,8 @@ class Sender:
             notice = await asyncio.to_thread(self._outbox.take, dict(self._feeds))
             if not notice:
                 await self._pause(_IDLE_SECONDS)
-                await self._wake_up.wait()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wake_up.wait(), self._outbox.recheck_seconds)
                 return
             await self._target.send(notice)
             self._sent_at.append(time.monotonic())
