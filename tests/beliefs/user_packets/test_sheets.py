@@ -63,6 +63,13 @@ def test_a_row_with_a_time_counts_from_then_and_bad_rows_say_why(scene):
     assert scene.sql("SELECT min(ts) FROM fair_prices WHERE nu > books_nu") == [(SUNDAY - timedelta(minutes=80),)]
 
 
+def test_a_sheet_may_have_its_own_headers_and_decimal_commas(scene):
+    priced(scene).replay()
+    options = ("--decimal-mark", "comma", "--column", "home_margin=Mine", "--column", "home=Host")
+    replay(scene.db, "Date;Visitor;Host;Mine\n26.10.2025;Cowboys;Broncos;3,125", *options)
+    assert scene.sql("SELECT line FROM packets WHERE outcome = 'home'") == [(-3.125,)]
+
+
 def test_a_series_needs_the_time_zone(scene):
     for day in (0, 1):
         priced(scene, event_id=f"g{day}", sport="baseball_mlb", home="Mets", away="Cubs", start_time=SUNDAY + day * DAY)

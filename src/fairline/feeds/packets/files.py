@@ -1,6 +1,7 @@
 """Files of packets: CSV, JSON Lines, a JSON array or one object."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
@@ -43,6 +44,8 @@ def read_packets(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
     cells = _cells(file, options)
     if len(cells) > MAX_ROWS:
         raise FairlineError(f"it is over the limit of {MAX_ROWS:,} rows of packets. Split it into several files")
+    if is_json(file.head):  # its 3.125 is never 3,125, whatever decimal mark the tables beside it have
+        options = replace(options, decimal_mark=None)
     packets, faults = parse_packets(cells, Dialect(options, frozenset({"ts"} if says_utc(headers[time]) else ())))
     for line, fault in faults:
         file.reject(line, BAD_PACKET, fault)
