@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import betfair
+import ledger
 import numpy as np
 import polars as pl
 import shapes
@@ -125,6 +126,7 @@ def start_up(scratch, options):
 
 BESIDE_PEERS = {"odds-api": odds_api, "ticks": ticks, "betfair": betfair_messages, "devig": devig, "start": start_up}
 PARTS = BESIDE_PEERS | {"shapes": shapes.growth, "formats": shapes.formats, "wide": wide.against_long}
+PARTS["ledger"] = ledger.commands
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fairline.config.defaults import DEFAULT_DB, QUERY_SECONDS
 from fairline.errors import FairlineError
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from fairline.config.model import Model
     from fairline.config.settings import Settings
     from fairline.feeds.options import ReadOptions
+    from fairline.ledger.changes import Bet
+    from fairline.ledger.importing import Imported
     from fairline.pipeline import Summary
 
 
@@ -199,6 +201,63 @@ def list_packets(event: str | None = None, db: str | Path = DEFAULT_DB, *, with_
 
     with reading(db) as connection:
         return stored_packets(connection, event, with_ended)
+
+
+def add_bet(alert_id: str | None = None, db: str | Path = DEFAULT_DB, **slip: Any) -> Bet:
+    """Record a bet as placed. What is left out is as the alert had it; with no alert, give the `event` and the rest.
+
+    `slip` has any of price, amount, book, event, market, outcome, line, subject, side, at, result and profit.
+    """
+    from fairline.daemon.ledger import change
+    from fairline.ledger.changes import Add
+
+    return cast("Bet", change(db, Add, alert_id=alert_id, **slip | {"at": _as_moment(slip.get("at"))}).bet)
+
+
+def correct_bet(bet_id: str, db: str | Path = DEFAULT_DB, **slip: Any) -> Bet:
+    """Change what `slip` gives, as in `add_bet`."""
+    from fairline.daemon.ledger import change
+    from fairline.ledger.changes import Correct
+
+    return cast("Bet", change(db, Correct, bet_id=bet_id, **slip | {"at": _as_moment(slip.get("at"))}).bet)
+
+
+def remove_bet(bet_id: str, db: str | Path = DEFAULT_DB) -> None:
+    """Given a skipped alert's id, undo the skip."""
+    from fairline.daemon.ledger import change
+    from fairline.ledger.changes import Remove
+
+    change(db, Remove, bet_id=bet_id)
+
+
+def skip_alert(alert_id: str, db: str | Path = DEFAULT_DB) -> None:
+    """Record that you did not bet on it."""
+    from fairline.daemon.ledger import change
+    from fairline.ledger.changes import Skip
+
+    change(db, Skip, alert_id=alert_id)
+
+
+def list_bets(db: str | Path = DEFAULT_DB, *, open_only: bool = False) -> pl.DataFrame:
+    """The recorded bets, oldest first."""
+    from fairline.ledger.listing import bets_query
+
+    return sql(f"{bets_query(open_only)} ORDER BY ts, bet_id", db)
+
+
+def import_bets(path: str | Path, db: str | Path = DEFAULT_DB, *, reading: ReadOptions | None = None) -> Imported:
+    """Add the bets in a sheet or an export. The result counts those `added` and `known`, and lists the `unmatched`."""
+    from fairline.daemon.ledger import import_sheet
+    from fairline.feeds.options import ReadOptions
+
+    return import_sheet(Path(db), str(path), reading or ReadOptions())
+
+
+def export_bets(out: str | Path, db: str | Path = DEFAULT_DB, *, replace: bool = False) -> int:
+    """Write every bet to a CSV file, from which `import_bets` restores them. Returns how many there were."""
+    from fairline.ledger.listing import export
+
+    return export(Path(db), Path(out), replace)
 
 
 def report(db: str | Path = DEFAULT_DB, *, delay: str | timedelta | None = None) -> Report:

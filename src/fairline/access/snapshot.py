@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from duckdb import DuckDBPyConnection as Connection
+
 from fairline.access.copies import private_copy
 from fairline.errors import FairlineError
 from fairline.store.database import open_for_reading, open_for_writing
 from fairline.store.holder import daemon_folder, daemon_pid, refuse_if_daemon_holds
+from fairline.store.ledger import has_ledger
 from fairline.store.privacy import owner_only
 
 
@@ -21,11 +24,21 @@ def write_snapshot(path: Path, out: Path, replace: bool) -> None:
     with private_copy(path, daemon_folder(path) if is_beside else out.parent) as copy:
         with open_for_writing(copy) as connection:
             connection.execute("CHECKPOINT")
+            kept = _entries(connection)
         _check_target(path, out, replace)
+        if out.exists():
+            with open_for_reading(out) as replaced:
+                if _entries(replaced) - kept:
+                    raise FairlineError(f"{out} holds bets that {path} lacks, which would be lost; choose another name")
         try:
             copy.replace(out)
         except OSError as error:
             raise FairlineError(f"{out} cannot be written: {error.strerror}") from None
+
+
+def _entries(connection: Connection) -> set[tuple[object, ...]]:
+    query = "SELECT bet_id, epoch_us(recorded_ts) FROM ledger_log"
+    return set(connection.execute(query).fetchall() if has_ledger(connection) else ())
 
 
 def _check_target(path: Path, out: Path, replace: bool) -> None:

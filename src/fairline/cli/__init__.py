@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from fairline.cli.belief import belief
+from fairline.cli.bets import bets
 from fairline.cli.calibrate import calibrate
 from fairline.cli.completion import completion
 from fairline.cli.demo import demo
@@ -44,6 +45,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         belief,
+        bets,
         calibrate,
         completion,
         demo,

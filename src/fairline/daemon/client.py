@@ -9,12 +9,16 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
-from fairline.daemon.guard import TOKEN_VARIABLE, token_path
 from fairline.errors import FairlineError
 from fairline.store.holder import daemon_address
 
+TOKEN_VARIABLE = "FAIRLINE_TOKEN"
 _SECONDS = 60
 _BUSY_TRIES = 10  # a second apart
+
+
+def token_path(db: str | Path) -> Path:
+    return Path(f"{db}.token")
 
 
 def post(db: Path, route: str, body: bytes) -> dict[str, Any]:
@@ -27,8 +31,10 @@ def post(db: Path, route: str, body: bytes) -> dict[str, Any]:
             if status != 503:
                 break
             time.sleep(1)
-        if "rejects" in reply:
+        if status == 200 or "rejects" in reply:
             return reply
+        if status == 422:
+            raise FairlineError(reply["error"])
         if status != 401:
             raise FairlineError(f"the daemon that holds {db} did not take it: {reply.get('error', status)}")
     raise FairlineError(f"the daemon that holds {db} needs its token. Set {TOKEN_VARIABLE} as it was for the daemon")

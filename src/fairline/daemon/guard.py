@@ -12,10 +12,11 @@ from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
 from fairline.config.settings import Http
+from fairline.daemon.client import TOKEN_VARIABLE
+from fairline.dashboard import bets
 from fairline.errors import FairlineError
 from fairline.feeds.live.secrets import hide
 
-TOKEN_VARIABLE = "FAIRLINE_TOKEN"
 SHORTEST_EXPOSED_TOKEN = 16
 MAY_READ = web.RequestKey("may_read", bool)
 _PUBLIC = re.compile(r"/|/health|/static/.*")
@@ -36,10 +37,6 @@ def token_from_environment(settings: Http) -> str | None:
         raise FairlineError(f"{TOKEN_VARIABLE} needs {SHORTEST_EXPOSED_TOKEN} characters or more beyond loopback")
     # Hiding a short token such as "test" would garble every log line that has the word.
     return hide(token) if len(token) >= 8 else token or None
-
-
-def token_path(db: str | Path) -> Path:
-    return Path(f"{db}.token")
 
 
 def random_token() -> str:
@@ -76,7 +73,9 @@ def guard(settings: Http, token: str) -> Middleware:
         has_token = _has_token(request, token)
         request[MAY_READ] = has_token or not exposed
         is_open = request.method in ("GET", "HEAD") and (request[MAY_READ] or _PUBLIC.fullmatch(request.path))
-        if not (has_token or is_open):
+        # On loopback the dashboard has no token. A browser names the page that posts, and that was checked above.
+        is_own_page = origin and request[MAY_READ] and request.path == bets.ROUTE
+        if not (has_token or is_open or is_own_page):
             return refusal(401, f"send Authorization: Bearer ${TOKEN_VARIABLE}", **{"WWW-Authenticate": "Bearer"})
         return await handler(request)
 

@@ -8,11 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 import duckdb
+import polars as pl
 import structlog
 
+from fairline.daemon.bookkeeper import Bookkeeper
 from fairline.daemon.database_files import DatabaseFiles, descriptors_of
 from fairline.errors import FairlineError
 from fairline.store.database import OLDEST_READER
+from fairline.store.ledger import restore_entries
 from fairline.store.store import Store
 
 _MEGABYTES = 1024  # so that the copy need not spill into a folder that may be gone
@@ -21,18 +24,20 @@ log = structlog.get_logger()
 
 
 @contextmanager
-def watching(store: Store) -> Iterator[DatabaseFiles]:
+def watching(store: Store) -> Iterator[tuple[DatabaseFiles, Bookkeeper]]:
     """However the daemon stops, closing the database then neither loses it nor touches what has taken its place."""
     files = DatabaseFiles(store)
+    bookkeeper = Bookkeeper(files)
     try:
-        yield files
+        yield files, bookkeeper
     finally:
         if fault := files.fault():
             log.error("stopping, to save what was acknowledged", reason=fault)
-            raise FairlineError(f"{fault} while the daemon was running, so it has stopped. {_rescue(store, files)}")
+            advice = _rescue(store, files, bookkeeper.entries)
+            raise FairlineError(f"{fault} while the daemon was running, so it has stopped. {advice}")
 
 
-def _rescue(store: Store, files: DatabaseFiles) -> str:
+def _rescue(store: Store, files: DatabaseFiles, entries: pl.DataFrame) -> str:
     """Returns what the user needs to know."""
     is_intact = files.is_in_place and not files.is_overwritten
     name = f"{files.path.stem}.rescued-{datetime.now(UTC):%Y%m%dT%H%M%SZ}{files.path.suffix}"
@@ -50,9 +55,9 @@ def _rescue(store: Store, files: DatabaseFiles) -> str:
         except (OSError, duckdb.Error):
             saved = _copy(files, Path(gettempdir(), name))
     except (OSError, duckdb.Error) as error:
-        return (
-            f"It could not save what it held ({error}). To rebuild the database, "
-            "run `fairline replay` on its recordings, with a new --db"
+        bets = _save_bets(entries, files.path.with_name(name)) if len(entries) else None
+        return f"It could not save what it held ({error}). To rebuild the database, run `fairline replay` on its " + (
+            f"recordings, with --db {bets}, where your bets are safe" if bets else "recordings, with a new --db"
         )
     finally:
         if not is_intact and descriptors_of(files.log):  # or it would be applied to the next file of that name
@@ -60,6 +65,15 @@ def _rescue(store: Store, files: DatabaseFiles) -> str:
                 files.log.rename(files.log.with_name(f"{name}.old-log"))
     files.log.with_name(f"{name}.old-log").unlink(missing_ok=True)
     return f"All that it acknowledged is in {saved}. To carry on, start it with that file as --db"
+
+
+def _save_bets(entries: pl.DataFrame, out: Path) -> Path | None:
+    """As a database that has nothing else."""
+    for path in (out, Path(gettempdir(), out.name)):
+        with suppress(OSError, duckdb.Error, FairlineError), Store(path) as store:
+            restore_entries(store.connection, entries)
+            return path
+    return None
 
 
 def _copy(files: DatabaseFiles, out: Path) -> Path:

@@ -16,9 +16,11 @@ from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.daemon.alerts import AlertStream, print_alerts
 from fairline.daemon.book_watch import BookWatch
+from fairline.daemon.bookkeeper import Bookkeeper
+from fairline.daemon.client import token_path
 from fairline.daemon.compiling import compile_kernel
 from fairline.daemon.database_files import DatabaseFiles
-from fairline.daemon.guard import saved_token, token_from_environment, token_path
+from fairline.daemon.guard import saved_token, token_from_environment
 from fairline.daemon.intake import Intake
 from fairline.daemon.notify.notifier import Notifier, notifying
 from fairline.daemon.notify.targets import configured_targets
@@ -33,6 +35,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import configured_feeds
+from fairline.ledger.changes import Change, Receipt
 from fairline.matching import inbox
 from fairline.matching.names import NameResolver
 from fairline.store.holder import marked_as_daemon, note_address
@@ -66,11 +69,11 @@ async def run_daemon(settings: Settings) -> None:
             owner_only(),
             Store(Path(settings.db)) as store,
             marked_as_daemon(store.path, settings.min_free_mb),
-            watching(store) as files,
+            watching(store) as (files, bookkeeper),
         ):
             writer = Writer(store, settings, model, feeds, datetime.now(UTC))
             async with notifying(settings.notify, store.connection) as notifier:
-                await Daemon(settings, feeds, writer, files, notifier).run(stop)
+                await Daemon(settings, feeds, writer, files, bookkeeper, notifier).run(stop)
     except* _WRITE_ERRORS as group:
         raise FairlineError(
             f"cannot write {settings.db} or its recordings: {group.exceptions[0]}. All that was acknowledged is "
@@ -81,9 +84,16 @@ async def run_daemon(settings: Settings) -> None:
 
 class Daemon:
     def __init__(
-        self, settings: Settings, feeds: Mapping[str, Feed], writer: Writer, files: DatabaseFiles, notifier: Notifier
+        self,
+        settings: Settings,
+        feeds: Mapping[str, Feed],
+        writer: Writer,
+        files: DatabaseFiles,
+        bookkeeper: Bookkeeper,
+        notifier: Notifier,
     ) -> None:
         self._settings, self._writer, self._files, self._notifier = settings, writer, files, notifier
+        self._bookkeeper = bookkeeper
         self._intake = Intake(writer, settings.min_free_mb, files.check)
         self._alerts = AlertStream(writer.store.connection, settings.notify.max_age_seconds)
         self._feeds = {
@@ -95,7 +105,12 @@ class Daemon:
         self._status = Status(self._feeds, self._intake, writer.pipeline, notifier.senders, self._books)
         store = writer.store
         self._dashboard = Dashboard(
-            Database(store.path, store.connection.cursor, lambda: writer.last_receipt, self._status.health)
+            Database(
+                store.path,
+                store.connection.cursor,
+                lambda: (writer.last_receipt, len(bookkeeper.entries)),
+                self._status.health,
+            )
         )
         self._intake.on_commit += [self._status.committed, self._announce_alerts]
 
@@ -103,7 +118,10 @@ class Daemon:
         http, token_file = self._settings.http, token_path(self._settings.db)
         token = token_from_environment(http) or saved_token(token_file)
         try:
-            async with listening(http, token, self._dashboard, self._status) as address, asyncio.TaskGroup() as tasks:
+            async with (
+                listening(http, token, self._dashboard, self._status, write=self._change_ledger) as address,
+                asyncio.TaskGroup() as tasks,
+            ):
                 log.info("starting", address=address)
                 await compile_kernel(stop)
                 if stop.is_set():
@@ -132,6 +150,11 @@ class Daemon:
         self._writer.close()
         if not self._intake.disk_error:
             self._writer.upkeep(datetime.now(UTC))
+
+    async def _change_ledger(self, change: Change) -> Receipt:
+        receipt = await self._intake.on_writer_thread(self._bookkeeper.apply, change)
+        self._dashboard.hub.look_for_commits()
+        return receipt
 
     async def _warm_up(self) -> None:
         await self._intake.on_writer_thread(self._writer.resume, datetime.now(UTC))

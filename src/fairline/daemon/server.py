@@ -11,6 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from fairline.config.settings import Http
 from fairline.daemon.guard import MAY_READ, guard, refusal
 from fairline.daemon.status import Status
+from fairline.dashboard import bets
 from fairline.dashboard.routes import Dashboard
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import CommitResult
@@ -111,11 +112,13 @@ def _reply(result: CommitResult, unit: str, accepted: int) -> web.Response:
 
 @asynccontextmanager
 async def listening(
-    settings: Http, token: str, dashboard: Dashboard, status: Status | None = None
+    settings: Http, token: str, dashboard: Dashboard, status: Status | None = None, *, write: bets.Write | None = None
 ) -> AsyncIterator[str]:
     """Yields the server's address. With no daemon's `status`, there is only the dashboard."""
     app = web.Application(middlewares=[guard(settings, token)], client_max_size=MAX_MESSAGE_BYTES)
     dashboard.add_to(app)
+    if write:
+        app.router.add_post(bets.ROUTE, bets.change_handler(write))
     if status:
         app[STATUS] = status
         app.add_routes(routes)

@@ -8,11 +8,14 @@ from threading import Thread
 import structlog
 
 from fairline.config.settings import Settings
-from fairline.daemon.guard import is_exposed, random_token, saved_token, token_from_environment, token_path
+from fairline.daemon.client import token_path
+from fairline.daemon.guard import is_exposed, random_token, saved_token, token_from_environment
+from fairline.daemon.ledger import submit
 from fairline.daemon.server import listening
 from fairline.dashboard.database import stored_database
 from fairline.dashboard.routes import Dashboard
 from fairline.engine.engine import load_kernel
+from fairline.ledger.changes import Change, Receipt
 
 _KERNEL_DELAY = 3  # seconds
 
@@ -30,7 +33,11 @@ async def serve_stored(settings: Settings) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     dashboard = Dashboard(database)
-    async with listening(http, token, dashboard) as address:
+
+    async def write(change: Change) -> Receipt:
+        return (await asyncio.to_thread(submit, database.path, [change]))[0]
+
+    async with listening(http, token, dashboard, write=write) as address:
         log.info("ready", address=address, db=settings.db, **({"token_file": str(token_file)} if needs_file else {}))
         # After the first page has been drawn, and before an event's page would have to wait for it.
         asyncio.get_running_loop().call_later(_KERNEL_DELAY, Thread(target=load_kernel, daemon=True).start)

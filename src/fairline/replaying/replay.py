@@ -1,6 +1,7 @@
 """What a replay is, wherever it runs, and the steps that one process and a cluster have in common."""
 
 import dataclasses
+import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,7 @@ from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
 from fairline.pipeline import Summary
 from fairline.store.database import open_for_writing
+from fairline.store.ledger import has_ledger, read_entries, restore_entries
 from fairline.ticks import Batch
 
 Value = TypeVar("Value")
@@ -32,7 +34,7 @@ def ignore_progress(stage: str, share: float) -> None:
 
 class ParsedInput(Protocol):
     def replay(self, settings: Settings, model: Model, on_progress: OnProgress, *, replace: bool = False) -> Summary:
-        """Run the input into `settings.db`. With `replace`, what that database held is dropped."""
+        """Run the input into `settings.db`. With `replace`, all but its ledger is dropped."""
 
 
 class Runner(ABC):
@@ -100,12 +102,24 @@ def results_in_order(futures: Iterator[Future[Result]], at_once: int) -> Iterato
 
 @contextmanager
 def destination(path: Path, replace: bool) -> Iterator[Path]:
-    """The file to write. A replacement is built beside the old database, which stays whole and locked meanwhile."""
+    """The file to write. A replacement is built beside the old database, which stays whole and locked meanwhile.
+
+    The user's bets are carried over.
+    """
     if not (replace and path.exists()):
         yield path
         return
     path = path.resolve()
     with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
-        with open_for_writing(path):
-            yield Path(folder) / path.name
-        (Path(folder) / path.name).replace(path)
+        draft = Path(folder) / path.name
+        with open_for_writing(path) as old:
+            yield draft
+            if has_ledger(old) and len(entries := read_entries(old)):
+                with open_for_writing(draft) as new:
+                    restore_entries(new, entries)
+                    new.execute("CHECKPOINT")  # since closing would hide a failure, and leave them in its log
+            # The old file stays locked until it has gone, or a bet could be added to it at the last moment.
+            old.execute("CHECKPOINT; PRAGMA disable_checkpoint_on_shutdown")
+            if os.name == "nt":  # which cannot replace an open file
+                old.close()
+            draft.replace(path)

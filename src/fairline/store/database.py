@@ -23,9 +23,13 @@ _LOCK_PATIENCE = 2.0  # seconds, so that a passing query does not keep a daemon 
 _in_transaction: set[int] = set()
 
 
-def open_for_reading(path: Path) -> Connection:
+def require_database(path: Path) -> None:
     if not path.exists():
         raise FairlineError(f"there is no database at {path}; make one with `fairline replay`, or name one with --db")
+
+
+def open_for_reading(path: Path) -> Connection:
+    require_database(path)
     connection = _connect(path, read_only=True, spill=spill_folder())
     try:
         found = _checked_format(connection, path)
@@ -115,6 +119,13 @@ def transaction(connection: Connection) -> Iterator[None]:
 
 def scalar(connection: Connection, query: str, *parameters: object) -> Any:
     return connection.execute(query, parameters).fetchall()[0][0]
+
+
+def records(connection: Connection, query: str, *parameters: object) -> list[dict[str, Any]]:
+    """For a few rows, which are not worth importing polars."""
+    found = connection.execute(query, parameters)
+    names = [column[0] for column in found.description]
+    return [dict(zip(names, row, strict=True)) for row in found.fetchall()]
 
 
 class _ArrowStream:

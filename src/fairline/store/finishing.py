@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.store.closes import book_worths, closes_of
 from fairline.store.database import as_table, fetch, transaction
+from fairline.store.ledger import price_closes
 from fairline.store.runs import latest_run
 from fairline.store.scripts import script
 
@@ -77,13 +78,15 @@ def finish_events(connection: Connection, now: datetime | None, *, input_has_end
         due = outdated.filter("is_due")
         for _, events in due.group_by(pl.col("prices").cum_sum() // PRICES_AT_ONCE, maintain_order=True):
             _finish(connection, events.drop("prices", "is_due", "was_finished"))
+        price_closes(connection)
 
 
 def _reopen(connection: Connection, events: pl.DataFrame) -> None:
     if events.is_empty():
         return
     with as_table(connection, "reopened", events):
-        connection.execute("DELETE FROM finished_events WHERE event_id IN (SELECT event_id FROM reopened)")
+        for table in ("finished_events", "ledger_closes"):
+            connection.execute(f"DELETE FROM {table} WHERE event_id IN (SELECT event_id FROM reopened)")
         selections = "SELECT selection_id FROM selections SEMI JOIN reopened USING (event_id)"
         for table in _ROWS_BY_SELECTION:
             connection.execute(f"DELETE FROM {table} WHERE selection_id IN ({selections})")

@@ -9,6 +9,10 @@ from pathlib import Path
 from fairline.errors import FairlineError
 
 
+class HeldError(FairlineError):
+    """Another program holds the database, perhaps only for a moment."""
+
+
 def daemon_folder(path: Path) -> Path:
     """Holds the daemon's mark, and the copies that readers are making."""
     return Path(f"{path.resolve()}.daemon")
@@ -78,7 +82,7 @@ def refuse_if_daemon_holds(path: Path) -> None:
 
 
 def daemon_holds_error(path: Path, pid: int, advice: str = "") -> FairlineError:
-    return FairlineError(
+    return HeldError(
         f"{path} is in use by a fairline daemon that is already running (PID {pid}), and only one program can "
         f"write to it. {advice}Stop the daemon, or choose another --db"
     )
@@ -98,7 +102,7 @@ def held_error(path: Path, complaint: str) -> FairlineError:
                 holder = f"`fairline {command}` (PID {pid}). Wait for it to end"
     elif "lock" in complaint.lower():
         holder = "another program. Close it"
-    return FairlineError(f"{path} is in use by {holder}, or choose another --db")
+    return HeldError(f"{path} is in use by {holder}, or choose another --db")
 
 
 def _fairline_command(pid: str) -> str | None:

@@ -10,11 +10,12 @@ import msgspec
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.report import performance, scoring, staking
+from fairline.analysis.report import own_bets, performance, scoring, staking
 from fairline.analysis.report.authors import author_forecasts, grade_authors
 from fairline.analysis.report.bets import by_status, load_bets
 from fairline.analysis.report.forecasts import closing_forecasts, closing_prices
 from fairline.config.model import Model
+from fairline.store.database import fetch
 from fairline.store.runs import latest_run
 
 
@@ -35,6 +36,9 @@ class Report:
     calibration: pl.DataFrame
     sharp_books: pl.DataFrame
     authors: pl.DataFrame
+    my_bets: pl.DataFrame
+    my_books: pl.DataFrame
+    my_exposure: pl.DataFrame
 
     def to_json(self) -> str:
         frames = {name: frame.to_dicts() for name, frame in vars(self).items() if isinstance(frame, pl.DataFrame)}
@@ -49,6 +53,7 @@ def build_report(connection: Connection, delay: timedelta = timedelta()) -> Repo
         alerts = load_bets(connection, delay)
         taken = alerts.filter(pl.col("status") != "gone")
         bankroll = staking.bankrolls(taken, settings.staking.bankroll)
+        placed = fetch(connection, "FROM bets")
         return Report(
             delay=delay,
             notes=(*_whats_missing(alerts, taken), *_polling_warning(taken, delay)),
@@ -60,6 +65,9 @@ def build_report(connection: Connection, delay: timedelta = timedelta()) -> Repo
             staking=staking.compare(bankroll),
             bankroll=bankroll,
             authors=grade_authors(author_forecasts(connection)),
+            my_bets=own_bets.overall(placed),
+            my_books=own_bets.by_book(placed),
+            my_exposure=own_bets.exposure(placed),
             **scores.result(),
         )
 

@@ -14,6 +14,7 @@ from fairline.analysis.report.intervals import LEVEL
 Row = dict[str, Any]
 Cell = Callable[[Row], str]
 INTERVAL = f"{LEVEL:.0%} interval"
+_EXPOSED_EVENTS = 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,15 @@ def _table(title: str, frame: pl.DataFrame, columns: list[tuple[str, Cell]], cap
     return Table(title, [heading for heading, _ in columns], rows, frame, caption)
 
 
+def _figures(row: Row, figures: list[tuple[str, str, str, str]]) -> list[list[str]]:
+    """Each figure is a name, a column, a format and a remark."""
+    return [
+        [name, format(row[column], spec), _interval(column, spec)(row) if f"{column}_lo" in row else "", remark]
+        for name, column, spec, remark in figures
+        if row[column] is not None
+    ]
+
+
 def summary(report: Report) -> Table:
     rows = []
     for row in report.summary.iter_rows(named=True):
@@ -50,10 +60,7 @@ def summary(report: Report) -> Table:
             ("Honesty", "honesty", ".2f", "CLV over promised edge"),
             ("Profit", "profit", "+.1%", f"{row['total_profit']:+,.1f} units; {graded}"),
         ]
-        for name, column, spec, remark in figures:
-            if row[column] is not None:
-                interval = _interval(column, spec)(row) if f"{column}_lo" in row else ""
-                rows.append([name, format(row[column], spec), interval, remark])
+        rows = _figures(row, figures)
     caption = f"Per unit staked, with {INTERVAL}s from resampling events."
     return Table("All alerts", ["", "value", INTERVAL, ""], rows, report.summary, caption)
 
@@ -163,7 +170,55 @@ def authors(report: Report) -> list[Table]:
     ]
 
 
+def own_record(overall: pl.DataFrame, books: pl.DataFrame, exposure: pl.DataFrame) -> list[Table]:
+    """The user's own bets, from the frames that `own_bets` makes."""
+    rows = []
+    for row in overall.iter_rows(named=True):
+        figures = [
+            ("Profit", "profit", "+z,.2f", f"{row['settled']:,} of {row['bets']:,} bets settled"),
+            ("Return", "roi", "+z.1%", f"on {row['staked']:,.2f} staked"),
+            ("CLV", "clv", "+z.2%", f"{row['with_clv']:,} with a close"),
+            ("Price lost", "price_lost", "z.2%", f"since the alert; {row['from_alerts']:,} from alerts"),
+            ("At stake", "at_stake", ",.2f", f"{row['open']:,} open"),
+        ]
+        rows = _figures(row, figures)
+    by_book = [
+        ("book", _cell("book")),
+        ("bets", _cell("bets", ",")),
+        ("staked", _cell("staked", ",.2f")),
+        ("profit", _cell("profit", "+z,.2f")),
+        ("return", _cell("roi", "+z.1%")),
+        ("CLV", _cell("clv", "+z.1%")),
+        ("price lost", _cell("price_lost", "z.1%")),
+        ("at stake", _cell("at_stake", ",.2f")),
+    ]
+    by_event: list[tuple[str, Cell]] = [
+        ("event", lambda row: f"{row['home']} v {row['away']}" if row["home"] and row["away"] else row["event_id"]),
+        ("start (UTC)", _cell("start_time", "%F %R")),
+        ("bets", _cell("bets", ",")),
+        ("at stake", _cell("at_stake", ",.2f")),
+    ]
+    cut = f"The largest {_EXPOSED_EVENTS} of {len(exposure):,} events." if len(exposure) > _EXPOSED_EVENTS else ""
+    tables = [
+        Table("Your bets", ["", "value", INTERVAL, ""], rows, overall, "In money. Means are weighted by amount."),
+        _table("Your bets by book", books, by_book),
+        _table("Your open exposure", exposure.head(_EXPOSED_EVENTS), by_event, cut),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def own_bets(report: Report) -> list[Table]:
+    return own_record(report.my_bets, report.my_books, report.my_exposure)
+
+
 def all_tables(report: Report) -> list[Table]:
-    alerts = [summary(report), no_clv(report), after_delay(report), *breakdowns(report), staking(report)]
+    alerts = [
+        summary(report),
+        *own_bets(report),
+        no_clv(report),
+        after_delay(report),
+        *breakdowns(report),
+        staking(report),
+    ]
     forecasts = [*scores(report), calibration(report), sharp_books(report), *authors(report)]
     return [table for table in (*alerts, *forecasts) if table.rows]

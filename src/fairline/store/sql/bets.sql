@@ -38,8 +38,9 @@ WITH placed AS MATERIALIZED (
            ON v.event_id = b.event_id
     LEFT JOIN started_events e ON e.event_id = b.event_id
     LEFT JOIN finished_closes k ON k.selection_id = b.selection_id
-    LEFT JOIN ledger_closes c ON (c.event_id, c.market, c.outcome) = (b.event_id, b.market, b.outcome)
-                             AND c.subject IS NOT DISTINCT FROM b.subject AND c.line IS NOT DISTINCT FROM b.line
+    LEFT JOIN (SELECT DISTINCT ON (event_id, market, subject, line, outcome) * FROM ledger_closes) c
+           ON (c.event_id, c.market, c.outcome) = (b.event_id, b.market, b.outcome)
+          AND c.subject IS NOT DISTINCT FROM b.subject AND c.line IS NOT DISTINCT FROM b.line
     LEFT JOIN non_runners n ON n.selection_id = b.selection_id
     LEFT JOIN verdicts_of('chosen') g ON g.selection_id = b.selection_id
     LEFT JOIN reductions_of('placed') r
@@ -48,8 +49,9 @@ WITH placed AS MATERIALIZED (
 SELECT bet_id, alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
        amount,
        if(no_clv_reason IS NULL, closing_value(lay, closing_prob, closing_at_risk, winnings, losses), NULL) AS clv,
-       result_name(is_void, won) AS result, amount * unit_profit(is_void, won, winnings, losses) AS profit,
+       coalesce(stated_result, result_name(is_void, won)) AS result,
+       coalesce(stated_profit, amount * unit_profit(is_void, won, winnings, losses)) AS profit,
        no_clv_reason, alert_price,
-       1 - if(lay, price / (price - 1) / (alert_price / (alert_price - 1)), price / alert_price) AS price_lost,
-       commission, in_play, stated_result, closing_price
+       1 - if(lay, (1 - 1 / alert_price) / (1 - 1 / price), price / alert_price) AS price_lost,
+       commission, in_play, stated_result, stated_profit, closing_price, is_imported
 FROM joined;

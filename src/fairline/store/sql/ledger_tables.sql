@@ -9,7 +9,7 @@ CREATE TABLE IF NOT EXISTS ledger_log (
     price DOUBLE,
     amount DOUBLE,  -- for a lay, the liability
     commission DOUBLE, in_play BOOLEAN, alert_price DOUBLE,
-    stated_result VARCHAR, closing_price DOUBLE,  -- as the user gives them
+    stated_result VARCHAR, stated_profit DOUBLE, closing_price DOUBLE,  -- as the user gives them
     is_imported BOOLEAN
 );
 

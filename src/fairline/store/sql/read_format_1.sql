@@ -20,6 +20,6 @@ CREATE TEMP VIEW learned_weights AS
 SELECT current_date AS day, '' AS sport, '' AS book, 1.0::DOUBLE AS factor, '' AS copies LIMIT 0;
 
 CREATE TEMP VIEW bets AS
-SELECT * EXCLUDE (is_imported), NULL::DOUBLE AS clv, NULL::VARCHAR AS result, NULL::DOUBLE AS profit,
+SELECT *, NULL::DOUBLE AS clv, NULL::VARCHAR AS result, NULL::DOUBLE AS profit,
        NULL::VARCHAR AS no_clv_reason, NULL::DOUBLE AS price_lost
 FROM placed_bets;
