@@ -90,6 +90,14 @@ def test_readers_leave_a_format_1_file_as_it_is_and_show_what_they_show_after_it
 
 
 @pytest.mark.slow
+def test_a_format_1_file_has_no_bets_until_the_first_one_migrates_it(replayed):
+    assert fairline.list_bets(replayed).is_empty() and format_version(replayed) == 1
+    alert = fairline.alerts(replayed).drop_nulls("profit").row(0, named=True)
+    fairline.add_bet(alert["alert_id"], replayed, amount=10)
+    assert fairline.list_bets(replayed)["profit"].item() == pytest.approx(10 * alert["profit"])
+
+
+@pytest.mark.slow
 def test_a_migration_keeps_every_view_with_its_columns_and_mends_only_the_closes(replayed, tmp_path):
     with Store(migrated := shutil.copy(replayed, tmp_path / "migrated.duckdb")):
         pass

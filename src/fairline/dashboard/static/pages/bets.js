@@ -81,7 +81,7 @@ function drawForm() {
 const described = (bet) => `${bet.side === "lay" ? "Lay " : ""}${bet.pick} (${bet.market_name}), ${format.eventName(bet)}`;
 
 const stakeFields = (bet) => ({
-  price: { label: "Price", value: bet.price ? format.price(bet.price) : "", hint: "1.91, -110 or 10/11", isNeeded: true },
+  price: { label: "Price", value: bet.price ? format.price(bet.price) : "", hint: "1.91 or -110", isNeeded: true },
   amount: { label: bet.side === "lay" ? "Liability" : "Amount", type: "number", value: String(bet.amount || ""), isNeeded: true },
   book: { label: "Book", value: bet.book, isNeeded: true },
 });
@@ -95,8 +95,8 @@ function place(alert) {
 function add() {
   const fields = {
     event: { label: "Event", hint: "A team, or an id", isNeeded: true },
-    market: { label: "Market", hint: "moneyline, spread, total" },
-    outcome: { label: "Outcome", hint: "A team, draw, over, under" },
+    market: { label: "Market", hint: "Such as spread" },
+    outcome: { label: "Outcome", hint: "A team, or over" },
     line: { label: "Line", type: "number", hint: "As on the slip" },
     subject: { label: "Player", hint: "For a prop" },
     side: { label: "Side", value: "back", options: [["back", "Back"], ["lay", "Lay"]] },
@@ -183,6 +183,6 @@ export function draw({ bets }) {
   const settled = html`${list([...TAKEN, ...OUTCOME], bets.settled, "settled")} ${pager(bets.settled_count, bets.page_size)}`;
   return html`${toolbar} ${tiles(summary)}
     ${bets.open_count ? panel("Open", list(TAKEN, bets.open, "unsettled"), format.count(bets.open_count) + cut) : nothing}
-    <div class="columns">${others.map(textTable)}</div>
+    <div class="halves">${others.map(textTable)}</div>
     ${bets.settled_count ? panel("Settled", settled) : nothing}`;
 }
