@@ -12,6 +12,7 @@ import polars as pl
 
 from fairline.feeds.files.input_file import InputFile
 from fairline.feeds.options import ReadOptions
+from fairline.feeds.parsing import names
 from fairline.feeds.parsing.cells import translate
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.split_times import MIDNIGHT, join_dates
@@ -126,6 +127,9 @@ class Games:
             if self._layout.is_timed
             else [name for name in ("rot", "home_score", "away_score") if name in rows.columns]
         )
+        if marks and "period" in rows.columns:  # a half has its own score and number, but is the same game
+            is_whole = translate(rows["period"], names.period, pl.String()).values.is_null()
+            rows = rows.with_columns(pl.when(is_whole).then(pl.col(marks)))
         keys = ["home", "away", "start", *marks]
         _, first, game = np.unique(rows[keys].hash_rows().to_numpy(), return_index=True, return_inverse=True)
         games = rows[np.sort(first)].select(

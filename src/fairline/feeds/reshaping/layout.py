@@ -78,8 +78,8 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
     require_overrides(grid.headers, fields, own)
     sport = options.sport or publisher.sport or league_in(PurePath(grid.file.name).name)
     layout = Layout(fields, [], publisher, options.book or publisher.book, sport, ignored)
-    if not layout.has_scores:
-        fields = {field: position for field, position in fields.items() if field not in SCORED_FIELDS}
+    if not layout.has_scores:  # a period describes a price as well as a score
+        fields = {field: at for field, at in fields.items() if field in TICK_FIELDS or field not in SCORED_FIELDS}
     if fields.keys() >= set(REQUIRED):
         return replace(layout, fields=fields, prices=[PriceColumn(fields["price"], Meaning(PRICE), fields.get("line"))])
 
