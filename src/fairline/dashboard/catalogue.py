@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Literal
 
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.explain import Explainer
 from fairline.dashboard.database import Database
-from fairline.dashboard.views import alerts, board, books, event, feeds, performance
+from fairline.dashboard.views import alerts, arbitrages, board, books, event, feeds, moment, performance
 from fairline.dashboard.views.choice import Choice, span_of
 from fairline.dashboard.views.recipes import recipes
 from fairline.dashboard.views.rows import Row
 from fairline.engine.engine import load_kernel
-from fairline.store.runs import latest_run
+from fairline.engine.steps import run_steps
+from fairline.jit.compiler import needs_compiling
 
 Lane = Literal["urgent", "usual", "slow"]  # each has a thread, so that alerts never queue behind a chart
 
@@ -35,8 +35,7 @@ def catalogue(database: Database) -> dict[str, View]:
         return compute
 
     def board_now(connection: Connection, choice: Choice) -> Row:
-        expiry = timedelta(seconds=latest_run(connection)[0].prices.expiry_seconds)
-        return board.board(connection, choice, choice.at or span_of(connection, database.is_live).now, expiry)
+        return board.board(connection, choice, choice.at or span_of(connection, database.is_live).now)
 
     explainer = Explainer()
 
@@ -44,7 +43,7 @@ def catalogue(database: Database) -> dict[str, View]:
         if not database.is_live:
             load_kernel()  # it takes seconds, during which no database should be held
         with database.connect() as connection:
-            return event.evidence(connection, choice, explainer)
+            return moment.evidence(connection, choice, explainer)
 
     return {
         "span": View(connected(lambda connection, choice: span_of(connection, database.is_live))),
@@ -52,6 +51,10 @@ def catalogue(database: Database) -> dict[str, View]:
         "filters": View(connected(alerts.filters), "slow", least_rest=5),
         "board": View(connected(board_now)),
         "event": View(connected(event.event), least_rest=2),
+        "offers": View(connected(moment.offers)),
+        "calculator": View(connected(moment.calculator), least_rest=2),
+        "arbitrages": View(connected(arbitrages.arbitrages), least_rest=2),
+        "compiling": View(lambda choice: needs_compiling(run_steps), least_rest=5),
         "evidence": View(evidence, "slow", least_rest=5),
         "feeds": View(connected(feeds.feeds), least_rest=2),
         "books": View(connected(books.books), "slow", least_rest=5),

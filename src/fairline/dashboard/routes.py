@@ -6,7 +6,6 @@ Browsers allow six HTTP connections to a host, which seven open pages would exha
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
@@ -17,6 +16,7 @@ from fairline.dashboard.database import Database
 from fairline.dashboard.encoding import encode
 from fairline.dashboard.files import add_files
 from fairline.dashboard.hub import Hub, Viewer
+from fairline.dashboard.pulse import Pulse
 from fairline.errors import FairlineError
 
 PULSE_SECONDS = 1.0
@@ -35,7 +35,7 @@ _Topics = Annotated[list[Annotated[str, msgspec.Meta(max_length=4000)]], msgspec
 class Dashboard:
     def __init__(self, database: Database) -> None:
         self.hub = Hub(database)
-        self._database, self._console = database, Console(database.path)
+        self._pulses, self._console = Pulse(database), Console(database.path)
         self._viewers: set[Viewer] = set()
         self._sockets: set[web.WebSocketResponse] = set()
 
@@ -59,16 +59,12 @@ class Dashboard:
         while True:
             await asyncio.sleep(PULSE_SECONDS)
             self.hub.look_for_commits()
-            if self._viewers:
-                pulse = self._pulse()
-                for viewer in self._viewers:
-                    viewer.offer("pulse", pulse)
+            pulse = self._pulse()
+            for viewer in self._viewers:
+                viewer.offer("pulse", pulse)
 
     def _pulse(self) -> bytes:
-        """A page that stops getting these knows that it is cut off."""
-        health = self._database.health() if self._database.health else None
-        pulse = {"now": datetime.now(UTC), "db": self._database.path.name, "health": health}
-        return encode({"topic": "pulse", "data": pulse})
+        return encode({"topic": "pulse", "data": self._pulses.take()})
 
     async def _watch(self, request: web.Request) -> web.WebSocketResponse:
         """The page sends the list of topics that it wants, whenever that changes. The address may hold the first."""

@@ -1,11 +1,12 @@
 // Draws the page that the address names. A page is {topics(params, data), draw(data, params, errors)}.
 
 import { loadCharts } from "./chart.js";
-import { MENU, footer, header, tokenForm, warnings } from "./frame.js";
+import { MENU, footer, header, tokenForm } from "./frame.js";
 import { html, nothing, render } from "./html.js";
 import { onKey } from "./keys.js";
 import { connect, latest, watch } from "./link.js";
 import * as alerts from "./pages/alerts.js";
+import * as arbitrages from "./pages/arbitrages.js";
 import * as board from "./pages/board.js";
 import * as books from "./pages/books.js";
 import * as event from "./pages/event.js";
@@ -14,14 +15,16 @@ import * as performance from "./pages/performance.js";
 import * as sql from "./pages/sql.js";
 import { empty } from "./parts.js";
 import { preferences, route, server } from "./state.js";
+import { warnings } from "./warnings.js";
 
-const PAGES = new Map(Object.entries({ alerts, board, books, event, feeds, performance, sql }));
+const PAGES = new Map(Object.entries({ alerts, arbitrages, board, books, event, feeds, performance, sql }));
 const CHARTS_DELAY_MS = 3000;
 const MISSING = { topics: () => ({}), draw: () => empty("There is no such page") };
 
 // A page's last data stays, dimmed, while its filters change, so that typing keeps its place.
 let held = { scope: null, data: {} };
 let isDue = false;
+let scrollBackTo = null; // once the page has its data
 
 function gather() {
   const { page: name, params } = route();
@@ -71,6 +74,11 @@ function draw() {
       ${footer()}`,
     document.body,
   );
+  if (scrollBackTo !== null && !gathered.isWaiting) {
+    scrollTo(0, scrollBackTo.page);
+    document.querySelector(".board-frame")?.scrollTo(...scrollBackTo.board);
+    scrollBackTo = null;
+  }
 }
 
 function redraw() {
@@ -78,8 +86,17 @@ function redraw() {
   isDue = true;
 }
 
+function keepPlace({ target }) {
+  if (!target.closest("a")) return;
+  const board = document.querySelector(".board-frame");
+  history.replaceState({ page: scrollY, board: [board?.scrollLeft ?? 0, board?.scrollTop ?? 0] }, "");
+}
+
 addEventListener("redraw", redraw);
+history.scrollRestoration = "manual"; // the browser would try before the data has come
+addEventListener("click", keepPlace, { capture: true });
 addEventListener("hashchange", () => {
+  scrollBackTo = history.state;
   scrollTo(0, 0);
   redraw();
 });

@@ -1,9 +1,9 @@
-// Numbers and times as text. Times are local.
+// Numbers, times and names as text. Times are local.
 
-import { preferences } from "./state.js";
+import { fraction } from "./fractions.js";
+import { preferences, server } from "./state.js";
 
 export const NONE = "–";
-const LARGEST_DENOMINATOR = 100;
 
 /** `round` is Math.ceil or Math.floor for a limit, which must never look more generous than it is. */
 export function price(decimal, round = Math.round) {
@@ -21,16 +21,6 @@ export const roughPrice = (decimal) =>
   preferences.prices === "decimal" && Number.isFinite(decimal) ? decimal.toFixed(2) : price(decimal);
 
 export const fairPrice = (chance) => roughPrice(1 / chance);
-
-/** The simplest fraction that two decimals cannot tell from the price. */
-function fraction(winnings, round) {
-  for (let bottom = 1; ; bottom++) {
-    const top = round(Number((winnings * bottom).toFixed(6)));
-    const isClose = top > 0 && Math.abs(top / bottom - winnings) < 0.005;
-    if (isClose || (top > 0 && bottom >= LARGEST_DENOMINATOR)) return `${top}/${bottom}`;
-    if (bottom > LARGEST_DENOMINATOR ** 2) return NONE;
-  }
-}
 
 const orNone = (write) => (value, ...rest) => (value == null ? NONE : write(value, ...rest));
 
@@ -56,13 +46,37 @@ export const duration = orNone((seconds) => {
   return seconds < 2 * 86400 ? `${(seconds / 3600).toFixed(1)} h` : `${Math.floor(seconds / 86400)} d`;
 });
 
+export const secondsBetween = (from, to) => (from && to ? (new Date(to) - new Date(from)) / 1000 : null);
+
 const dated = (options) => local(Intl.DateTimeFormat, { hourCycle: "h23", ...options }, (time) => new Date(time));
 
 export const day = dated({ day: "numeric", month: "short" });
 export const hour = dated({ hour: "2-digit", minute: "2-digit" });
 export const clock = dated({ hour: "2-digit", minute: "2-digit", second: "2-digit" });
-export const when = dated({ weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
-export const eventName = (event) => (event.home && event.away ? `${event.home} v ${event.away}` : event.event_id);
+const WHEN = { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
+const [thisYear, otherYear] = [dated(WHEN), dated({ ...WHEN, year: "numeric" })];
+
+export const when = (time) => (new Date(time).getFullYear() === new Date().getFullYear() ? thisYear : otherYear)(time);
+
 export const words = (key) => (key ?? "").replaceAll("_", " ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const book = (key) => server.titles.get(key) ?? key;
+
+const GAMES = { americanfootball: "American football", icehockey: "Ice hockey", aussierules: "Aussie rules",
+  rugbyleague: "Rugby league", rugbyunion: "Rugby union", mma: "MMA" };
+const INITIALS = /^(.?[^aeiou]{2,}|w?nba|w?ncaa.+|epl|efl|afl|ipl|ahl|atp|wta|pga|usa|uefa|fifa|fa)$/;
+
+export function sport(key) {
+  if (!key) return "";
+  if (key.endsWith("_racing")) return capital(words(key));
+  const [game, ...league] = key.split("_");
+  const name = (word) => (INITIALS.test(word) ? word.toUpperCase() : capital(word));
+  return [Object.hasOwn(GAMES, game) ? GAMES[game] : name(game), league.map(name).join(" ")].filter(Boolean).join(": ");
+}
+
+/** A race has no teams, and goes by its time. */
+export function eventName({ home, away, sport: key, start_time: start, event_id: id }) {
+  if (home && away) return `${home} v ${away}`;
+  return key?.endsWith("_racing") && start ? `${hour(start)} ${home ?? sport(key)}` : (home ?? id);
+}

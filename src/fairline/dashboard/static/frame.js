@@ -1,14 +1,16 @@
-// What surrounds every page: navigation, preferences, and warnings that the page may be out of date.
+// What surrounds every page: navigation and preferences.
 
 import * as format from "./format.js";
 import { html, nothing } from "./html.js";
 import { giveToken } from "./link.js";
 import { select } from "./parts.js";
-import { choose, isLive, menuHref, prefer, preferences, route, server } from "./state.js";
+import { isLive, menuHref, prefer, preferences, server } from "./state.js";
+import { hasEnded, priceFaults, pricesAge } from "./warnings.js";
 
 export const MENU = {
   alerts: "Alerts",
   board: "Odds board",
+  arbitrages: "Arbitrages",
   books: "Books",
   performance: "Performance",
   sql: "SQL",
@@ -17,13 +19,12 @@ export const MENU = {
 export const PRICE_FORMATS = ["decimal", "american", "fractional"];
 export const THEMES = ["auto", "light", "dark"];
 
-const deadFeeds = () => Object.entries(server.pulse?.health?.feeds ?? {}).filter(([, feed]) => feed.state === "down");
-const failingTargets = () => Object.entries(server.pulse?.health?.notifications ?? {}).filter(([, each]) => each.state === "failing");
-
 function status() {
   if (server.link !== "open") return server.link === "lost" ? ["bad", "Offline"] : ["", "Not connected"];
   if (!isLive()) return ["", "Stored"];
   if (server.pulse.health.status !== "ok") return ["warn", format.capital(server.pulse.health.status)];
+  if (hasEnded()) return ["", "Ended"];
+  if (priceFaults().length) return ["warn", "Stale"];
   return ["good", server.span && !server.span.is_current ? "Replaying" : "Live"];
 }
 
@@ -40,26 +41,9 @@ export function header(page) {
     <a class="brand" href="#/alerts"><img src=${import.meta.resolve("./icon.svg")} alt="" width="18" height="18">fairline</a>
     <nav aria-label="Pages">${Object.entries(MENU).map(link)}</nav>
     <span class="state ${tone}" id="state" role="status" title=${server.pulse?.db ?? ""}>${state}</span>
+    ${pricesAge() === null ? nothing : html`<small class="heard">last price ${format.duration(pricesAge())} ago</small>`}
     ${menu("prices", "Price format", PRICE_FORMATS)} ${menu("theme", "Theme", THEMES)}
   </header>`;
-}
-
-export function warnings(usesMoment) {
-  if (server.link === "lost") {
-    const since = server.heard ? ` at ${format.clock(server.heard)}` : "";
-    return html`<p class="banner bad" role="alert">
-      <strong>Connection lost${since}.</strong> Prices shown may have gone. Trying again…
-    </p>`;
-  }
-  const warn = (text) => html`<p class="banner warn" role="alert">${text}</p>`;
-  const [health, { at }] = [server.pulse?.health, route().params];
-  return html`${health?.detail ? warn(`No ticks are being taken: ${health.detail}.`) : nothing}
-    ${deadFeeds().map(([name, feed]) => warn(html`<strong>Feed ${name} is down:</strong> ${feed.detail}`))}
-    ${failingTargets().map(([name, target]) => warn(html`<strong>Notifications are not reaching ${name}:</strong> ${target.detail}`))}
-    ${usesMoment && isLive() && Date.parse(at)
-      ? html`<p class="banner">Showing ${format.when(at)}, not the present.
-          <button @click=${() => choose({ at: "" })}>Back to live</button></p>`
-      : nothing}`;
 }
 
 export function tokenForm() {
@@ -80,6 +64,6 @@ let timeZone;
 export const footer = () =>
   html`<footer>
     <span>${server.pulse?.db} · times in ${(timeZone ??= Intl.DateTimeFormat().resolvedOptions().timeZone)}</span>
-    <span class="keys"><kbd>1</kbd>–<kbd>6</kbd> pages <kbd>/</kbd> search <kbd>j</kbd><kbd>k</kbd> rows
+    <span class="keys"><kbd>1</kbd>–<kbd>${Object.keys(MENU).length}</kbd> pages <kbd>/</kbd> search <kbd>j</kbd><kbd>k</kbd> rows
       <kbd>p</kbd> prices <kbd>t</kbd> theme</span>
   </footer>`;

@@ -58,6 +58,7 @@ function receive(message) {
   } else if (topics.includes(message.topic)) {
     const canAwaitPulse = message.topic === "span" && server.span?.last && messages.has("span"); // drawing a full page is not cheap
     messages.set(message.topic, message);
+    for (const title of Object.entries(message.data?.titles ?? {})) server.titles.set(...title);
     if (message.topic === "span") server.span = message.data ?? server.span;
     if (canAwaitPulse) return;
   }

@@ -2,7 +2,7 @@
 
 import * as format from "./format.js";
 import { html, live, nothing, repeat } from "./html.js";
-import { choose, isLive, route, server } from "./state.js";
+import { choose, isLive, route, server, shownTime } from "./state.js";
 
 export const empty = (title, why = "") => html`<div class="empty"><strong>${title}</strong><p>${why}</p></div>`;
 
@@ -53,11 +53,35 @@ export function filter(name, label, options, fallback = "") {
 }
 
 export function sportFilter(sports = []) {
-  return filter("sport", "Sport", [["", "All sports"], ...sports.map((sport) => [sport, format.words(sport)])]);
+  return filter("sport", "Sport", [["", "All sports"], ...sports.map((sport) => [sport, format.sport(sport)])]);
 }
 
+/** Any number of books, with none for all of them. */
+export function bookFilter(books = []) {
+  const chosen = route().params.book?.split(",") ?? [];
+  const toggle = (book) => choose({ book: (chosen.includes(book) ? chosen.filter((each) => each !== book) : [...chosen, book]).join() });
+  const box = (book) =>
+    html`<label><input type="checkbox" .checked=${live(chosen.includes(book))} @change=${() => toggle(book)}>${format.book(book)}</label>`;
+  const summary = chosen.length > 2 ? `${chosen.length} books` : chosen.map(format.book).join(", ") || "All books";
+  return html`<details class="several"><summary>${summary}</summary><div>${[...new Set([...books, ...chosen])].map(box)}</div></details>`;
+}
+
+/** A box whose text is kept in the address, once it has been entered. */
+export function field(name, label, type = "text") {
+  return html`<label class="field">${label}
+    <input type=${type} step="any" .value=${route().params[name] ?? ""} @change=${(event) => choose({ [name]: event.target.value.trim() })}></label>`;
+}
+
+/** How long before `time` a price was last confirmed. */
+export function age(confirmed, time = shownTime()) {
+  const seconds = format.secondsBetween(confirmed, time);
+  return html`<span class=${seconds > server.span?.stale_seconds ? "warn" : ""}>${format.duration(seconds)}</span>`;
+}
+
+export const layTag = (bet) => (bet.side === "lay" ? html`<span class="tag warn">Lay</span>` : nothing);
+
 export const search = () =>
-  html`<input type="search" aria-label="Search" placeholder="Team or event  /" .value=${live(route().params.q ?? "")}
+  html`<input type="search" aria-label="Search" placeholder="Team, player or horse  /" .value=${live(route().params.q ?? "")}
     @input=${(event) => choose({ q: event.target.value })}>`;
 
 export function tabs(label, options, chosen, onChoice) {

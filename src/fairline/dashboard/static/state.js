@@ -1,6 +1,6 @@
 // What a page is drawn from: the address, the viewer's preferences, and the server's latest word.
 
-export const server = { link: "connecting", heard: null, pulse: null, skew: 0, span: null };
+export const server = { link: "connecting", heard: null, pulse: null, skew: 0, span: null, titles: new Map() };
 
 /** Sent after any change, so that the app draws again. */
 export const changed = () => dispatchEvent(new Event("redraw"));
@@ -18,12 +18,23 @@ export function withQuery(name, params) {
 /** The chosen moment follows the viewer from page to page. */
 export const href = (page, params = {}) => `#/${withQuery(page, { at: route().params.at, ...params })}`;
 
-/** On a live server the menu leads back to the present, or an old moment could pass for it. */
-export const menuHref = (page) => (isLive() ? `#/${page}` : href(page));
+const kept = JSON.parse(sessionStorage.filters ?? "{}");
+const HAS_SPORT = ["alerts", "board", "arbitrages"];
+
+/** Each page's filters, and the sport that they share. On a live server the menu leads back to the present. */
+export function menuHref(page) {
+  const params = { ...kept[page], ...(HAS_SPORT.includes(page) && { sport: kept.sport }) };
+  return href(page, isLive() ? { ...params, at: "" } : params);
+}
 
 export function choose(changes) {
   const { page, params } = route();
-  history.replaceState(null, "", href(page, { ...params, page: "", ...changes }));
+  const chosen = { ...params, page: "", ...changes };
+  history.replaceState(history.state, "", href(page, chosen));
+  kept[page] = { ...chosen, page: "" };
+  delete kept[page].at;
+  if ("sport" in changes) kept.sport = changes.sport;
+  sessionStorage.filters = JSON.stringify(kept);
   changed();
 }
 

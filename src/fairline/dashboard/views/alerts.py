@@ -5,29 +5,28 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.bet_slip import limit_price, market_name, pick_name
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import MATCHES_SEARCH, Row, among
+from fairline.dashboard.views.present import as_they_stand
+from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, among, matches_search, titles
 from fairline.store.database import fetch
 
 OPEN_ROWS, GONE_ROWS = 200, 50
 
 _MATCHING = f"""
     WITH matching AS MATERIALIZED (
-        SELECT step, selection_id, book, lay, ts, {{sort}} AS rank, coalesce(closed_ts > $until, true) AS is_open
+        SELECT step, selection_id, book, lay, ts, {{sort}} AS rank, coalesce(closed_ts > $until, true) AS is_open,
+               edge < $edge / 100 AS was_small  -- an open alert's edge may have grown
         FROM fired_alerts
-        WHERE ts <= $until AND edge >= $edge / 100 AND ($q = '' OR {MATCHES_SEARCH})
-          AND ($sport = '' OR sport = $sport) AND ($book = '' OR book = $book) AND ($market = '' OR market = $market)
+        WHERE ts <= $until AND (is_open OR NOT was_small) AND ($q = '' OR {matches_search(GAME_NAMES, BET_NAMES)})
+          AND ($sport = '' OR sport = $sport) AND ($market = '' OR market = $market)
+          AND ($book = '' OR book IN string_split($book, ','))
     ), counts AS (
         SELECT count(*) FILTER (is_open) AS open_count, count(*) FILTER (NOT is_open) AS gone_count FROM matching
     )
     FROM counts LEFT JOIN (
-        (FROM matching WHERE is_open ORDER BY {{order}} LIMIT {OPEN_ROWS})
+        (FROM matching WHERE is_open ORDER BY was_small, {{order}} LIMIT {OPEN_ROWS})
         UNION ALL (FROM matching WHERE NOT is_open ORDER BY {{order}} LIMIT {GONE_ROWS} OFFSET $skipped)
     ) ON true ORDER BY {{order}}"""
-SLIPS = """
-    SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
-           fair_prob, fair_lo, fair_hi, edge, prob_edge, min_price, stake, amount, closed_ts, step, selection_id,
-           side = 'lay' AS lay, clv, result
-    FROM alerts"""
+SLIPS = "SELECT *, side = 'lay' AS lay FROM alerts"  # a format 1 database has fewer columns
 
 
 def alerts(connection: Connection, choice: Choice) -> Row:
@@ -40,7 +39,13 @@ def alerts(connection: Connection, choice: Choice) -> Row:
     details = fetch(connection, wanted, first=chosen["ts"].min(), last=chosen["ts"].max())
     key = ["step", "selection_id", "book", "lay"]
     rows = chosen.select(*key, "is_open").join(details, key, maintain_order="left")
-    return counts | {"alerts": worded(rows), "page_size": GONE_ROWS}
+    fired = rows.filter("is_open")
+    present = as_they_stand(connection, fired, choice.until).filter(pl.col("edge") >= choice.edge / 100)
+    present = present.sort(choice.sort, descending=choice.order == "desc", nulls_last=True, maintain_order=True)
+    if len(present) < len(fired):
+        counts["open_count"] = len(present) if choice.edge else counts["open_count"] - len(fired) + len(present)
+    rows = pl.concat([present, rows.filter(~pl.col("is_open"))], how="diagonal")
+    return counts | titles(rows["book"]) | {"alerts": worded(rows), "page_size": GONE_ROWS}
 
 
 def worded(slips: pl.DataFrame) -> pl.DataFrame:
@@ -55,8 +60,8 @@ def filters(connection: Connection, choice: Choice) -> Row:
     """What there is to choose among."""
     [(sports, books, markets)] = connection.execute(
         """SELECT (SELECT list(DISTINCT sport ORDER BY sport) FROM event_log WHERE sport IS NOT NULL),
-                  (SELECT list(book ORDER BY book) FROM (SELECT DISTINCT book FROM alert_log)),
+                  (SELECT list(book ORDER BY book) FROM (SELECT DISTINCT book FROM price_log)),
                   (SELECT list(market ORDER BY market) FROM (SELECT DISTINCT market FROM selections))"""
     ).fetchall()
     named = [(market, market_name(market, choice.sport)) for market in markets or ()]
-    return {"sports": sports or [], "books": books or [], "markets": named}
+    return titles(books or ()) | {"sports": sports or [], "books": books or [], "markets": named}

@@ -1,5 +1,6 @@
 """What the viewer has chosen, and the moment that it comes to."""
 
+import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
@@ -7,10 +8,16 @@ from typing import Annotated, Literal
 from duckdb import DuckDBPyConnection as Connection
 from msgspec import Meta, Struct
 
+from fairline.store.runs import latest_run
+from fairline.ticks import Cause
+
 Sort = Literal["ts", "start_time", "book", "price", "edge", "prob_edge", "amount"]
 
 _HISTORIC = timedelta(hours=1)  # a feed this far behind is a recording
 _END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+_LAST_CONFIRMED = f"""
+    SELECT greatest((SELECT max(last_seen) FROM event_progress), (SELECT max(ts) FROM renewal_log), max(clock))
+    FROM price_log WHERE step > (SELECT progress_step FROM meta) AND cause <> {Cause.EXPIRED}"""
 
 
 class Choice(Struct, frozen=True):
@@ -19,11 +26,17 @@ class Choice(Struct, frozen=True):
     at: Annotated[datetime, Meta(tz=True)] | None = None
     q: str = ""
     sport: str = ""
-    book: str = ""
+    book: str = ""  # or several, with commas between
     market: str = ""
     event: str = ""
     subject: str = ""
     outcome: str = ""
+    line: float | None = None
+    odds: str = ""
+    kind: Literal["", "arbitrage", "middle"] = ""
+    in_play: bool = False
+    zoom_from: float = -math.inf  # in epoch seconds
+    zoom_to: float = math.inf
     edge: float = 0.0  # in per cent
     sort: Sort = "ts"
     order: Literal["asc", "desc"] = "desc"
@@ -40,6 +53,9 @@ class Span:
     first: datetime | None
     last: datetime | None
     is_current: bool  # the data keeps the wall's time
+    confirmed: datetime | None = None  # when a live server last heard of any price
+    stale_seconds: float | None = None  # prices of this age call for a warning
+    expiry_seconds: float | None = None
 
     @property
     def now(self) -> datetime:
@@ -52,4 +68,7 @@ def span_of(connection: Connection, is_live: bool) -> Span:
            FROM price_log WHERE step = (SELECT max(step) FROM price_log) LIMIT 1"""
     ).fetchall()
     first, last, delay = rows[0] if rows else (None, None, None)
-    return Span(first, last, is_live and not (delay and delay > _HISTORIC))
+    if not is_live or (delay and delay > _HISTORIC):
+        return Span(first, last, False)
+    prices, [(confirmed,)] = latest_run(connection)[0].prices, connection.execute(_LAST_CONFIRMED).fetchall()
+    return Span(first, last, True, confirmed, min(prices.stale_seconds, prices.expiry_seconds), prices.expiry_seconds)

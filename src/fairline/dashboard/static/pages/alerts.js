@@ -1,13 +1,13 @@
 import * as format from "../format.js";
 import { html, nothing } from "../html.js";
 import { momentControl } from "../moment.js";
-import { empty, filter, noPrices, pager, panel, search, sportFilter, table } from "../parts.js";
+import { bookFilter, empty, field, filter, noPrices, pager, panel, search, sportFilter, table } from "../parts.js";
 import { isLive, withQuery } from "../state.js";
+import { priceFaults } from "../warnings.js";
 import { AFTERWARDS, BET, EVENT, OFFER, TO_TAKE } from "./slips.js";
 
 const DYING_MS = 8000;
 const FRESH_MS = 3000;
-const EDGES = [3, 4, 5, 7, 10];
 const FILTERS = ["q", "sport", "market", "book", "edge"];
 
 export const usesMoment = true;
@@ -38,6 +38,7 @@ function openRows(source, topic) {
 }
 
 function whyNoneOpen(params, { gone_count }) {
+  if (!params.at && priceFaults().length) return empty("Prices are not arriving as they should", "An edge could go unseen. See the warning above.");
   if (FILTERS.some((name) => params[name])) return empty("No open alert matches these filters");
   if (params.at) return empty("No alert was open at this moment");
   if (isLive()) return empty("No price beats the fair line right now", "Alerts appear here as they fire.");
@@ -49,8 +50,7 @@ function toolbar({ sports, books = [], markets = [] } = {}) {
   return html`<div class="toolbar">
     ${search()} ${sportFilter(sports)}
     ${filter("market", "Market", [["", "All markets"], ...markets.map(([key, name]) => [key, format.capital(name)])])}
-    ${filter("book", "Book", [["", "All books"], ...books.map((book) => [book, book])])}
-    ${filter("edge", "Least edge", [["", "Any edge"], ...EDGES.map((edge) => [String(edge), `Edge ≥ ${edge}%`])])}
+    ${bookFilter(books)} ${field("edge", "Least edge, %", "number")}
     ${momentControl()}
   </div>`;
 }

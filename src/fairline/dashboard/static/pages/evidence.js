@@ -2,7 +2,7 @@
 
 import { bottomAxis, chart, colour, curve, upright } from "../chart.js";
 import * as format from "../format.js";
-import { html } from "../html.js";
+import { html, nothing } from "../html.js";
 import { bar, empty, panel, table } from "../parts.js";
 
 const POINTS = 160;
@@ -37,8 +37,8 @@ function densityChart(belief) {
 }
 
 function source(packet) {
-  const remark = packet.from_handicap ? "from its handicap" : packet.packet;
-  return html`${packet.book} <small>${remark}</small>`;
+  const remark = packet.from_handicap ? "from a related market" : packet.packet;
+  return html`${format.book(packet.book)} <small>${remark}</small>`;
 }
 
 const columns = (largestShare) => [
@@ -48,22 +48,31 @@ const columns = (largestShare) => [
   { title: "Share", cell: (packet) => html`${format.percent(packet.share)} ${bar(packet.share / largestShare)}` },
 ];
 
-export function evidencePanel(evidence, error, line) {
-  if (!evidence && !error) return panel("Belief", empty("Weighing the evidence…"));
-  const packets = evidence?.packets.filter((packet) => packet.line === line) ?? [];
-  if (!packets.length) {
-    return panel("Belief", empty("No belief at this moment", "No book had priced every outcome of this line."));
+export const figure = (label, value) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`;
+
+/** The belief in the chosen line, which `offer` has if a book quotes it, and the evidence at the market's main line. */
+export function evidencePanel({ evidence, compiling }, error, { outcome }, offer) {
+  if (!evidence && !error) {
+    const why = compiling ? "The kernel is compiling, which takes about a minute and happens once." : "";
+    return panel("Belief", empty("Weighing the evidence…", why));
   }
-  const [belief] = packets;
-  const figure = (label, value) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`;
+  const [main] = evidence?.packets ?? [];
+  if (!main) return panel("Belief", empty("No belief at this moment", "No book had priced every outcome of this market."));
+  const isMain = main.is_chosen && main.rung === offer?.rung;
+  const belief = offer?.fair_prob && !isMain ? offer : main;
+  const name = (bet, side) => `${["over", "under"].includes(side) ? side : ""} ${format.line(bet.rung, side)}`.trim();
+  const mainName = main.is_chosen ? name(main, main.outcome) : `the other side's ${name(main, main.outcome)}`;
+  const others = belief === main ? "Other lines are" : `${name(belief, outcome)} is`;
   return panel(
-    "Belief",
+    main.rung === null ? "Belief" : `Belief at ${belief === main ? mainName : name(belief, outcome)}`,
     html`<dl class="figures">
         ${figure("Fair price", format.fairPrice(belief.fair_prob))} ${figure("Chance", format.percent(belief.fair_prob))}
         ${figure("90% interval", `${format.percent(belief.fair_lo)}–${format.percent(belief.fair_hi)}`)}
         ${figure("ν", format.count(belief.nu))}
       </dl>
-      ${densityChart(belief)} ${table(columns(belief.share), packets, { name: "shares" })}`,
-    `As of ${format.when(belief.ts)}`,
+      ${densityChart(belief)}
+      ${main.rung === null ? nothing : html`<p class="remark">This is the evidence at the main line, ${mainName}. ${format.capital(others)} read off it.</p>`}
+      ${table(columns(main.share), evidence.packets, { name: "shares" })}`,
+    `As of ${format.when(main.ts)}`,
   );
 }

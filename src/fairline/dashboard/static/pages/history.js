@@ -4,15 +4,18 @@ import { axis, chart, colour, curve, key, seriesColour, stepped, timeAxis, uprig
 import * as format from "../format.js";
 import { html } from "../html.js";
 import { chooseMoment } from "../moment.js";
+import { choose } from "../state.js";
 
 const seconds = (time) => Date.parse(time) / 1000;
-const BRIEF_SHARE = 0.2;
 const memory = new WeakMap();
+
+/** A book's lay prices have a curve of their own. */
+export const sourceOf = (row) => JSON.stringify([row.book, row.lay]);
 
 /** At every change: each book's standing prices by line, and each line's posterior. */
 export function timeline(data) {
   if (memory.has(data)) return memory.get(data);
-  const books = [...new Set(data.prices.map((row) => row.book))].sort();
+  const books = [...new Set(data.prices.map(sourceOf))].sort();
   const changes = Map.groupBy([...data.prices, ...data.fair], (row) => row.t);
   let [held, fair] = [new Map(books.map((book) => [book, new Map()])), new Map()];
   const moments = [...changes.keys()].sort((a, b) => a - b).map((t) => {
@@ -21,10 +24,10 @@ export function timeline(data) {
       if (row.book === undefined) {
         fair.set(row.line, row);
       } else {
-        const lines = new Map(held.get(row.book));
+        const lines = new Map(held.get(sourceOf(row)));
         if (row.price === null) lines.delete(row.line);
         else lines.set(row.line, row.price);
-        held.set(row.book, lines);
+        held.set(sourceOf(row), lines);
       }
     }
     return { t, held, fair };
@@ -53,13 +56,6 @@ function shownMoments(data, { showsPlay }) {
   return showsPlay || !before.length ? moments : before;
 }
 
-/** A line that was offered only briefly would be a speck on the whole history's axis. */
-function closeUp(moments, isOffered) {
-  const [first, last] = [moments.findIndex(isOffered), moments.findLastIndex(isOffered)];
-  const [near, length] = [moments.slice(first, last + 2), (some) => some.at(-1).t - some[0].t];
-  return first >= 0 && length(near) < BRIEF_SHARE * length(moments) ? near : moments;
-}
-
 function times(moments) {
   const [first, last] = [moments[0].t, moments.at(-1).t];
   return [...moments.map((moment) => moment.t), last + Math.max((last - first) / 100, 1)];
@@ -68,7 +64,7 @@ function times(moments) {
 function bookCurves(books, focus) {
   const opacity = (book) => (!focus ? 0.7 : book === focus ? 1 : 0.15);
   return books.map((book, place) =>
-    curve(colour(seriesColour(place), opacity(book)), { paths: stepped, width: book === focus ? 2 : 1 }),
+    curve(colour(seriesColour(place), opacity(book)), { paths: stepped, width: book === focus ? 2 : 1, dash: JSON.parse(book)[1] ? [4, 3] : [] }),
   );
 }
 
@@ -100,32 +96,42 @@ function drawMarks(plot, data, alerts) {
   }
 }
 
-let zoom = {}; // outlives a redraw, and is shared by both charts
+/** A zoom is kept in the address, so both charts share it and the server sends every change within it. */
+const timeScale = ({ from, to }) => (from < to ? { min: from, max: to } : {});
 
-function overTime(data, { time, showsPlay }, more) {
-  const scope = JSON.stringify([data.event.event_id, data.chosen, showsPlay]);
-  if (zoom.scope !== scope) zoom = { scope };
+/** `write` words the chart's last series, for the reading under the pointer. */
+function overTime(data, { time }, write, more) {
+  const reading = Object.assign(document.createElement("output"), { className: "reading" });
   const ready = (plot) => {
     let pressed, pending;
+    plot.over.append(reading);
     plot.over.onpointerdown = (event) => (pressed = event.clientX);
     plot.over.onpointerup = (event) => {
       const picked = 1000 * plot.posToVal(event.clientX - plot.over.getBoundingClientRect().left, "x");
       clearTimeout(pending);
       if (Math.abs(event.clientX - pressed) < 4) pending = setTimeout(chooseMoment, 250, picked);
     };
-    plot.over.ondblclick = () => clearTimeout(pending);
-    if (zoom.range) plot.setScale("x", zoom.range);
-    plot.hooks.setScale = [(_, name) => name === "x" && remember(plot)];
+    plot.over.ondblclick = () => {
+      clearTimeout(pending);
+      choose({ zoom_from: "", zoom_to: "" });
+    };
   };
-  const remember = ({ scales: { x }, data: [all] }) => {
-    zoom.range = x.min > all[0] || x.max < all.at(-1) ? { min: x.min, max: x.max } : null;
+  const setSelect = (plot) => {
+    const { left, width } = plot.select;
+    if (width) choose({ zoom_from: plot.posToVal(left, "x").toFixed(3), zoom_to: plot.posToVal(left + width, "x").toFixed(3) });
+  };
+  const setCursor = (plot) => {
+    const t = plot.posToVal(plot.cursor.left, "x");
+    const value = plot.data.at(-1)[plot.data[0].findLastIndex((each) => each <= t)];
+    reading.textContent = plot.cursor.left < 0 ? "" : format.when(1000 * t) + (value == null ? "" : ` · ${write(value)}`);
   };
   const draw = (plot) => {
     if (data.event.start_time) upright(plot, seconds(data.event.start_time), colour("--quiet"), [2, 3]);
     if (time) upright(plot, time / 1000, colour("--ink"));
     more?.(plot);
   };
-  return { cursor: { drag: { x: true, dist: 4 }, sync: { key: "event" } }, hooks: { ready: [ready], draw: [draw] } };
+  const cursor = { drag: { x: true, dist: 4, setScale: false }, sync: { key: "event" } };
+  return { cursor, hooks: { ready: [ready], draw: [draw], setSelect: [setSelect], setCursor: [setCursor] } };
 }
 
 /** Prices are plotted by the chance that they imply, so that the scale is the same in every format. */
@@ -133,7 +139,7 @@ export function priceChart(data, shown) {
   const { line, focus } = shown;
   const make = () => {
     const isOffered = (moment) => [...moment.held.values()].some((held) => held.has(line));
-    const [{ books }, moments] = [timeline(data), closeUp(shownMoments(data, shown), isOffered)];
+    const [{ books }, moments] = [timeline(data), shownMoments(data, shown)];
     const column = (value) => untilGone([...moments.map(value), null]);
     const posterior = (name) => column((moment) => (isOffered(moment) ? moment.fair.get(line)?.[name] : null));
     const implied = (book) => column((moment) => 1 / moment.held.get(book).get(line) || null);
@@ -144,9 +150,9 @@ export function priceChart(data, shown) {
       data: [times(moments), ...["fair_lo", "fair_hi"].map(posterior), ...books.map(implied), posterior("fair_prob")],
       series: [{}, edge, edge, ...bookCurves(books, focus), fair],
       bands: [{ series: [2, 1], fill: colour("--accent", 0.14) }],
-      scales: { y: { dir: -1 } },
+      scales: { x: timeScale(shown), y: { dir: -1 } },
       axes: [timeAxis(), axis(format.fairPrice)],
-      ...overTime(data, shown, (plot) => drawMarks(plot, data, alerts)),
+      ...overTime(data, shown, (chance) => `fair price ${format.fairPrice(chance)}`, (plot) => drawMarks(plot, data, alerts)),
     };
   };
   return html`${chart("Each book's price against the fair price", [data, ...Object.values(shown)], make, "tall")}
@@ -160,14 +166,17 @@ export function lineChart(data, shown) {
   const make = () => {
     const [{ books }, moments] = [timeline(data), shownMoments(data, shown)];
     const mostEven = (held) => [...held].sort(([, a], [, b]) => Math.abs(a - 2) - Math.abs(b - 2))[0]?.[0];
+    const known = new Map(data.fair_lines);
+    let latest = null;
+    const fairLine = ({ t }) => (t >= seconds(data.event.start_time) ? null : (latest = known.get(t) ?? latest));
     const lines = (book) => untilGone([...moments.map((moment) => mostEven(moment.held.get(book))), null]);
     return {
-      data: [times(moments), ...books.map(lines)],
-      series: [{}, ...bookCurves(books, shown.focus)],
-      scales: { y: { range: (plot, low, high) => [low - 0.5, high + 0.5] } },
+      data: [times(moments), ...books.map(lines), [...moments.map(fairLine), null]],
+      series: [{}, ...bookCurves(books, shown.focus), curve(colour("--ink"), { paths: stepped, width: 2 })],
+      scales: { x: timeScale(shown), y: { range: (plot, low, high) => [low - 0.5, high + 0.5] } },
       axes: [timeAxis(), axis((line) => format.line(line, data.chosen.outcome), { incrs: [0.5, 1, 2, 5, 10, 50] })],
-      ...overTime(data, shown),
+      ...overTime(data, shown, (line) => `fair line ${format.line(Number(line.toFixed(1)), data.chosen.outcome)}`),
     };
   };
-  return chart("Each book's line over time", [data, ...Object.values(shown)], make, "lines");
+  return chart("Each book's line against the fair line", [data, ...Object.values(shown)], make, "lines");
 }

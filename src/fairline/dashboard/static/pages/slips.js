@@ -2,16 +2,13 @@
 
 import * as format from "../format.js";
 import { html, nothing } from "../html.js";
-import { signed } from "../parts.js";
+import { age, layTag, signed } from "../parts.js";
 import { href, shownTime } from "../state.js";
-
-const secondsBetween = (from, to) => (new Date(to) - new Date(from)) / 1000;
 
 function bet(alert) {
   const { event_id: event, market, subject, outcome, line } = alert;
-  const place = href("event", { event, market, subject, outcome, line, at: alert.ts });
-  return html`<a href=${place} title="Why it fired">
-      ${alert.side === "lay" ? html`<span class="tag warn">Lay</span>` : nothing} <b>${alert.pick}</b></a>
+  const place = href("event", { event, market, subject, outcome, line, ...(!alert.is_open && { at: alert.ts }) });
+  return html`<a href=${place} title="The evidence for it">${layTag(alert)} <b>${alert.pick}</b></a>
     <span class="quiet">${alert.market_name}</span>`;
 }
 
@@ -25,19 +22,30 @@ const fair = (alert) =>
 const limit = (alert) =>
   alert.side === "lay" ? `≤ ${format.price(alert.limit, Math.floor)}` : format.price(alert.limit, Math.ceil);
 
-const stake = (alert) =>
-  html`${format.money(alert.amount)} <small>${alert.side === "lay" ? "liability" : format.percent(alert.stake)}</small>`;
+/** An open alert has its present figures, and beside them any that were different when it fired. */
+const changing = (name, write) => (alert) => {
+  const [now, then] = [write(alert[name]), write(alert[`fired_${name}`] ?? alert[name])];
+  return html`${now} ${then === now ? nothing : html`<small>was ${then}</small>`}`;
+};
+const [price, edge] = [changing("price", format.price), changing("edge", format.gain)];
 
-const age = (alert) =>
-  alert.is_dying ? html`<span class="tag bad">Gone</span>` : format.duration(secondsBetween(alert.ts, shownTime()));
+/** An exchange asks for the backer's stake, and `amount` is what the layer can lose. */
+function stake({ side, amount, price, stake, stake_reason: reason }) {
+  const [entered, note] = side === "lay" ? [amount / (price - 1), `liability ${format.money(amount)}`] : [amount, format.percent(stake)];
+  return html`${amount ? html`${format.money(entered)} <small>${note}</small>` : "No stake"}
+    ${reason ? html`<small class="reason">${reason}</small>` : nothing}`;
+}
+
+const sinceFired = (alert) =>
+  alert.is_dying ? html`<span class="tag bad">Gone</span>` : format.duration(format.secondsBetween(alert.ts, shownTime()));
 
 export const BET = { title: "Bet", name: "bet", text: true, cell: bet };
 export const EVENT = { title: "Event", name: "event", text: true, sort: "start_time", cell: event };
 export const OFFER = [
-  { title: "Book", name: "book", text: true, sort: "book", cell: (alert) => alert.book },
-  { title: "Price", name: "price", sort: "price", cell: (alert) => format.price(alert.price) },
-  { title: "Fair", name: "fair", hint: "The fair price when it fired, and its 90% interval", cell: fair },
-  { title: "Edge", name: "edge", sort: "edge", hint: "Expected return per unit staked", cell: (a) => format.gain(a.edge) },
+  { title: "Book", name: "book", text: true, sort: "book", cell: (alert) => format.book(alert.book) },
+  { title: "Price", name: "price", sort: "price", cell: price },
+  { title: "Fair", name: "fair", hint: "The fair price, and its 90% interval", cell: fair },
+  { title: "Edge", name: "edge", sort: "edge", hint: "Expected return per unit staked", cell: edge },
 ];
 export const TO_TAKE = [
   {
@@ -49,14 +57,15 @@ export const TO_TAKE = [
   },
   { title: "Take to", name: "limit", hint: "The worst price that is still worth taking", cell: limit },
   { title: "Stake", name: "stake", sort: "amount", hint: "In money, and as a share of the bankroll", cell: stake },
-  { title: "Age", name: "age", sort: "ts", isReversed: true, cell: age },
+  { title: "Confirmed", name: "confirmed", hint: "How long ago the book last sent this price", cell: (a) => age(a.confirmed) },
+  { title: "Age", name: "age", sort: "ts", isReversed: true, hint: "Since the alert fired", cell: sinceFired },
 ];
 export const AFTERWARDS = [
   { title: "Fired", name: "fired", sort: "ts", cell: (alert) => format.when(alert.ts) },
   {
     title: "Lasted",
     name: "lasted",
-    cell: (alert) => (alert.closed_ts ? format.duration(secondsBetween(alert.ts, alert.closed_ts)) : "open"),
+    cell: (alert) => (alert.closed_ts ? format.duration(format.secondsBetween(alert.ts, alert.closed_ts)) : "open"),
   },
   { title: "CLV", name: "clv", hint: "The edge by the closing fair price", cell: (alert) => signed(alert.clv) },
   { title: "Result", name: "result", cell: (alert) => format.words(alert.result) || format.NONE },

@@ -1,0 +1,56 @@
+"""Open alerts as they stand at a moment. A price or the belief may have moved since one fired."""
+
+from datetime import datetime
+
+import polars as pl
+from duckdb import DuckDBPyConnection as Connection
+
+from fairline.config.settings import Settings
+from fairline.dashboard.views.rows import Row
+from fairline.dashboard.views.standing import standing, with_edges
+from fairline.engine.frames import with_prob_edge
+from fairline.maths import betting
+from fairline.store.runs import run_at
+
+_KEY = ["selection_id", "book", "lay"]
+_BELIEF = ["fair_prob", "fair_lo", "fair_hi", "nu", "at_risk"]
+_SLACK = 0.002  # of edge, since the belief's smallest changes are not stored
+
+
+def as_they_stand(connection: Connection, alerts: pl.DataFrame, until: datetime) -> pl.DataFrame:
+    """An alert that opened again has no stored end, so one that was closed at this moment is left out here."""
+    if alerts.is_empty():
+        return alerts
+    settings = run_at(connection, alerts.select(pl.max("step")).item())[0]
+    prices = standing(connection, alerts["selection_id"], until)
+    rows = alerts.join(prices, _KEY, suffix="_now", maintain_order="left").with_columns(
+        *(
+            pl.when(pl.col("fair_step") > pl.col("step")).then(f"{name}_now").otherwise(name).alias(name)
+            for name in _BELIEF
+        ),
+        price="price_now",
+        fired_price="price",
+        fired_edge="edge",
+    )
+    if "confirmed_ts" in rows.columns:
+        rows = rows.with_columns(confirmed=pl.coalesce("confirmed", pl.when(ts=until).then("confirmed_ts")))
+    rows = with_edges(rows, settings.books).filter(pl.col("edge") > max(settings.alerts.min_edge - _SLACK, 0))
+    advice = pl.DataFrame(
+        [_advice(row, settings) for row in rows.iter_rows(named=True)],
+        dict.fromkeys(("min_price", "stake", "amount"), pl.Float64),
+        orient="row",
+    )
+    return with_prob_edge(rows.with_columns(advice)).select(*alerts.columns, "fired_price", "fired_edge", "confirmed")
+
+
+def _advice(alert: Row, settings: Settings) -> tuple[float, float, float]:
+    """The limit, and the stake as a share and in money. It never grows, since the caps were shared out at firing."""
+    chance, lay, staking = alert["chance"], alert["lay"], settings.staking
+    least = betting.odds_for_edge(
+        settings.alerts.min_edge, chance, alert["at_risk"], alert["commission"], alert["fee_rate"]
+    )
+    amounts = [alert["amount"], staking.bankroll * staking.kelly_fraction * betting.kelly(chance, alert["net_odds"])]
+    if alert["stake_limit"] is not None:
+        amounts.append(alert["stake_limit"] * (alert["price"] - 1 if lay else 1))
+    amount = min(amounts)
+    return betting.backing_odds(least, lay), amount and alert["stake"] * amount / alert["amount"], amount
