@@ -2,6 +2,7 @@
 
 import re
 import signal
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -34,7 +35,7 @@ def test_an_alert_appears_outlives_a_restart_and_dies_with_no_reload(visit, tmp_
         expect(page.locator(".empty")).to_contain_text("No price beats the fair line")
         daemon.post(quote(["slow"], 2.0, 1.84))
         row = page.locator(".open tbody tr")
-        expect(row.locator("td")).to_contain_text([f"{OWLS} moneyline", "v Foxes", "slow", "2.00"])
+        expect(row.locator("td")).to_contain_text([f"{OWLS} moneyline", "v Foxes", "Slow", "2.00"])
         expect(page).to_have_title("(1) Alerts · fairline")
 
         assert daemon.stop() == 0
@@ -47,10 +48,9 @@ def test_an_alert_appears_outlives_a_restart_and_dies_with_no_reload(visit, tmp_
         daemon.post([*quote(["slow"], 1.72, 2.1), {"price": "junk"}])
         expect(row).to_have_class("dying")
         expect(row.locator("td.price")).to_have_css("text-decoration-line", "line-through")
-        expect(page.locator(".gone td.book")).to_have_text("slow")
+        expect(page.locator(".gone td.book")).to_have_text("Slow")
 
-        page.locator("h2").first.click()
-        page.keyboard.press("6")
+        page.get_by_role("link", name="Feeds").click()
         counts = ["http http", "up", re.compile(r"\d+ s"), "–", "1", "2", "1", "0", "–"]  # noqa: RUF001
         expect(page.locator(".feeds tbody td")).to_have_text(counts)
 
@@ -69,3 +69,23 @@ def test_the_demo_plays_the_fixture_live_and_leaves_nothing(visit, tmp_path):
         expect(page.locator("#state")).to_have_text("Replaying")
         assert demo.stop() == 0
     assert not list(tmp_path.glob("*.duckdb*"))
+
+
+def test_a_lay_gives_the_stake_to_enter_and_an_event_goes_on_in_play(visit, tmp_path):
+    with Daemon(tmp_path).start() as daemon:
+        later = {"start_time": datetime.now(UTC) + timedelta(hours=1)}
+        lay = quote(["betfair_ex_uk"], 1.68, 2.6)[0] | {"side": "lay"}
+        daemon.post([tick | later for tick in (*quote(CROWD, 1.74, 2.15), lay)])
+        [(liability,)] = daemon.sql("SELECT amount FROM alerts")
+        page = visit(daemon)
+        expect(page.locator(".open td.stake")).to_contain_text(f"{liability / 0.68:.2f} liability {liability:.2f}")
+        expect(page.locator(".open td.confirmed")).to_have_text(re.compile(r"\d+ s"))
+        page.locator(".open td.bet a").click()
+        expect(page.locator(".offers button")).to_contain_text(["Alpha 1.74", "lay 1.68"])
+
+        started = {"start_time": datetime.now(UTC)}
+        daemon.post([tick | started for tick in quote(CROWD, 1.3, 3.6)])
+        expect(page.locator("main .banner")).to_contain_text("It has started")
+        page.get_by_role("button", name="In play").click()
+        expect(page.locator(".offers button").first).to_have_text("Alpha 1.30")
+        expect(page.locator(".figures dd").first).to_have_text(re.compile(r"1\.3\d"))

@@ -69,7 +69,7 @@ async def test_an_empty_database_and_a_bad_address_are_answered(client):
         while len(answers) <= len(topics):
             message = await socket.receive_json()
             answers[message["topic"]] = message
-    assert answers["alerts"]["data"] == {"open_count": 0, "gone_count": 0, "alerts": [], "page_size": 50}
+    assert answers["alerts"]["data"] == {"open_count": 0, "gone_count": 0, "alerts": [], "page_size": 50, "titles": {}}
     assert answers["board"]["data"]["events"] == answers["feeds"]["data"]["rejects"] == []
     assert "no prices for that event" in answers["event?event=x"]["error"]
     assert all("not understood" in answers[topic]["error"] for topic in topics[-2:])

@@ -79,7 +79,7 @@ class Chart extends HTMLElement {
   #sizes = new ResizeObserver(() => (this.#plot ? this.#plot.setSize(this.#size()) : this.#build()));
 
   set recipe(recipe) {
-    const isSame = this.#recipe?.inputs.every((input, place) => input === recipe.inputs[place]);
+    const isSame = this.#recipe?.inputs.every((input, place) => Object.is(input, recipe.inputs[place]));
     this.#recipe = recipe;
     if (!isSame && this.#plot) this.#build();
   }

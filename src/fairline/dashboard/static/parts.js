@@ -75,7 +75,7 @@ export function field(name, label, type = "text") {
 /** How long before `time` a price was last confirmed. */
 export function age(confirmed, time = shownTime()) {
   const seconds = format.secondsBetween(confirmed, time);
-  return html`<span class=${seconds > server.span?.stale_seconds ? "warn" : ""}>${format.duration(seconds)}</span>`;
+  return html`<span class=${seconds > (server.span?.stale_seconds ?? Infinity) ? "warn" : ""}>${format.duration(seconds)}</span>`;
 }
 
 export const layTag = (bet) => (bet.side === "lay" ? html`<span class="tag warn">Lay</span>` : nothing);

@@ -7,10 +7,10 @@ from functools import cache
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.pricing.stored import as_bet
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row, among
 from fairline.maths.scores import Distribution, implied_location, mean_at, price_line
+from fairline.pricing.stored import as_bet
 from fairline.store.database import as_table, fetch
 
 POINTS, POINTS_OUT_OF_VIEW = 1000, 100  # before the start, and as many again in play

@@ -7,26 +7,28 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.explain import Explainer
 from fairline.analysis.pricing.legs import Leg
-from fairline.analysis.pricing.stored import as_bet
 from fairline.analysis.pricing.ticket import Offer, price_ticket
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row, titles
 from fairline.dashboard.views.standing import standing, with_edges
+from fairline.pricing.stored import as_bet
 from fairline.store.database import fetch
 from fairline.store.runs import latest_run
 
 _SELECTIONS = """
     SELECT selection_id, market, subject, outcome, line FROM selections
     WHERE event_id = $event AND coalesce(subject, '') = $subject"""
-_START = "SELECT arg_max_null(start_time, step) FROM event_log WHERE event_id = $event"
+_START = """
+    SELECT arg_max_null(start_time, step), $event IN (SELECT event_id FROM started_events) FROM event_log
+    WHERE event_id = $event"""
 
 
 def offers(connection: Connection, choice: Choice) -> Row:
     """With the market's ladder, which shares its belief. `rung` is the line as the ladder has it."""
     selections = fetch(connection, _SELECTIONS, event=choice.event, subject=choice.subject)
     selections = _in_family(selections, choice).filter("is_chosen")
-    until = _chosen_time(choice) or _before_start(connection, choice)
-    prices = standing(connection, selections["selection_id"], until).drop_nulls("price")
+    ids, until = selections["selection_id"], _chosen_time(choice)
+    prices = (standing(connection, ids, until) if until else _before_start(connection, ids, choice)).drop_nulls("price")
     prices = with_edges(prices, latest_run(connection)[0].books).join(selections, "selection_id", maintain_order="left")
     offer = ("market", "line", "rung", "book", "lay", "price", "confirmed", "edge")
     return titles(prices["book"]) | {"offers": prices.select(*offer, "fair_prob", "fair_lo", "fair_hi", "nu")}
@@ -65,6 +67,10 @@ def _chosen_time(choice: Choice) -> datetime | None:
     return choice.until if choice.at or choice.in_play else None
 
 
-def _before_start(connection: Connection, choice: Choice) -> datetime:
-    start: datetime | None = fetch(connection, _START, event=choice.event).item()
-    return start - timedelta(microseconds=1) if start else choice.until
+def _before_start(connection: Connection, ids: pl.Series, choice: Choice) -> pl.DataFrame:
+    """If none stood when the event started, the last that did."""
+    start, has_started = fetch(connection, _START, event=choice.event).row(0)
+    prices = standing(connection, ids, start - timedelta(microseconds=1) if start else choice.until)
+    last_priced = prices.select(pl.max("priced")).item()
+    has_none = has_started and last_priced and prices["price"].is_null().all()
+    return standing(connection, ids, last_priced) if has_none else prices

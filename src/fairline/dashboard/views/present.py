@@ -10,6 +10,8 @@ from fairline.dashboard.views.rows import Row
 from fairline.dashboard.views.standing import standing, with_edges
 from fairline.engine.frames import with_prob_edge
 from fairline.maths import betting
+from fairline.maths.kelly import round_amount
+from fairline.staking.sizing import SMALL_CHANGE
 from fairline.store.runs import run_at
 
 _KEY = ["selection_id", "book", "lay"]
@@ -35,22 +37,20 @@ def as_they_stand(connection: Connection, alerts: pl.DataFrame, until: datetime)
     if "confirmed_ts" in rows.columns:
         rows = rows.with_columns(confirmed=pl.coalesce("confirmed", pl.when(ts=until).then("confirmed_ts")))
     rows = with_edges(rows, settings.books).filter(pl.col("edge") > max(settings.alerts.min_edge - _SLACK, 0))
-    advice = pl.DataFrame(
-        [_advice(row, settings) for row in rows.iter_rows(named=True)],
-        dict.fromkeys(("min_price", "stake", "amount"), pl.Float64),
-        orient="row",
-    )
-    return with_prob_edge(rows.with_columns(advice)).select(*alerts.columns, "fired_price", "fired_edge", "confirmed")
+    schema = {"min_price": pl.Float64, "stake": pl.Float64, "amount": pl.Float64, "is_reduced": pl.Boolean}
+    advice = pl.DataFrame([_advice(row, settings) for row in rows.iter_rows(named=True)], schema, orient="row")
+    rows = with_prob_edge(rows.with_columns(advice))
+    return rows.select(*alerts.columns, "fired_price", "fired_edge", "confirmed", "is_reduced")
 
 
-def _advice(alert: Row, settings: Settings) -> tuple[float, float, float]:
-    """The limit, and the stake as a share and in money. It never grows, since the caps were shared out at firing."""
-    chance, lay, staking = alert["chance"], alert["lay"], settings.staking
-    least = betting.odds_for_edge(
-        settings.alerts.min_edge, chance, alert["at_risk"], alert["commission"], alert["fee_rate"]
-    )
-    amounts = [alert["amount"], staking.bankroll * staking.kelly_fraction * betting.kelly(chance, alert["net_odds"])]
-    if alert["stake_limit"] is not None:
-        amounts.append(alert["stake_limit"] * (alert["price"] - 1 if lay else 1))
-    amount = min(amounts)
-    return betting.backing_odds(least, lay), amount and alert["stake"] * amount / alert["amount"], amount
+def _advice(alert: Row, settings: Settings) -> tuple[float, float, float, bool]:
+    """The limit, and the stake. A stake only ever shrinks, since what was held and the caps set it at firing."""
+    chance, lay, stake, amount = alert["chance"], alert["lay"], alert["stake"], alert["amount"]
+    terms = alert["at_risk"], alert["commission"], alert["fee_rate"]
+    limit = betting.backing_odds(betting.odds_for_edge(settings.alerts.min_edge, chance, *terms), lay)
+    kelly = settings.staking.kelly_fraction * betting.kelly(chance, alert["net_odds"])
+    if kelly >= stake or alert["edge"] >= alert["fired_edge"] * (1 - SMALL_CHANGE):
+        return limit, stake, amount, False
+    liability = alert["price"] - 1 if lay else 1.0
+    entered = amount * kelly / stake / liability
+    return limit, kelly, round_amount(entered, entered) * liability, True

@@ -17,14 +17,15 @@ export const title = ({ alerts }) => (alerts?.open_count ? `(${alerts.open_count
 
 let shown = { topic: null, source: null, rows: [] };
 
-/** The open alerts. One that has just gone keeps its place for a while, struck out, so that nobody misses it. */
+/** The open alerts, with each bet's books together. One that has just gone keeps its place for a while, struck out, so that nobody misses it. */
 function openRows(source, topic) {
   const now = Date.now();
   if (source !== shown.source) {
     const before = topic === shown.topic ? shown.rows : null;
     const arrivals = new Map(before?.map((row) => [row.alert_id, row.arrived]));
-    const rows = source.alerts
-      .filter((alert) => alert.is_open)
+    const bets = Map.groupBy(source.alerts.filter((alert) => alert.is_open), (alert) => alert.opportunity_id ?? alert.alert_id);
+    const rows = [...bets.values()]
+      .flatMap((books) => books.toSorted((a, b) => b.amount - a.amount).map((alert, place) => ({ ...alert, is_same_bet: place > 0 })))
       .map((alert) => ({ ...alert, arrived: before ? (arrivals.get(alert.alert_id) ?? now) : 0 }));
     const isOpen = new Map(source.alerts.map((alert) => [alert.alert_id, alert.is_open]));
     const isCut = source.open_count > rows.length; // then a missing row may only have been pushed off the end
@@ -60,7 +61,7 @@ export function draw({ alerts, filters }, params) {
   const options = { key: (alert) => alert.alert_id, order };
   const open = openRows(alerts, topics(params).alerts);
   const gone = alerts.alerts.filter((alert) => !alert.is_open);
-  const rowClass = (row) => (row.is_dying ? "dying" : Date.now() - row.arrived < FRESH_MS ? "fresh" : "");
+  const rowClass = (row) => (row.is_dying ? "dying" : Date.now() - row.arrived < FRESH_MS ? "fresh" : row.is_same_bet ? "same-bet" : "");
   const openTable = open.length
     ? table([BET, EVENT, ...OFFER, ...TO_TAKE], open, { ...options, rowClass, name: "slips open" })
     : whyNoneOpen(params, alerts);

@@ -79,7 +79,7 @@ function grid({ events, bets, market, total, page_size }) {
   <p class="footnote legend">
     ${sample("best", "Best bet")} ${sample("alerted", "Open alert")}
     In the last hour: ${sample("up", "drifted")} ${sample("down", "shortened")} ${sample("relined", "changed line")}
-    Beside a price is its line, if that is not the row's. Under it is how long ago it was confirmed.
+    Beside a price is its line, if that is not the row's. Under it is how long ago it was confirmed, where that is known.
   </p>`;
 }
 

@@ -171,7 +171,7 @@ export function lineChart(data, shown) {
     const fairLine = ({ t }) => (t >= seconds(data.event.start_time) ? null : (latest = known.get(t) ?? latest));
     const lines = (book) => untilGone([...moments.map((moment) => mostEven(moment.held.get(book))), null]);
     return {
-      data: [times(moments), ...books.map(lines), [...moments.map(fairLine), null]],
+      data: [times(moments), ...books.map(lines), [...moments.map(fairLine), fairLine(moments.at(-1))]],
       series: [{}, ...bookCurves(books, shown.focus), curve(colour("--ink"), { paths: stepped, width: 2 })],
       scales: { x: timeScale(shown), y: { range: (plot, low, high) => [low - 0.5, high + 0.5] } },
       axes: [timeAxis(), axis((line) => format.line(line, data.chosen.outcome), { incrs: [0.5, 1, 2, 5, 10, 50] })],

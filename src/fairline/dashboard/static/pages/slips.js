@@ -30,7 +30,8 @@ const changing = (name, write) => (alert) => {
 const [price, edge] = [changing("price", format.price), changing("edge", format.gain)];
 
 /** An exchange asks for the backer's stake, and `amount` is what the layer can lose. */
-function stake({ side, amount, price, stake, stake_reason: reason }) {
+function stake({ side, amount, price, stake, stake_reason, is_reduced }) {
+  const reason = is_reduced ? "Reduced, since the edge has shrunk" : stake_reason;
   const [entered, note] = side === "lay" ? [amount / (price - 1), `liability ${format.money(amount)}`] : [amount, format.percent(stake)];
   return html`${amount ? html`${format.money(entered)} <small>${note}</small>` : "No stake"}
     ${reason ? html`<small class="reason">${reason}</small>` : nothing}`;
