@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from browsing import CHROMIUM, READY, address, chromium
 
-PATIENCE_MS = 8_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="module")

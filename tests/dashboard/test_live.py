@@ -74,8 +74,9 @@ def test_the_demo_plays_the_fixture_live_and_leaves_nothing(visit, tmp_path):
 def test_a_lay_gives_the_stake_to_enter_and_an_event_goes_on_in_play(visit, tmp_path):
     with Daemon(tmp_path).start() as daemon:
         later = {"start_time": datetime.now(UTC) + timedelta(hours=1)}
-        lay = quote(["betfair_ex_uk"], 1.68, 2.6)[0] | {"side": "lay"}
-        daemon.post([tick | later for tick in (*quote(CROWD, 1.74, 2.15), lay)])
+        backs = quote(["matchbook"], 1.66, 2.1)
+        lay = backs[0] | {"side": "lay", "price": 1.68}
+        daemon.post([tick | later for tick in (*quote(CROWD, 1.74, 2.15), *backs, lay)])
         [(liability,)] = daemon.sql("SELECT amount FROM alerts")
         page = visit(daemon)
         expect(page.locator(".open td.stake")).to_contain_text(f"{liability / 0.68:.2f} liability {liability:.2f}")
