@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from browsing import READY, Demo
 from rig import TOKEN, Daemon
 from scenes import CROWD
+from tuned import Tuned
 
 pytestmark = pytest.mark.slow
 
@@ -72,7 +73,7 @@ def test_the_demo_plays_the_fixture_live_and_leaves_nothing(visit, tmp_path):
 
 
 def test_a_lay_gives_the_stake_to_enter_and_an_event_goes_on_in_play(visit, tmp_path):
-    with Daemon(tmp_path).start() as daemon:
+    with Tuned(tmp_path, {"dashboard.hub.LONGEST_REST": 0.5}).start() as daemon:
         later = {"start_time": datetime.now(UTC) + timedelta(hours=1)}
         backs = quote(["matchbook"], 1.66, 2.1)
         lay = backs[0] | {"side": "lay", "price": 1.68}

@@ -31,7 +31,8 @@ export function topics(params, data) {
   const shown = data.event && shownBy(params, data.event);
   const bet = { event, ...chosen, at, in_play: (!at && (shown?.showsPlay ?? params.play === "yes")) || "" };
   const calculator = shown && (ask || odds) && { calculator: withQuery("calculator", { ...bet, line: ask ?? shown.line, odds, book }) };
-  return { ...history, offers: withQuery("offers", bet), compiling: "compiling", evidence: withQuery("evidence", bet), ...calculator };
+  const waiting = !data.evidence && { compiling: "compiling" };
+  return { ...history, offers: withQuery("offers", bet), ...waiting, evidence: withQuery("evidence", bet), ...calculator };
 }
 
 const STEAM = [
