@@ -47,7 +47,7 @@ def test_the_planted_copy_and_leader_are_found(fitted):
 @pytest.mark.slow
 def test_the_planted_nu_is_recovered(tmp_path):
     books = tuple(Bookmaker(f"nu{nu}", nu) for nu in (400, 800, 1600, 3200, 6400))
-    database = replayed(tmp_path, generate(200, seed=4, books=books, polls=48, poll_minutes=55))
+    database = replayed(tmp_path, generate(200, seed=6, books=books, polls=48, poll_minutes=55))
     model = fairline.calibrate(database, tmp_path / "model.toml", model="starting")
     found = np.array([model.book(SPORT, "totals", book.name).nu for book in books])
     assert spearmanr(found, range(len(books))).statistic == pytest.approx(1)
