@@ -75,7 +75,8 @@ def follow(positions, stakes, profits):
             peak = np.maximum(peak, bankroll)
             drawdown = np.maximum(drawdown, 1 - bankroll / peak)
     growth = np.log(bankroll)
-    return f"log growth {growth.mean():.3f} (± {growth.std() / SEASONS**0.5:.3f}), drawdown {drawdown.mean():.1%}, most open {most_open:.1%}"
+    mean, error = growth.mean(), growth.std() / SEASONS**0.5
+    return f"log growth {mean:.3f} (± {error:.3f}), drawdown {drawdown.mean():.1%}, most open {most_open:.1%}"
 
 
 if __name__ == "__main__":

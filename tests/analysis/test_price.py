@@ -102,6 +102,8 @@ def test_an_offer_a_boost_and_a_free_bet(price):
             "player_receptions Nu over 4.5: within one game",
         ),
         (dict(outcome="away", legs=[dict(market="spreads", outcome="home", line=-7.5)]), "cannot all win"),
+        (dict(outcome="home", line=-3), "h2h has no line"),
+        (dict(event="Ears"), "no event matches"),
         (dict(outcome="home", odds=150), r"write \+150"),
         (dict(outcome="home", at="2020-01-01"), "nothing prices h2h at that time"),
         (dict(outcome="home", at="soon"), "not a time"),

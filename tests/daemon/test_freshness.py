@@ -26,3 +26,12 @@ def test_a_message_dated_ahead_does_not_hide_the_next_move_and_replies_count_eve
     assert daemon.sql("SELECT count(*) FROM alerts WHERE price = 1.91") == [(0,)]
     reply = daemon.post(quote(["soft"], age=60, **GENEROUS) + quote(["other"], **SHORTER))[1]
     assert (reply["accepted"], reply["rejected"], reply["rejects"][0]["reason"]) == (2, 2, "out of order")
+
+
+def test_a_fresh_price_is_not_judged_by_silent_books(make_daemon, quote):
+    daemon = make_daemon().start()
+    daemon.post(quote(age=3000))
+    daemon.post(quote(["soft"], **GENEROUS))
+    assert daemon.sql("SELECT count(*) FROM alerts") == [(0,)]
+    daemon.post(quote() + quote(["soft"], **GENEROUS))
+    assert daemon.sql("SELECT book FROM alerts") == [("soft",)]

@@ -38,6 +38,30 @@ def test_a_swap_that_comes_one_side_at_a_time_is_held_too(scene):
     assert scene.alerts() == []
 
 
+@pytest.mark.parametrize("book", ["pinnacle", "alpha"])
+def test_any_two_outcomes_of_a_field_can_be_swapped(scene, book):
+    scene.event["sport"] = "soccer_epl"
+    scene.quote(0, (*SOFT, "pinnacle"), home=1.9, draw=3.5, away=4.4).quote(
+        1, book, home=1.9, draw=4.4, away=3.5
+    ).replay()
+    assert scene.alerts() == [] and "swapped" in held(scene)[0]
+    scene.quote(2, book, home=1.9, draw=4.4, away=3.5).replay()
+    assert {ts for (ts,) in scene.alerts("ts")} == {at(2)}
+
+
+def test_a_book_that_contradicts_its_own_lines_is_held(scene):
+    scene.quote(0, SOFT, "spreads", -3, **EVENS).quote(0, "delta", "alternate_spreads", -1.5, home=2.0)
+    scene.quote(0, "scraped", "spreads", 0.5, home=1.91).quote(0, "scraped", "spreads", -0.5 - 3, away=1.91).replay()
+    assert scene.alerts() == [] and "against itself" in held(scene)[0]
+
+
+def test_a_rung_that_jumps_waits_for_a_second_poll(scene):
+    scene.quote(0, CROWD, "spreads", -3, **EVENS).quote(0, "soft", "alternate_spreads", 2.5, home=1.35)
+    scene.quote(1, "soft", "alternate_spreads", 2.5, home=1.65).replay()
+    assert scene.alerts() == [] and "jumped alone" in held(scene)[0]
+    assert scene.quote(2, "soft", "alternate_spreads", 2.5, home=1.65).replay().alerts == 1
+
+
 def test_a_sharp_book_that_moves_first_raises_alerts_at_once(scene):
     scene.quote(0, (*CROWD, "pinnacle"), **USUAL).quote(1, "pinnacle", home=1.58, away=2.55).replay()
     assert scene.alerts("book, ts") == [(book, at(1)) for book in CROWD]
@@ -47,7 +71,7 @@ def test_a_book_does_not_offer_an_arbitrage_against_itself(scene):
     scene.quote(0, SOFT, **USUAL).quote(1, "delta", home=1.8, away=2.5).quote(
         9, SOFT[:2], home=1.81, away=2.09
     ).replay()
-    assert scene.alerts() == [] and "arbitrage against itself" in held(scene)[0]
+    assert scene.alerts() == [] and "against itself" in held(scene)[0]
 
 
 @pytest.mark.parametrize(("line", "why"), [(-3.5, "half of the game"), (-10, "jumped alone")])

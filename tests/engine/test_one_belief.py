@@ -84,6 +84,14 @@ def test_the_spread_prices_a_moneyline_that_one_book_quotes_with_more_doubt(foot
     assert football.fair() > before
 
 
+def test_a_ladder_meets_the_moneyline_at_zero(football):
+    football.quote(0, FIVE, "spreads", -7, **EVENS).quote(0, "soft", "alternate_spreads", 0, home=1.2)
+    football.quote(1, FIVE, home=1.42, away=3.0).replay()
+    assert football.fair("home", "alternate_spreads") == pytest.approx(football.fair(), abs=0.002)
+    unquoted = fairline.price("g1", football.db, market="spreads", outcome="home", line=-0.5)
+    assert unquoted["fair_prob"] == pytest.approx(football.fair(), abs=0.006)
+
+
 def test_the_moneyline_prices_a_lone_spread(football):
     football.quote(0, FIVE, home=1.33, away=3.5).quote(0, "soft", "alternate_spreads", -7, home=1.8).replay()
     assert football.fair("home", "alternate_spreads") == pytest.approx(0.5, abs=0.04)

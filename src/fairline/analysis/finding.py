@@ -13,7 +13,7 @@ _TEAMS_GAMES = """
         SELECT event_id, sport, start_time, unnest([home, away]) AS team FROM events
     ), named AS (
         SELECT *, lower(strip_accents(team)) = lower(strip_accents($text)) AS is_exact FROM teams
-        WHERE contains(lower(strip_accents(team)), lower(strip_accents($text)))
+        WHERE contains(' ' || lower(strip_accents(team)) || ' ', ' ' || lower(strip_accents($text)) || ' ')
         QUALIFY is_exact OR NOT bool_or(is_exact) OVER ()
     ), clock AS (
         SELECT coalesce($at::TIMESTAMPTZ, least(now(), max(ts))) AS moment FROM price_log
@@ -23,12 +23,13 @@ _TEAMS_GAMES = """
 
 
 def find_event(connection: Connection, text: str) -> str:
-    """The event with this id, or else the only one whose id or teams contain the text."""
+    """The event with this id, or else the only one with the text in its id, or at the start of a word of its teams."""
     if _is_id(connection, text):
         return text
     matches = connection.execute(
         """SELECT event_id, concat_ws(' ', event_id, home, 'v', away, start_time) AS title FROM events
-           WHERE contains(lower(title), lower($text)) ORDER BY start_time DESC""",
+           WHERE contains(lower(event_id), lower($text))
+              OR contains(' ' || lower(title), ' ' || lower($text)) ORDER BY start_time DESC""",
         {"text": text},
     ).fetchall()
     if not matches:

@@ -32,11 +32,11 @@ def _pick_em(title: str, *other_names: str) -> KnownBook:
 
 KNOWN_BOOKS = {
     # North America and offshore
-    "ballybet": _american("Bally Bet", "bally"),
+    "ballybet": _american("Bally Bet", "bally", owner="kambi"),
     "betanysports": _american("BetAnything"),
     "betmgm": _american("BetMGM", "mgm"),
     "betonlineag": _american("BetOnline", "bol", owner="betonline"),
-    "betparx": _american("betPARX", "parx"),
+    "betparx": _american("betPARX", "parx", owner="kambi"),
     "betrivers": _american("BetRivers", "rivers", owner="kambi"),
     "betus": _american("BetUS"),
     "bovada": _american("Bovada"),
@@ -57,6 +57,7 @@ KNOWN_BOOKS = {
     "betfair_ex_au": _betfair("Betfair (AU)"),
     "betfair_ex_eu": _betfair("Betfair (EU)"),
     "betfair_ex_uk": _betfair("Betfair (UK)"),
+    "betdaq": KnownBook("Betdaq", commission=0.02),
     "betopenly": _american("BetOpenly"),
     "kalshi": KnownBook("Kalshi", fee_rate=0.07, overtime="included"),
     "matchbook": KnownBook("Matchbook", commission=0.02),
@@ -67,6 +68,9 @@ KNOWN_BOOKS = {
     # Pick'em sites
     "betr_us_dfs": _pick_em("Betr Picks"),
     "pick6": _pick_em("DraftKings Pick6"),
+    "dabble_us_dfs": _pick_em("Dabble (US)"),
+    "parlayplay": _pick_em("ParlayPlay"),
+    "sleeper": _pick_em("Sleeper"),
     "prizepicks": _pick_em("PrizePicks", "prize picks", "prize_picks"),
     "underdog": _pick_em("Underdog", "underdog fantasy", "underdog_fantasy"),
     # Britain and Ireland

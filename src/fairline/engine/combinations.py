@@ -47,7 +47,7 @@ def _find_best_prices(board: Board, rules: Rules, line: Line, now: int) -> None:
                 and price.is_takeable
                 and (price.net_odds, price.limit, -price.since) > (best.net_odds, best.limit, -best.since)
             )
-            if is_better and not doubt_about(board, rules.policy[0], price, price.edge, False, now):
+            if is_better and not doubt_about(board, rules, price, price.edge, False, now):
                 if price.lay:
                     selection.best_lay = price.slot
                 else:

@@ -46,9 +46,7 @@ def judge(
             others = _support(board, packets, belief, price) if has_edge else 0
             is_judged = has_edge and (others >= policy.min_sources or belief.has_forecast)
             doubt = (
-                doubt_about(board, policy, price, bet.edge, _is_outlier(packets, belief, price), now)
-                if is_judged
-                else 0
+                doubt_about(board, rules, price, bet.edge, _is_outlier(packets, belief, price), now) if is_judged else 0
             )
             is_judged = is_judged and _survives_model_error(bet, belief)
 

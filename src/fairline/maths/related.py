@@ -36,5 +36,17 @@ def margin_location(table: Floats, curve: Curve, log_odds: float) -> float:
 
 
 @kernel
+def margin_location_at(cut: float, main_cut: float, by_spread: float, by_moneyline: float) -> float:
+    """The location to read a handicap from: the moneyline's at zero, the spread's at its main line, and between.
+
+    So both are on one ladder. A gap of over half the main line is left open, or the ladder could run backwards.
+    """
+    if math.isnan(by_moneyline) or not main_cut:
+        return by_spread
+    gap = min(max(by_moneyline - by_spread, -abs(main_cut) / 2), abs(main_cut) / 2)
+    return by_spread + gap * min(max(1 - cut / main_cut, 0.0), 1.0)
+
+
+@kernel
 def team_score(total: float, margin: float, is_home: bool) -> float:
     return (total + (margin if is_home else -margin)) / 2

@@ -13,7 +13,14 @@ from fairline.config.statistics import TEAM_TOTALS
 from fairline.errors import FairlineError
 from fairline.jit.records import Floats
 from fairline.maths.joint import GameBet, Masses, all_win, joint_chances
-from fairline.maths.related import RELATED_VARIANCE, margin_location, result_chances, shape_variance, team_score
+from fairline.maths.related import (
+    RELATED_VARIANCE,
+    margin_location,
+    margin_location_at,
+    result_chances,
+    shape_variance,
+    team_score,
+)
 from fairline.maths.scores import Distribution, distance_between, implied_location, location_at, mean_at, price_line
 from fairline.pricing.stored import Bet, Posterior
 
@@ -58,6 +65,8 @@ class Game:
             chance, at_risk = dict(zip(sides, (home, away, 1 - home - away), strict=True))[bet.outcome], 1.0
             variance = RELATED_VARIANCE
         else:
+            if family == "spreads" and (by_moneyline := self._from_moneyline()):
+                location = margin_location_at(bet.cut, score.quoted_cut, location, by_moneyline.mean)
             first, at_risk = price_line(table, curve, bet.cut, location)
             chance = first if bet.is_first_side else 1 - first
             variance = shape_variance(curve, distance_between(curve, bet.cut, score.quoted_cut), min(max(chance, 0), 1))

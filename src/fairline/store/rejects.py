@@ -5,11 +5,11 @@ from fairline.engine.state import journal
 SUSPECT = "suspect price"
 _DOUBTS = {
     journal.FAR: "it is too far from the other books",
-    journal.ARBITRAGE: "the book would be offering an arbitrage against itself",
+    journal.ARBITRAGE: "the book would be offering an arbitrage or a free middle against itself",
     journal.JUMPED: "the book has jumped alone, and has yet to repeat it",
     journal.SWAPPED: "the two sides look swapped, and the book has yet to repeat it",
     journal.HALVED: "it looks like a line for half of the game, and the book has yet to repeat it",
-    journal.STALE: "its feed has sent nothing from this book for too long",
+    journal.STALE: "its feed has sent nothing from this book, or from those that it is judged by, for too long",
 }
 _OFFER = "ts, selection_id, book, lay, price"
 _BET = "concat_ws(' ', event_id, market, subject, line, outcome, if(lay, 'lay', NULL)) || ' at ' || book"

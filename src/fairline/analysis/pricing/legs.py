@@ -33,7 +33,7 @@ class Teams:
     away: str | None
 
     def side_of(self, text: str) -> str | None:
-        """`home` or `away`, for that word or for part of just one team's name."""
+        """`home` or `away`, for that word or for some words of just one team's name."""
         if text.lower() in ("home", "away"):
             return text.lower()
         teams = {team: side for side, team in (("home", self.home), ("away", self.away)) if team}
@@ -55,7 +55,9 @@ def bet_of(leg: Leg, teams: Teams, stored: Collection[Bet], tease: float) -> Bet
         outcome = teams.side_of(outcome or leg.event) or (outcome and _one(outcome, runners, "outcome"))
     if not outcome:
         raise FairlineError("give the outcome, such as home, over or a runner's name")
-    bet = teams.with_side(as_bet(market, leg.subject, outcome, None if market in _WITHOUT_LINE else leg.line))
+    if market in _WITHOUT_LINE and leg.line is not None:
+        raise FairlineError(f"{market} has no line. Name the market, such as spreads or totals")
+    bet = teams.with_side(as_bet(market, leg.subject, outcome, leg.line))
     if bet.subject and bet.family != TEAM_TOTALS:
         bet = bet._replace(subject=_one(bet.subject, {each.subject for each in stored if each.subject}, "player"))
     if bet.line is None and (bet.family == "spreads" or bet.outcome in ("over", "under")):
@@ -71,10 +73,13 @@ def bet_of(leg: Leg, teams: Teams, stored: Collection[Bet], tease: float) -> Bet
 
 def _named(text: str, candidates: Collection[str]) -> list[str]:
     wanted = identity(text)
-    for fits in (wanted.__eq__, lambda each: each.stem == wanted.stem, lambda each: wanted.stem in each.stem):
-        if found := sorted(name for name in candidates if fits(identity(name))):
-            return found
-    return []
+    exact = [name for name in candidates if identity(name) == wanted]
+    same_stem = [name for name in candidates if identity(name).stem == wanted.stem]
+    return sorted(exact or same_stem or (name for name in candidates if _words(text) <= _words(name)))
+
+
+def _words(name: str) -> set[str]:
+    return {identity(word).stem for word in name.split()}
 
 
 def _one(text: str, candidates: Collection[str], kind: str) -> str:

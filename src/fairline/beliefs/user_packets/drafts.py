@@ -12,6 +12,7 @@ from fairline.config.statistics import family_of
 from fairline.errors import FairlineError
 from fairline.feeds.packets.packet import OPPOSITES, SCORE_FIELDS, Packet, slip_line
 from fairline.feeds.parsing import names
+from fairline.matching.spelling.players import identity
 
 Knowledge = Belief | Dirichlet | float | Sequence[float]
 Record = dict[str, Any]
@@ -63,7 +64,12 @@ def check_market(event: StoredEvent, packet: Packet) -> None:
     family = pl.col("market").is_in(
         [key for key in event.quoted["market"] if family_of(key) == family_of(packet.market)]
     )
-    offered = set(event.quoted.filter(family, pl.col("subject").eq_missing(packet.subject))["outcome"])
+    player = packet.subject and identity(packet.subject).stem
+    offered = {
+        outcome
+        for subject, outcome in event.quoted.filter(family)["subject", "outcome"].rows()
+        if (subject and identity(subject).stem) == player
+    }
     market = " ".join(filter(None, (packet.market, packet.subject)))
     if not offered:
         markets = ", ".join(event.quoted["market"].unique(maintain_order=True)) or "none"

@@ -80,6 +80,8 @@ def _submit(db: Path, event: StoredEvent, records: list[Record], packet: Packet)
             f"{event.event_id} was replayed, so the packet is dated at its last prices, "
             f"{packet.ts:%Y-%m-%d %H:%M:%S} UTC. They may no longer be on offer"
         )
+    if packet.kind == "estimate" and packet.market == "spreads":
+        notes.append(f"a margin is the home side's, so this has the home side by {-(packet.line or 0):g}")
     if event.start and event.start <= packet.ts:
         notes.append(f"{event.event_id} had started by then, so the packet bears only on prices in play")
     with reading(db) as connection:

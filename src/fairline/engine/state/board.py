@@ -84,6 +84,7 @@ class Market(Owned):
     drift: float  # the move that is still to come, in deviations of the score
     winners: Count  # more than one in a place market
     changed: bool
+    has_ladder: bool
     has_value: bool  # some price that could be taken beats the posterior
     next_changed: Slot
 
@@ -226,6 +227,8 @@ class Price(Owned):
     alerted_at: Time
     alert_open: bool
     suspect: bool  # and reported as such
+    has_jumped: bool
+    trusted_chance: float
     awaits_repeat: bool
 
 

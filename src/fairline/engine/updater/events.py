@@ -14,7 +14,7 @@ from fairline.maths.pooling import GAP_PER_DEVIATION
 from fairline.ticks import Action
 
 MOVE_IN_PLAY = 0.1 / GAP_PER_DEVIATION  # five points at even money, which a mere delay seldom brings
-SHORT_DELAY = HOUR  # believed even if the prices that come with it have moved
+SHORT_DELAY = 3 * HOUR // 4  # believed even if the prices that come with it have moved
 LONGEST_GAME = 6 * HOUR
 
 

@@ -4,16 +4,17 @@ import math
 from typing import NamedTuple
 
 from fairline.engine.state.board import Board, Line, Market
-from fairline.engine.state.rules import ANY_COUNT, PROPS, Rules, weights_of
+from fairline.engine.state.rules import ANY_COUNT, MONEYLINE, PROPS, SPREADS, Rules, weights_of
+from fairline.engine.updater.curves import expected_score
 from fairline.engine.updater.evidence import LEAST_CHANCE, gather, is_current
 from fairline.engine.updater.related import add_related
 from fairline.engine.updater.trends import hours_to_start
 from fairline.jit.compiler import kernel
 from fairline.maths.pooling import LOG_ODDS_PER_DEVIATION, SUSPECT_GAP, Packets, pool, shared_nu_at
-from fairline.maths.related import RELATED_VARIANCE, shape_variance
+from fairline.maths.related import RELATED_VARIANCE, margin_location_at, shape_variance
 from fairline.maths.scores import Curve, distance_between, implied_location, mean_at, price_line
 
-RELATED_VOICE = 0.5  # a book's other market vouches for half as much as its own quote
+RELATED_VOICE = 2 / 3  # a book's other market vouches for less than its own quote
 WIDEST_MISS = 2.0  # in standard errors: a quote corrects the curve by no more, so that a typo does little
 
 
@@ -35,6 +36,7 @@ class MarketBelief(NamedTuple):
     main: Belief
     chance: float  # of the first side, at the main line
     location: float  # NaN if the curve does not reach it
+    moneylines_location: float  # of a margin; NaN for any other score
     quoted_cut: float  # the curve is doubted more the further a line is from this
 
 
@@ -55,7 +57,9 @@ def pool_line(
         sources += packet.vote * packet.vouches * (1.0 if i < own else RELATED_VOICE)
         weight += packet.weight
         related_weight += packet.weight * (i >= own and packet.vouches)
-    return Belief(nu, nu, count, 0, int(sources + 0.01), False, RELATED_VARIANCE * (related_weight / weight) ** 2)
+    variance = RELATED_VARIANCE * (related_weight / weight) ** 2  # the related packets all share one error
+    nu = 1 / (1 / nu + variance) if variance else nu
+    return Belief(nu, nu, count, 0, int(sources + 0.01), False, variance)
 
 
 @kernel
@@ -99,7 +103,9 @@ def pool_market(
 ) -> MarketBelief:
     belief = pool_line(board, rules, packets, market, main, curve, now)
     location = implied_location(rules.exceedance, curve, main.cut, packets.mean[0]) if belief.nu else math.nan
-    return MarketBelief(belief, packets.mean[0], location, main.cut if main.backing else mean_at(curve, location))
+    moneyline = board.markets[board.events[market.event].game_markets[MONEYLINE] if market.kind == SPREADS else 0]
+    quoted_cut = main.cut if main.backing else mean_at(curve, location)
+    return MarketBelief(belief, packets.mean[0], location, expected_score(board, rules, moneyline, curve), quoted_cut)
 
 
 @kernel
@@ -109,8 +115,10 @@ def read_off(
     """The line's posterior. `packets` must still be those of `pool_market`."""
     chance, variance, belief = pooled.chance, 0.0, pooled.main
     if line.cut != main.cut:
-        is_reached = not math.isnan(pooled.location)
-        chance = price_line(rules.exceedance, curve, line.cut, pooled.location)[0] if is_reached else 0.0
+        location = pooled.location
+        if not line.backing:
+            location = margin_location_at(line.cut, main.cut, location, pooled.moneylines_location)
+        chance = 0.0 if math.isnan(location) else price_line(rules.exceedance, curve, line.cut, location)[0]
     if not (belief.nu and LEAST_CHANCE < chance < 1 - LEAST_CHANCE):
         return Belief(0.0, 0.0, belief.packets, 0, 0, False, 0.0)
     if line.cut != pooled.quoted_cut and not math.isnan(pooled.quoted_cut):

@@ -5,7 +5,7 @@ import math
 from fairline.engine.state.board import Board, Event, Market, Price, Quote, Source
 from fairline.engine.state.journal import Journal, Tick, append_offer
 from fairline.engine.state.names import NameAttributes
-from fairline.engine.updater.doubts import complete_move
+from fairline.engine.updater.doubts import complete_move, note_price_jump
 from fairline.engine.updater.slots import find_market, find_source, outcome_of
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_TIME, SECOND, Table
@@ -55,7 +55,9 @@ def change(board: Board, journal: Journal, price: Price, value: float, ts: int, 
         line.field_changed |= (selection.backers > 0) != (selection.column >= 0)
     if event.clock >= quote.usable_from > NO_TIME:  # the wait is over, so this starts another move
         complete_move(board, quote)
+    price.has_jumped = False
     if value != price.value:  # a new limit is no new opinion
+        note_price_jump(board, price, value)
         price.is_moving, price.suspect, price.since = True, False, event.clock
         quote.priced = max(quote.priced, ts) if value else quote.priced
     price.value, price.seen = value, ts
@@ -63,6 +65,7 @@ def change(board: Board, journal: Journal, price: Price, value: float, ts: int, 
         _chain(board, event, price)
     quote.changed = True
     announce(board, journal, price, ts, cause)
+    price.awaits_repeat = price.has_jumped
 
 
 @kernel

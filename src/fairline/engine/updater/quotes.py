@@ -5,6 +5,7 @@ import math
 from fairline.engine.state.board import FIRST, Board, Line, Market, Quote, Source, Workspace
 from fairline.engine.state.journal import Journal
 from fairline.engine.state.rules import Rules, weights_of
+from fairline.engine.updater.contradictions import LEAST_TRUE_TOTAL
 from fairline.engine.updater.copies import note_quote
 from fairline.engine.updater.curves import usual_curve
 from fairline.engine.updater.doubts import hold_half_move, is_slip, review_jump
@@ -18,7 +19,6 @@ from fairline.maths.scores import implied_location
 USUAL_MARGIN = 0.045
 LOWEST_TOTAL = 0.98  # of implied chances, for evidence
 LOWEST_OFFER_TOTAL = 0.9  # under this, an outcome is missing
-LEAST_TRUE_TOTAL = 0.995  # no book offers an arbitrage against itself, but prices are rounded
 MOST_UNQUOTED = 0.1  # of a large field's chance
 LEAST_SCRATCH = 0.01  # a runner with less chance than this leaves the others' prices good
 USUAL_LIMIT = 500.0

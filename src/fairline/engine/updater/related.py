@@ -9,7 +9,7 @@ from fairline.engine.updater.evidence import LEAST_CHANCE, group_of, is_current,
 from fairline.engine.updater.prices import mark_changed
 from fairline.jit.compiler import kernel
 from fairline.maths.pooling import HANDICAP, Packets
-from fairline.maths.related import RELATED_VARIANCE, result_chances, team_score
+from fairline.maths.related import result_chances, team_score
 from fairline.maths.scores import Curve, location_at, mean_at, price_line
 
 ENOUGH_BOOKS = 3  # a market with this many of its own needs no other
@@ -28,6 +28,8 @@ def mark_related(board: Board, rules: Rules, event: Event, has_draws: bool) -> N
             mark_changed(event, spreads)
         if spreads.changed and has_draws:
             mark_changed(event, board.markets[event.game_markets[MONEYLINE]])
+    if spreads.has_ladder and board.markets[event.game_markets[MONEYLINE]].changed:
+        mark_changed(event, spreads)
     if has_changed and not event.in_play:
         for place in range(AWAY_TOTAL + 1):
             if event.has_estimate or _books_on(board, board.markets[event.game_markets[place]]) < ENOUGH_BOOKS:
@@ -78,8 +80,6 @@ def add_related(
                     packet.nu = 1 / (1 / packet.nu + (LOPSIDED_ERROR * (location / curve.deviation) ** 2) ** 2)
                 count += 1
         source = board.sources[source.next]
-    for i in range(own, count if is_thin else own):  # they share one error, so together they are worth no more
-        packets.rows[i].nu = 1 / (1 / packets.rows[i].nu + (count - own) * RELATED_VARIANCE)
     return count
 
 

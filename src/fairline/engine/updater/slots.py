@@ -136,6 +136,7 @@ def selection_of(
         if role != SECOND:
             cut = 0.0 - cut  # home at -3.5 wins when the margin is above 3.5
     line = _line_of(board, market, key, cut)
+    market.has_ladder |= key != market.family
     line.is_main = names[key].is_main_line or (market.kind == PROPS and key == market.family and not math.isnan(cut))
     selection = _selection_on(board, line, outcome, role) if line.slot else board.selections[0]
     selection.slip_line = tick.line + 0.0
