@@ -39,7 +39,7 @@ def test_a_ladder_is_priced_from_the_main_line_and_an_unproven_tail_raises_no_al
     pitcher.replay()
     rows = pitcher.sql("SELECT line, fair_prob, nu FROM fair_prices WHERE outcome = 'over' ORDER BY line")
     assert [chance for _, chance, _ in rows] == pytest.approx([poisson.sf(int(row[0]), MEAN) for row in rows], abs=3e-4)
-    assert rows[1][2] > rows[2][2] > 3 * rows[3][2]
+    assert rows[1][2] > rows[2][2] > 2 * rows[3][2]
     assert sorted(pitcher.alerts("line")) == [(4.5,), (6.5,)]
 
 
@@ -99,7 +99,7 @@ def test_the_moneyline_prices_a_lone_spread(football):
 
 def test_team_totals_and_the_game_s_lines_price_each_other(football):
     football.quote(0, FIVE, "spreads", -3, **EVENS).quote(0, FIVE, "totals", 45, **OVER_UNDER)
-    football.quote(0, "soft", "team_totals", 24, {"subject": "Owls"}, over=2.25)
+    football.quote(0, "soft", "team_totals", 24, {"subject": "Owls"}, over=2.35)
     football.event["event_id"] = "g2"
     for team, line in (("Owls", 26.5), ("Foxes", 18.5)):
         football.quote(0, FIVE, "team_totals", line, {"subject": team}, **OVER_UNDER)

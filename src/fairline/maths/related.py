@@ -10,8 +10,12 @@ from fairline.jit.records import Floats
 from fairline.maths.pooling import GAP_PER_DEVIATION
 from fairline.maths.scores import Curve, chance_above, implied_location
 
-# A price taken from another market is off by about this many deviations of the score.
-RELATED_VARIANCE = (0.06 * GAP_PER_DEVIATION) ** 2
+RELATED_DISTANCE = 2.0  # a price from another market is as doubtful as one that is carried this many deviations
+
+
+@kernel
+def related_variance(curve: Curve) -> float:
+    return shape_variance(curve, RELATED_DISTANCE, 0.5)
 
 
 @kernel

@@ -14,9 +14,9 @@ from fairline.errors import FairlineError
 from fairline.jit.records import Floats
 from fairline.maths.joint import GameBet, Masses, all_win, joint_chances
 from fairline.maths.related import (
-    RELATED_VARIANCE,
     margin_location,
     margin_location_at,
+    related_variance,
     result_chances,
     shape_variance,
     team_score,
@@ -63,7 +63,7 @@ class Game:
         if bet.family == "h2h":
             home, away = result_chances(table, curve, location, self.has_draws)
             chance, at_risk = dict(zip(sides, (home, away, 1 - home - away), strict=True))[bet.outcome], 1.0
-            variance = RELATED_VARIANCE
+            variance = related_variance(curve)
         else:
             if family == "spreads" and (by_moneyline := self._from_moneyline()):
                 location = margin_location_at(bet.cut, score.quoted_cut, location, by_moneyline.mean)
@@ -146,10 +146,14 @@ class Game:
             return margin
         if family == TEAM_TOTALS and subject in ("home", "away"):
             total, margin = self._quoted("totals"), self._quoted("spreads") or self._from_moneyline()
-            return total and margin and _related(team_score(total.mean, margin.mean, subject == "home"), total, margin)
+            return (
+                total
+                and margin
+                and self._related(TEAM_TOTALS, team_score(total.mean, margin.mean, subject == "home"), total, margin)
+            )
         home, away = self._quoted(TEAM_TOTALS, "home"), self._quoted(TEAM_TOTALS, "away")
         if family in ("spreads", "totals") and home and away:
-            return _related(home.mean + (away.mean if family == "totals" else -away.mean), home, away)
+            return self._related(family, home.mean + (away.mean if family == "totals" else -away.mean), home, away)
         return None
 
     def _quoted(self, family: str, subject: str | None = None) -> Score | None:
@@ -171,7 +175,13 @@ class Game:
         if not (home and away and (shape := self._shape("spreads"))) or home.in_play:
             return None
         location = margin_location(shape.table, shape.curve, math.log(home.fair_prob / away.fair_prob))
-        return None if math.isnan(location) else _related(location, Score(location, location, home))
+        return None if math.isnan(location) else self._related("spreads", location, Score(location, location, home))
+
+    def _related(self, family: str, mean: float, *scores: Score) -> Score | None:
+        if not (shape := self._shape(family)):
+            return None
+        variance = related_variance(shape.curve) + max(1 / score.basis.nu for score in scores)
+        return Score(mean, mean, scores[0].basis._replace(nu=1 / variance))
 
     def _why_unpriced(self, bet: Bet, has_shape: bool) -> str:
         same = [each for each in self._posteriors if each[:2] == bet[:2]]
@@ -181,11 +191,6 @@ class Game:
         priced = ", ".join(each.outcome + ("" if each.line is None else f" {each.line:g}") for each in same[:20])
         why = "in play, or beyond the curve, " if has_shape else ""
         return f"{why}only what the books quote in {bet.family} can be priced: {priced}"
-
-
-def _related(mean: float, *scores: Score) -> Score:
-    variance = RELATED_VARIANCE + max(1 / score.basis.nu for score in scores)
-    return Score(mean, mean, scores[0].basis._replace(nu=1 / variance))
 
 
 def _is_on_score(bet: Bet) -> bool:

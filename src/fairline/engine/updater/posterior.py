@@ -11,7 +11,7 @@ from fairline.engine.updater.related import add_related
 from fairline.engine.updater.trends import hours_to_start
 from fairline.jit.compiler import kernel
 from fairline.maths.pooling import LOG_ODDS_PER_DEVIATION, SUSPECT_GAP, Packets, pool, shared_nu_at
-from fairline.maths.related import RELATED_VARIANCE, margin_location_at, shape_variance
+from fairline.maths.related import margin_location_at, related_variance, shape_variance
 from fairline.maths.scores import Curve, distance_between, implied_location, mean_at, price_line
 
 RELATED_VOICE = 2 / 3  # a book's other market vouches for less than its own quote
@@ -57,7 +57,7 @@ def pool_line(
         sources += packet.vote * packet.vouches * (1.0 if i < own else RELATED_VOICE)
         weight += packet.weight
         related_weight += packet.weight * (i >= own and packet.vouches)
-    variance = RELATED_VARIANCE * (related_weight / weight) ** 2  # the related packets all share one error
+    variance = related_variance(curve) * (related_weight / weight) ** 2  # the related packets all share one error
     nu = 1 / (1 / nu + variance) if variance else nu
     return Belief(nu, nu, count, 0, int(sources + 0.01), False, variance)
 

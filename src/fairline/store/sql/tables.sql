@@ -125,7 +125,7 @@ CREATE TABLE IF NOT EXISTS factor_log (game VARCHAR, day BIGINT, book VARCHAR, f
 CREATE TABLE IF NOT EXISTS notice_log (
     ts TIMESTAMPTZ, target VARCHAR,
     notice_id VARCHAR,  -- an alert's id, or a feed's name
-    kind VARCHAR        -- alert, feed_down or feed_up
+    kind VARCHAR        -- alert, part, gone, feed_down or feed_up
 );
 
 -- Each source's id for a game, and the event that it belongs to. `matching.listing.Listing` explains the columns.
