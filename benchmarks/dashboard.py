@@ -60,10 +60,10 @@ def build(folder, ticks):
 
 
 def places(db):
-    """The seven pages. The event is the one with the most ticks."""
+    """The pages. The event is the one with the most ticks."""
     busiest = "SELECT event_id FROM ticks GROUP BY ALL ORDER BY count(*) DESC, event_id LIMIT 1"
     event = f"event?event={fairline.sql(busiest, db).item()}&market=spreads&outcome=home"
-    return ["alerts", "board", event, "books", "performance", "sql", "feeds"]
+    return ["alerts", "board", event, "arbitrages", "books", "performance", "sql", "feeds"]
 
 
 def load(context, server, place):

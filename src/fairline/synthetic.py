@@ -10,14 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from xopen import xopen
 
-from fairline.config.model import load_model
+from fairline.config.model import BookModel, Model, load_model
 from fairline.jit.records import Floats
 from fairline.maths.margins import add_margin
+from fairline.maths.scores import location_at
 
 FIRST_START = datetime(2026, 11, 1, 18, tzinfo=UTC)
 _TOWNS = ["Ashford", "Birchby", "Colton", "Dunmere", "Elmstead", "Farrow", "Glenmoor", "Harwick", "Ivydale", "Juniper"]
+_PROP = "player_receptions"
 _MASCOTS = ["Owls", "Foxes", "Herons", "Otters", "Badgers"]
 
 
@@ -99,6 +102,36 @@ def generate(
     )
 
 
+def model_of(books: tuple[Bookmaker, ...] = BOOKS) -> Model:
+    """The starting model, told what a calibration would learn: whom to trust, and who copies whom."""
+    model = load_model("starting")
+    known = {
+        book.name: BookModel(nu=book.nu / (1 + book.lag) ** 2 * book.attention) for book in books if not book.copies
+    }
+    known |= {book.name: known[book.copies] for book in books if book.copies}
+    scopes = {name: replace(scope, books=scope.books and scope.books | known) for name, scope in model.scopes.items()}
+    return replace(model, scopes=scopes, copies=tuple((book.copies, book.name) for book in books if book.copies))
+
+
+def prop_ladders(ticks: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
+    """A receiver's catches in each game: a line at every book but the last, which has a ladder of overs."""
+    random, sport = np.random.default_rng(seed), ticks["sport"][0]
+    moments = ticks.select("ts", "event_id", "sport", "home", "away", "start_time").unique()
+    moments = moments.sort("event_id", "ts").with_columns(subject="Sam " + pl.col("home").str.split(" ").list.first())
+    events, spec = moments["event_id"].n_unique(), load_model("starting").scores(sport, _PROP)
+    assert spec, f"{sport} has no distribution for {_PROP}"
+    curve = spec.tabulated()
+    truth = location_at(curve.curve, 4.5) + 0.7 * _news(random, events, len(moments) // events)
+    *main, (ladder_book, its_opinion) = _opinions(random, BOOKS, truth, 1).items()
+    offers = [(book, _PROP, 4.5, opinion, 2) for book, opinion in main]
+    offers += [(ladder_book, f"{_PROP}_alternate", rung, its_opinion, 1) for rung in (2.5, 3.5, 4.5, 5.5, 6.5)]
+    quotes = []
+    for book, market, line, opinion, sides in offers:
+        cuts = np.full_like(opinion, line)
+        quotes += _quote(moments, book, market, cuts, curve.chances(cuts, opinion))[:sides]
+    return pl.concat(quotes).sort("ts", "event_id", "book", "market", maintain_order=True)
+
+
 def _news(random: np.random.Generator, events: int, polls: int) -> Floats:
     """The expected score, in deviations: a slow walk with rare jumps."""
     jumps = (random.random((events, polls)) < 0.015) * random.normal(0, 0.1, (events, polls))
@@ -127,7 +160,7 @@ def _quote(
 ) -> list[pl.DataFrame]:
     first = chances.ravel().clip(0.03, 0.97)
     prices = add_margin(np.column_stack([first, 1 - first]), book.margin).round(2).clip(1.01)
-    sides = (("over", 1), ("under", 1)) if market == "totals" else (("home", -1), ("away", 1))
+    sides = (("home", -1), ("away", 1)) if market in ("h2h", "spreads") else (("over", 1), ("under", 1))
     return [
         moments.select(
             "ts",

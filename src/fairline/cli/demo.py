@@ -1,5 +1,8 @@
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
@@ -17,10 +20,10 @@ _LIVE_SPEED = 400  # a poll every three seconds, for ten minutes
 _LIVE_FROM = "2026-11-01T18:30"  # five games are being priced by then, and alerts are seconds away
 _ALERTS = f"""
     SELECT strftime(ts, '%d %b %H:%M') AS time, home || ' v ' || away AS event,
-           concat_ws(' ', market, outcome, line) AS bet, book, printf('%.2f', price) AS price,
+           concat_ws(' ', subject, market, outcome, line) AS bet, book, printf('%.2f', price) AS price,
            printf('%.2f', 1 / fair_prob) AS fair, printf('%.1f%%', 100 * edge) AS edge,
            printf('%.1f%%', 100 * stake) AS stake, printf('%+.1f%%', 100 * clv) AS clv, result
-    FROM alerts ORDER BY ts DESC, alert_id LIMIT {_SHOWN}"""
+    FROM alerts WHERE stake > 0 ORDER BY ts DESC, alert_id LIMIT {_SHOWN}"""
 _TO_TRY = "SELECT book, count(*) AS alerts, avg(edge) AS edge, avg(clv) AS clv FROM alerts GROUP BY book"
 
 
@@ -32,35 +35,48 @@ def demo(db: Path, serve: bool, port: int | None) -> None:
     """Replay a bundled fixture of generated odds, and show its alerts."""
     if not serve and db.exists() and api.sql("SELECT count(*) FROM events WHERE event_id NOT LIKE 'demo-%'", db).item():
         raise click.ClickException(f"{db} holds real events; give the demo another file with --db")
-    fixtures = bundled("fixtures")
     if serve:
-        _play_live(fixtures, port)
+        _play_live(port)
         return
     click.echo("Replaying generated odds.", err=True)
-    echo_summary(api.replay(sorted(fixtures.glob("demo-*")), db, replace=True))
+    with _inputs() as (paths, model):
+        echo_summary(api.replay(paths, db, model=model, replace=True))
     alerts = api.sql(_ALERTS, db)
-    click.echo(f"\nThe latest {len(alerts)} alerts:")
+    click.echo(f"\nThe latest {len(alerts)} alerts with a stake:")
     echo_table(alerts.columns, alerts.rows())
     where = "" if str(db) == DEFAULT_DB else f" --db {shlex.quote(str(db))}"
     click.echo(f'\nTry:\n  fairline sql "{_TO_TRY}"{where}\n  fairline explain demo-1{where}')
     click.echo("  fairline demo --serve")
 
 
-def _play_live(fixtures: Path, port: int | None) -> None:
-    import asyncio
-    from tempfile import TemporaryDirectory
-
+@contextmanager
+def _inputs(since: str = "") -> Iterator[tuple[list[Path], Path]]:
+    """The fixtures with props added, and a model that knows their made-up books, in a temporary folder."""
     import polars as pl
+
+    from fairline import synthetic
+    from fairline.analysis.calibration.model_file import model_text
+
+    fixtures = bundled("fixtures")
+    games = pl.read_csv(fixtures / "demo-ticks.csv.gz", schema_overrides={"line": pl.Float64})
+    ticks = pl.concat([synthetic.prop_ladders(games), games], how="diagonal").sort("ts", maintain_order=True)
+    with TemporaryDirectory(prefix="fairline-demo-") as name:
+        prices, model = Path(name, "ticks.csv"), Path(name, "model.toml")
+        ticks.filter(pl.col("ts") >= since).write_csv(prices)
+        model.write_text(model_text(synthetic.model_of()), encoding="utf-8")
+        yield [prices, fixtures / "demo-results.csv"], model
+
+
+def _play_live(port: int | None) -> None:
+    import asyncio
 
     from fairline.daemon.logs import configure_logs
     from fairline.daemon.running import run_daemon
 
     click.echo("Playing generated odds. Open the address below in a browser; Ctrl-C stops.", err=True)
     configure_logs()
-    with TemporaryDirectory(prefix="fairline-demo-") as folder:
-        ticks = pl.read_csv(fixtures / "demo-ticks.csv.gz", infer_schema=False)
-        ticks.filter(pl.col("ts") >= _LIVE_FROM).write_csv(f"{folder}/ticks.csv")
-        paths = [f"{folder}/ticks.csv", str(fixtures / "demo-results.csv")]
-        feeds = {"demo": {"kind": "replay", "paths": paths, "speed": _LIVE_SPEED}}
-        settings = Settings(db=f"{folder}/demo.duckdb", feeds=feeds, recording=Recording(enabled=False))
+    with _inputs(_LIVE_FROM) as (paths, model):
+        feeds = {"demo": {"kind": "replay", "paths": list(map(str, paths)), "speed": _LIVE_SPEED}}
+        db, recording = str(model.with_name("demo.duckdb")), Recording(enabled=False)
+        settings = Settings(db=db, model=str(model), feeds=feeds, recording=recording)
         asyncio.run(run_daemon(listening_on(settings, None, port)))

@@ -1,6 +1,7 @@
 """The page's plots, as SVG. No name from a feed is drawn in one: the page sets those as text."""
 
 import io
+from collections.abc import Callable
 
 import matplotlib
 import polars as pl
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 ACCENT, MUTED, RULE, LABEL = "#1f5fa8", "#98a2b0", "#e6e9ee", "#5b6675"
+WIDTHS = {"wide": 10, "narrow": 3.8}  # inches
 STYLE = matplotlib.RcParams(
     {
         "svg.fonttype": "none",
@@ -32,9 +34,15 @@ STYLE = matplotlib.RcParams(
 )
 
 
-def running_totals(totals: pl.DataFrame) -> str:
+def _in_both_widths(plot: Callable[[pl.DataFrame, float], str]) -> Callable[[pl.DataFrame], str]:
+    """Text in a plot shrinks with it, so a phone is shown one that was drawn narrow."""
+    return lambda frame: "".join(f'<div class="{name}">{plot(frame, inches)}</div>' for name, inches in WIDTHS.items())
+
+
+@_in_both_widths
+def running_totals(totals: pl.DataFrame, width: float) -> str:
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(10, 2.8), layout="constrained")
+        figure = Figure(figsize=(width, 2.8), layout="constrained")
         axes = figure.subplots()
         _line(axes, totals["alerts"], totals["edge"], "Promised edge", MUTED)
         _line(axes, totals["alerts"], totals["clv"], "Closing-line value", ACCENT)
@@ -43,9 +51,10 @@ def running_totals(totals: pl.DataFrame) -> str:
         return _svg(figure)
 
 
-def bankrolls(paths: pl.DataFrame) -> str:
+@_in_both_widths
+def bankrolls(paths: pl.DataFrame, width: float) -> str:
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(10, 3.8), layout="constrained")
+        figure = Figure(figsize=(width, 3.8), layout="constrained")
         money, falls = figure.subplots(2, sharex=True, height_ratios=(5, 2))
         for plan, colour in (("level", MUTED), ("kelly", ACCENT)):
             path = paths.filter(plan=plan)
