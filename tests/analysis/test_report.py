@@ -184,7 +184,7 @@ def test_json_and_the_page_show_the_same_figures(season, tmp_path):
     figures = json.loads(run(season, "--json", "--html", tmp_path / "page.html").stdout)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert f"<strong>{figures['summary'][0]['clv']:+.2%}</strong>" in page
-    assert page.count("<svg") == 2 + 2 + len(synthetic.BOOKS)
+    assert page.count("<svg") == 2 * 2 + 2 + len(synthetic.BOOKS)
     assert page.count("href=") == page.count('href="#')
     assert "src=" not in page
 
