@@ -62,6 +62,7 @@ def test_a_finished_database_shows_its_history(visit, game):
             "20 min",
             f"{alert['clv']:+.1%}",
             "win",
+            "PlacedSkip",
         ]
     )
 
@@ -269,7 +270,7 @@ def test_a_hidden_tab_asks_only_for_its_title(visit, game):
         }
         return sent;
     }""")
-    assert sent == [["alerts"], ["alerts", "filters", "span"]]
+    assert sent == [["alerts"], ["alerts", "filters", "marks", "span"]]
     expect(page.locator(READY)).to_be_visible()
 
 

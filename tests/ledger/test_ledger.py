@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import fairline
 from fairline import FairlineError, ReadOptions
+from fairline.analysis.report.page import render_page
 from fairline.cli import main
 from scenes import CROWD, START, Scene, at
 
@@ -62,7 +63,9 @@ def test_a_bet_is_graded_as_its_alert_is_but_at_its_own_price(db, alert):
     same, worse = sorted(json.loads(command(db, "list", "--format", "json")), key=lambda bet: bet["amount"])
     assert (same["clv"], same["profit"]) == pytest.approx((alert["clv"], 10 * alert["profit"]))
     assert (worse["result"], worse["profit"], worse["clv"]) == ("win", pytest.approx(33), pytest.approx(0.05, abs=0.01))
-    record = fairline.report(db).my_bets.row(0, named=True)
+    report = fairline.report(db)
+    assert "+45.00" in render_page(report, "own").partition("Your bets by book")[2]
+    record = report.my_bets.row(0, named=True)
     assert (record["profit"], record["price_lost"]) == pytest.approx((45, 0.75 * (1 - 2.1 / 2.2)))
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.explain import Explainer
+from fairline.dashboard import bets
 from fairline.dashboard.database import Database
 from fairline.dashboard.views import alerts, arbitrages, board, books, event, feeds, moment, performance
 from fairline.dashboard.views.choice import Choice, span_of
@@ -56,6 +57,8 @@ def catalogue(database: Database) -> dict[str, View]:
         "arbitrages": View(connected(arbitrages.arbitrages), least_rest=2),
         "compiling": View(lambda choice: needs_compiling(run_steps), least_rest=5),
         "evidence": View(evidence, "slow", least_rest=5),
+        "bets": View(connected(bets.bets)),
+        "marks": View(connected(bets.marks)),
         "feeds": View(connected(feeds.feeds), least_rest=2),
         "books": View(connected(books.books), "slow", least_rest=5),
         "performance": View(connected(performance.performance), "slow", least_rest=5),

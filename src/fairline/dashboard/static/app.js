@@ -7,6 +7,7 @@ import { onKey } from "./keys.js";
 import { connect, latest, watch } from "./link.js";
 import * as alerts from "./pages/alerts.js";
 import * as arbitrages from "./pages/arbitrages.js";
+import * as bets from "./pages/bets.js";
 import * as board from "./pages/board.js";
 import * as books from "./pages/books.js";
 import * as event from "./pages/event.js";
@@ -17,7 +18,7 @@ import { empty } from "./parts.js";
 import { preferences, route, server } from "./state.js";
 import { warnings } from "./warnings.js";
 
-const PAGES = new Map(Object.entries({ alerts, arbitrages, board, books, event, feeds, performance, sql }));
+const PAGES = new Map(Object.entries({ alerts, arbitrages, bets, board, books, event, feeds, performance, sql }));
 const CHARTS_DELAY_MS = 3000;
 const MISSING = { topics: () => ({}), draw: () => empty("There is no such page") };
 

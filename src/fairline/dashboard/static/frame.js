@@ -15,6 +15,7 @@ export const MENU = {
   performance: "Performance",
   sql: "SQL",
   feeds: "Feeds",
+  bets: "My bets",
 };
 export const PRICE_FORMATS = ["decimal", "american", "fractional"];
 export const THEMES = ["auto", "light", "dark"];

@@ -4,6 +4,7 @@ import { momentControl } from "../moment.js";
 import { bookFilter, empty, field, filter, noPrices, pager, panel, search, sportFilter, table } from "../parts.js";
 import { isLive, withQuery } from "../state.js";
 import { priceFaults } from "../warnings.js";
+import { MY_BET, marksTopic } from "./bets.js";
 import { AFTERWARDS, BET, EVENT, OFFER, TO_TAKE } from "./slips.js";
 
 const DYING_MS = 8000;
@@ -12,7 +13,7 @@ const FILTERS = ["q", "sport", "market", "book", "edge"];
 
 export const usesMoment = true;
 export const hasLiveTitle = true;
-export const topics = (params) => ({ alerts: withQuery("alerts", params), filters: "filters" });
+export const topics = (params) => ({ alerts: withQuery("alerts", params), filters: "filters", marks: marksTopic() });
 export const title = ({ alerts }) => (alerts?.open_count ? `(${alerts.open_count}) Alerts` : "Alerts");
 
 let shown = { topic: null, source: null, rows: [] };
@@ -63,9 +64,9 @@ export function draw({ alerts, filters }, params) {
   const gone = alerts.alerts.filter((alert) => !alert.is_open);
   const rowClass = (row) => (row.is_dying ? "dying" : Date.now() - row.arrived < FRESH_MS ? "fresh" : row.is_same_bet ? "same-bet" : "");
   const openTable = open.length
-    ? table([BET, EVENT, ...OFFER, ...TO_TAKE], open, { ...options, rowClass, name: "slips open" })
+    ? table([BET, EVENT, ...OFFER, ...TO_TAKE, MY_BET], open, { ...options, rowClass, name: "slips open" })
     : whyNoneOpen(params, alerts);
-  const goneTable = html`${table([BET, EVENT, ...OFFER, ...AFTERWARDS], gone, { ...options, name: "slips gone" })}
+  const goneTable = html`${table([BET, EVENT, ...OFFER, ...AFTERWARDS, MY_BET], gone, { ...options, name: "slips gone" })}
     ${pager(alerts.gone_count, alerts.page_size)}`;
   const listed = alerts.alerts.length - gone.length;
   const openNote = format.count(alerts.open_count) + (listed < alerts.open_count ? `; the first ${listed} are shown` : "");

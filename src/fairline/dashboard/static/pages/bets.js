@@ -3,7 +3,7 @@
 import * as format from "../format.js";
 import { html, nothing, render } from "../html.js";
 import { latest } from "../link.js";
-import { empty, pager, panel, signed, table } from "../parts.js";
+import { empty, layTag, pager, panel, signed, table } from "../parts.js";
 import { changed, href, preferences, withQuery } from "../state.js";
 import { textTable, tiles } from "./performance.js";
 
@@ -136,7 +136,7 @@ async function atOnce(title, alert, change) {
 export function alertButtons(alert) {
   marks = latest(marksTopic())?.data ?? marks;
   const [id, amount] = [alert.alert_id, marks[alert.alert_id]];
-  if (amount) return html`<a class="marks good" href=${href("bets")}>Placed ${format.money(amount)}</a>`;
+  if (amount) return html`<span class="marks good">Placed ${format.money(amount)}</span>`;
   if (amount === null) {
     const undo = () => atOnce("Undo the skip", alert, { action: "remove", bet_id: id });
     return html`<span class="marks"><span class="quiet">Skipped</span><button @click=${undo}>Undo</button></span>`;
@@ -148,7 +148,7 @@ export function alertButtons(alert) {
 export const MY_BET = { title: "Your bet", name: "mine", cell: alertButtons };
 
 const named = (bet) =>
-  html`${bet.side === "lay" ? html`<span class="tag warn">Lay</span>` : nothing} <b>${bet.pick}</b>
+  html`${layTag(bet)} <b>${bet.pick}</b>
     <span class="quiet">${bet.market_name}</span>`;
 const game = (bet) =>
   html`${format.eventName(bet)} <span class="quiet">${bet.start_time ? format.when(bet.start_time) : ""}</span>`;

@@ -65,13 +65,13 @@ function calibrationChart(bins) {
   return panel("Calibration", html`${chart("Calibration", [bins], make)} ${keys}`, "By the closing fair chance");
 }
 
-function tiles({ rows, caption }) {
+export function tiles({ rows, caption }) {
   const tile = ([name, value, interval, remark]) =>
     html`<div class="panel"><dt>${name}</dt><dd>${value} <small>${interval}</small></dd><dd class="quiet">${remark}</dd></div>`;
   return html`<dl class="tiles">${rows.map(tile)}</dl><p class="footnote">${caption}</p>`;
 }
 
-function textTable({ title, header, rows, caption }) {
+export function textTable({ title, header, rows, caption }) {
   const columns = header.map((title, place) => ({ title, text: !place, cell: (row) => row[place] }));
   return panel(title, table(columns, rows), caption);
 }
