@@ -220,3 +220,45 @@ def test_a_replay_of_results_alone_keeps_the_settings_and_the_model(scene):
     before = run()
     assert fairline.replay(scene.results(100, 90), scene.db).results == 1
     assert run() == before and before[0].staking.bankroll == 777
+
+
+def test_a_shortened_baseball_game_settles_only_its_moneyline(scene):
+    cases = [
+        ("baseball_mlb", "3,0,Final/6", "win", "void", "void"),
+        ("baseball_mlb", "3,0,F/8", "win", "void", "void"),
+        ("baseball_mlb", "3,0,Completed Early: Rain", "win", "void", "void"),
+        ("baseball_mlb", "3,0,Final (4)", "void", "void", "void"),
+        ("baseball_mlb", "3,0,Final/10", "win", "loss", "win"),
+        ("baseball_mlb", "3,0,Final 3-0", "win", "loss", "win"),
+        ("baseball_ncaa", "3,0,Final/7", "win", None, None),
+        ("icehockey_nhl", "3,2,Final/2OT", "win", "loss", "loss"),
+    ]
+
+    def quote():
+        scene.quote(0, "alpha", **EVENS).quote(0, "alpha", "spreads", -1.5, **EVENS)
+        scene.quote(0, "alpha", "totals", 8.5, over=1.91, under=1.91)
+
+    scene.replay(table(scene, f"{SCORE},status", *games(scene, cases, quote)))
+    assert_grades(scene, cases, ("h2h", "totals", "spreads"))
+
+
+def test_a_score_grades_team_totals_draw_no_bet_and_both_teams_to_score(scene):
+    cases = [
+        ("soccer_epl", "2,0", "win", "loss", "win", "loss"),
+        ("soccer_epl", "1,1", "loss", "push", "push", "win"),
+        ("soccer_epl", "0,2", "loss", "win", "loss", "loss"),
+        ("soccer_fa_cup", "2,1", None, None, None, None),
+    ]
+
+    def quote():
+        for market, side, line in (("team_totals", "home", 1.5), ("alternate_team_totals", "away", 1)):
+            scene.quote(0, "alpha", market, line, {"subject": scene.event[side]}, over=1.91, under=1.91)
+        scene.quote(0, "alpha", "Draw No Bet", **EVENS).quote(0, "alpha", "both_teams_to_score", yes=1.91, no=1.91)
+
+    scene.replay(table(scene, SCORE, *games(scene, cases, quote)))
+    assert_grades(scene, cases, ("team_totals", "alternate_team_totals", "draw_no_bet", "btts"))
+
+
+def test_a_match_winner_with_h_and_a_is_the_moneyline(scene):
+    scene.quote(0, "alpha", **EVENS).quote(0, "beta", "match_winner", H=1.9, A=1.92).replay()
+    assert scene.sql("SELECT market, outcome FROM selections ORDER BY 2") == [("h2h", "away"), ("h2h", "home")]

@@ -166,7 +166,7 @@ def test_a_baseball_sheet_has_moneylines_and_unnamed_prices(tmp_path):
 
 
 LONG = "ts,event_id,book,market,outcome,price"
-NEAR_EVENS = [f"{A_GAME}{n},-7,1.9,1.95" for n in range(10)]
+NEAR_EVENS = [f"{A_GAME}{n},{n - 7},1.9,1.95" for n in range(10)]
 DOUBTS = {
     "--column home_spread=": (
         [f"{GAME},spread_line,home_spread_odds", f"{A_GAME},3,1.9"],
@@ -249,3 +249,9 @@ def test_inspect_shows_the_reading_and_stores_nothing(tmp_path, monkeypatch):
 def test_a_start_whose_header_says_utc(tmp_path):
     path = write(tmp_path, "commence_time_utc,home,away,home_ml", "2027-01-19 19:00,A,B,2")
     assert rows(read(path, timezone="Asia/Tokyo").ticks, "start_time") == [at(19)]
+
+
+def test_unused_prices_are_known_by_their_cells(tmp_path, caplog):
+    header = f"{GAME},home_ml,avg_home,best_away,home_elo,home_xg,rest,heat"
+    read(write(tmp_path, header, f"{A_GAME},2,2.05,-120,1500,1.3,7,21.3", f"{A_GAME}2,2,1.5,140,1480,0.4,3,18.1"))
+    assert "unused: 'avg_home, best_away'" in caplog.text

@@ -40,6 +40,8 @@ GAME_FIELDS = {
     "league": "",
     "winner": "winner_name",
     "loser": "loser_name",
+    "favourite": "favorite fav favourite_team favorite_team fav_team team_favorite team_favorite_id favored favoured "
+    "whos_favored",
     "book": "provider source",
     "market": "stat prop prop_type",
     "home_score": "fthg hg",

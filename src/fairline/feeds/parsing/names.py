@@ -9,8 +9,12 @@ from fairline.feeds.parsing.limits import MAX_NAME_LENGTH
 _OUTCOMES = {word: word for word in ("home", "away", "draw", "over", "under", "yes", "no")}
 _OUTCOMES |= dict.fromkeys(("the draw", "tie", "x"), "draw")
 _MARKETS = dict.fromkeys(("moneyline", "ml", "1x2", "matchodds", "headtohead"), "h2h")
+_MARKETS |= dict.fromkeys(("matchwinner", "matchresult", "matchbetting", "fulltimeresult", "ftresult"), "h2h")
 _MARKETS |= dict.fromkeys(("spread", "pointspread", "runline", "puckline", "asianhandicap"), "spreads")
-_MARKETS |= dict.fromkeys(("total", "overunder", "ou"), "totals")
+_MARKETS |= dict.fromkeys(("total", "overunder", "ou", "goalsoverunder", "gametotal"), "totals")
+_MARKETS |= dict.fromkeys(("teamtotal", "teamtotals"), "team_totals")
+_MARKETS |= dict.fromkeys(("drawnobet", "dnb"), "draw_no_bet")
+_MARKETS |= dict.fromkeys(("bothteamstoscore", "bothteamsscore"), "btts")
 _WHOLE_GAME = {"0", "all", "fg", "ft", "full", "fullevent", "fullgame", "fullmatch", "fulltime", "game", "match"}
 _PERIOD_WORDS = {"first": "1", "second": "2", "third": "3", "fourth": "4"}
 _PERIOD_WORDS |= {ordinal: ordinal[0] for ordinal in ("1st", "2nd", "3rd", "4th")}

@@ -40,6 +40,9 @@ _STANDINGS: dict[str, tuple[str, Callable[[str], Standing]]] = {
     "remark": ("state comment comments note notes remarks result", standing.remark),
 }
 SCORE_FIELDS = {f"{side}_{kind}": others.replace("{}", side) for kind, others in _SCORES.items() for side in _SIDES}
+ONE_CELL_SCORES = {"home_away_score": 1, "away_home_score": -1}  # each with its order
+SCORE_FIELDS |= dict.fromkeys(ONE_CELL_SCORES, "")
+BOTH_SCORES = r"^\s*(\d+)\s*[-:\u2013]\s*(\d+)\s*$"
 RESULT_FIELDS = {
     "event_id": "id game_id match_id fixture_id",
     **SCORE_FIELDS,
@@ -63,7 +66,7 @@ def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
         try:
             if re.fullmatch(r"[hqps]\d", names.period(row.get("period") or "") or ""):
                 continue  # the score of a half or another part
-            status, counts = _standing(row)
+            status, counts, innings = _standing(row)
             scores = _scores(row) if status in (None, Status.FINISHED) else {}
             if not (scores or status):
                 continue
@@ -75,7 +78,7 @@ def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
             kind = next(iter(scores))
             results.append((event_id, *scores.pop(kind)))
             counts = counts if kind == "score" else Counts(kind)
-        said.append((event_id, None, None, None, counts, status or Status.FINISHED))
+        said.append((event_id, None, None, innings, counts, status or Status.FINISHED))
         for kind, score in scores.items():
             said += [(event_id, kind, None, points, side, SCORE) for side, points in zip(_SIDES, score, strict=True)]
     return Batch(
@@ -105,6 +108,12 @@ def _standing(row: Mapping[str, str | None]) -> Standing:
 
 def _scores(row: Mapping[str, str | None]) -> dict[str, tuple[int, int]]:
     scores = {}
+    for field, order in ONE_CELL_SCORES.items():
+        if not is_blank(text := row.get(field) or ""):
+            if not (both := re.match(BOTH_SCORES, text)):
+                raise ValueError(f"{excerpt(text)} is not a score such as 2-1")
+            home, away = both.groups()[::order]
+            scores["score"] = _score(home), _score(away)
     for kind in _SCORES:
         home, away = (row.get(f"{side}_{kind}") or "" for side in _SIDES)
         if not (is_blank(home) and is_blank(away)):

@@ -10,6 +10,7 @@ from fairline.ticks import Counts, Status
 class Standing(NamedTuple):
     status: Status | None = None
     counts: Counts | None = None
+    innings: int | None = None  # after which a game ended, as in `Final/6`
 
 
 _STATUSES = {
@@ -33,6 +34,9 @@ _ENDINGS = {
 }
 _WORDS = {word: Standing(status) for status, words in _STATUSES.items() for word in words.split()}
 _WORDS |= {word: Standing(Status.FINISHED, counts) for counts, words in _ENDINGS.items() for word in words.split()}
+_INNINGS = re.compile(r"(?:final|f)\W*(?:in )?([1-9]\d?)(?:th)?(?! ?ot|\w| ?[-:] ?\d)")
+_ENDED_EARLY = re.compile(r"shortened|(completed|ended) early")
+_OFFICIAL_INNINGS = 5  # a game that was shortened but has a result lasted at least this long
 _YES, _NO = {"true", "t", "yes", "y", "1", "10"}, {"false", "f", "no", "n", "0", "00"}  # a spreadsheet may write 1.0
 
 
@@ -46,11 +50,15 @@ def status(text: str) -> Standing:
     first, *rest = (_WORDS.get(word) for word in re.findall(r"[a-z0-9]+", text) or [""])
     if not first:
         raise ValueError(text)
-    return combined([first, *filter(None, rest)])
+    written = _INNINGS.match(text.strip())
+    innings = int(written[1]) if written else _OFFICIAL_INNINGS if _ENDED_EARLY.search(text) else None
+    return combined([first, *filter(None, rest), Standing(innings=innings)])
 
 
 def remark(text: str) -> Standing:
     """Free text counts only if it is nothing but a status: "postponed from May" is said of a game that was played."""
+    if _INNINGS.fullmatch(text.strip().lower()):
+        return status(text)
     return _WORDS.get(_squeezed(text), Standing()) if len(text.strip()) > 2 else Standing()
 
 
@@ -75,9 +83,11 @@ def flag(if_so: Standing, if_not: Standing, text: str) -> Standing:
 
 def combined(standings: list[Standing]) -> Standing:
     """Where a row's cells disagree, the one that grades least wins, by the order of each enum."""
-    statuses, counts = zip(Standing(), *standings, strict=True)
+    statuses, counts, innings = zip(Standing(), *standings, strict=True)
     return Standing(
-        next((one for one in Status if one in statuses), None), next((one for one in Counts if one in counts), None)
+        next((one for one in Status if one in statuses), None),
+        next((one for one in Counts if one in counts), None),
+        min(filter(None, innings), default=None),
     )
 
 

@@ -1,5 +1,6 @@
 """What the first rows of a table show about columns whose headers leave a doubt."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -9,10 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairline.feeds.files.grid import Grid
-from fairline.feeds.parsing.cells import translate
+from fairline.feeds.parsing.cells import is_blank, translate
+from fairline.feeds.reshaping.fields import with_teams
+from fairline.feeds.reshaping.handicaps import favourites, with_halves_joined
 from fairline.maths.odds_formats import MINUS_SIGNS, Spelling, from_american, read_price
 
-_MOST = 0.8
+_MOST, _NEARLY_ALL = 0.8, 0.95
+_LONG_PRICE = 10
 _MARGINS = 0.97, 1.35  # the least and most that a book's chances total
 _ENOUGH_ROWS = 10  # for a pattern to be no accident
 
@@ -47,9 +51,13 @@ class Evidence:
         totals = totals[totals > 0]
         return _mostly((_MARGINS[0] < totals) & (totals < _MARGINS[1]))
 
-    def is_always_near_evens(self, position: int) -> bool:
-        prices = (prices := self._prices(position))[prices > 0]
-        return position not in self.trusted and len(prices) >= _ENOUGH_ROWS and _mostly(np.abs(prices - 1.93) < 0.15)
+    def are_near_evens(self, positions: Collection[int]) -> bool:
+        prices = np.concatenate([self._prices(position) for position in positions])
+        return _mostly(np.abs(prices[prices > 0] - 1.93) < 0.15)
+
+    def has_quarters(self, position: int) -> bool:
+        """As only Asian handicaps do."""
+        return bool((self._numbers(position) % 0.5 == 0.25).any())
 
     def is_total_score(self, position: int) -> bool:
         """As a `total` beside the scores may be."""
@@ -68,12 +76,52 @@ class Evidence:
             return None
         return "home" if _mostly(is_homes) else "away" if _mostly(~is_homes) else "either"
 
+    def side_by_favourite(self, position: int) -> tuple[str, bool] | None:
+        """Whose line it is when the home team is named the favourite, and whether it changes sides when not."""
+        if "favourite" not in self._fields:
+            return None
+        lines, favoured = self._numbers(position), favourites(self._games).to_numpy()
+        is_known = np.abs(lines * favoured) > 0
+        is_negative, is_homes = (lines < 0)[is_known], (lines * favoured < 0)[is_known]
+        fits = {
+            ("home", True): is_negative,
+            ("away", True): ~is_negative,
+            ("home", False): is_homes,
+            ("away", False): ~is_homes,
+        }
+        best = max(fits, key=lambda reading: int(fits[reading].sum()))
+        return best if _mostly(fits[best]) else None
+
+    def may_be_the_favourites(self, position: int) -> bool:
+        """One team's handicap has both signs, though the home team may well be favoured in each of a few games."""
+        lines = self._numbers(position)
+        if "favourite" in self._fields and (np.abs(lines) > 0).any():
+            return True
+        if not (lines < 0).any():
+            return bool((lines > 0).any())
+        teams = self._games.select(pl.selectors.by_name("home", "away", "event_id", require_all=False))
+        return not (lines > 0).any() and teams.width > 0 and teams.filter(lines < 0).n_unique() >= _ENOUGH_ROWS
+
+    @cached_property
+    def _games(self) -> pl.DataFrame:
+        return with_teams(self._rows.select(**{field: str(position) for field, position in self._fields.items()}))
+
     def _numbers(self, position: int) -> NDArray[np.float64]:
         """NaN where there is none."""
-        return translate(self._cells(position), lambda text: float(_plain(text)), pl.Float64()).values.to_numpy()
+        cells = with_halves_joined(self._cells(position))
+        return translate(cells, lambda text: float(_plain(text)), pl.Float64()).values.to_numpy()
 
     def _prices(self, position: int) -> NDArray[np.float64]:
         return translate(self._cells(position), _price, pl.Float64()).values.to_numpy()
+
+
+def look_like_prices(cells: pl.Series) -> bool:
+    """Counts, ratings and lines do not: prices have signs or fractions, or are small and finer than a quarter."""
+    texts = [_plain(text).strip() for text in cells.drop_nulls() if not is_blank(text)]
+    prices = np.array([_price(text) or np.nan for text in texts])
+    if not texts or np.isfinite(prices).mean() < _NEARLY_ALL or np.nanmedian(prices) > _LONG_PRICE:
+        return False
+    return any(re.fullmatch(r"[+-]\d{3,}(\.0)?|\d+/\d+|\d\d?\.(?!(0|25|5|75)0*$)\d+", text) for text in texts)
 
 
 def _plain(text: str) -> str:

@@ -1,6 +1,5 @@
 """The columns that describe a row as a whole: its game, its book and its time."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -89,14 +88,6 @@ def with_time_placed(grid: Grid, fields: Fields, overrides: Mapping[str, str]) -
     return placed | {"start_date": fields["date"]} if "date" in fields else placed
 
 
-def unused_columns(headers: Sequence[str], used: set[int], has_start: bool) -> list[str]:
-    """Those that look like prices, a start or a period."""
-    like = r"odd|price|money ?line|(\b|_)ml(\b|_)|spread|handicap|total.?line|juice|period|quarter|segment|in.?play"
-    like += r"|^(is.?)?(live|half)$|^(max|avg|bb)c?[hdawl]$|^2h$|open|clos|(\b|_)lay(\b|_)"
-    like += "" if has_start else r"|start|kick|commence|tip.?off|date|schedul"
-    return [header for at, header in enumerate(headers) if at not in used and re.search(like, header.lower())]
-
-
 def _is_a_games_id(grid: Grid, fields: Fields) -> bool:
     """A bare `id` may as well number the rows."""
     game = [field for field in ("home", "away", "matchup", "start_time", "start_date") if field in fields]
@@ -104,6 +95,19 @@ def _is_a_games_id(grid: Grid, fields: Fields) -> bool:
         return not {"price", "book"} & fields.keys()
     rows = grid.sample({field: fields[field] for field in (*game, "event_id")})
     return rows["event_id"].n_unique() <= 1.1 * rows.n_unique(game)  # some teams meet twice a day
+
+
+def with_teams(rows: pl.DataFrame) -> pl.DataFrame:
+    if "matchup" in rows.columns:
+        cells = rows["matchup"].drop_nulls().unique()
+        parts = cells.str.extract_groups(MATCHUP).struct.unnest()
+        is_visit = parts["word"].str.to_lowercase().is_in(["@", "at"]).fill_null(False)
+        home, away = (parts[a].zip_with(is_visit, parts[b]) for a, b in (("second", "first"), ("first", "second")))
+        teams = pl.DataFrame({"matchup": cells, "home": home, "away": away, "is_visit": is_visit})
+        return rows.join(teams, "matchup", how="left", maintain_order="left")
+    return rows.with_columns(
+        pl.selectors.by_name("home", "away", require_all=False).str.strip_chars().replace("", None)
+    )
 
 
 def names_two_teams(grid: Grid, position: int) -> bool:

@@ -15,10 +15,11 @@ from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing import names
 from fairline.feeds.parsing.cells import translate
 from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
+from fairline.feeds.parsing.scores import ONE_CELL_SCORES
 from fairline.feeds.parsing.split_times import MIDNIGHT, join_dates
 from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import excerpt
-from fairline.feeds.reshaping.fields import MATCHUP
+from fairline.feeds.reshaping.fields import with_teams
 from fairline.feeds.reshaping.headers import CLOSE, OPEN
 from fairline.feeds.reshaping.layout import EARLY, Layout
 from fairline.ticks import NAME, TIME
@@ -27,6 +28,7 @@ from fairline.ticks import NAME, TIME
 BEFORE_START = {OPEN: timedelta(hours=24), EARLY: timedelta(hours=3), CLOSE: timedelta(minutes=1)}
 _HAS_TIME = r"(?i)\d:\d\d|\d\s*[ap]\.?m|\d{9}|\d[T_]\d{4}"
 _SHORT_YEAR = r"\d\d/\d\d/\d\d "
+_MARKS = ("rot", "home_score", "away_score", *ONE_CELL_SCORES)  # these tell a day's two games apart
 _SAME_START = 30 * 60 * 10**6  # microseconds by which a game with no id may move
 
 
@@ -67,7 +69,7 @@ class Games:
     def of(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that can be placed, with the columns of a tick's event, and one of times for each moment."""
         layout, publisher = self._layout, self._layout.publisher
-        rows = self._placed(_with_teams(rows))
+        rows = self._placed(with_teams(rows))
         start = pl.col("start")
         times = {moment: start - lead for moment, lead in BEFORE_START.items()}
         if publisher.sampled_at:
@@ -122,11 +124,7 @@ class Games:
         # A file of polls may list only the later of two games, so there the id has the time as well.
         has_time = pl.lit(self._layout.is_timed) & ~pl.col("is_dated_only")
         local = pl.col("local")
-        marks = (
-            []
-            if self._layout.is_timed
-            else [name for name in ("rot", "home_score", "away_score") if name in rows.columns]
-        )
+        marks = [] if self._layout.is_timed else [name for name in _MARKS if name in rows.columns]
         if marks and "period" in rows.columns:  # a half has its own score and number, but is the same game
             is_whole = translate(rows["period"], names.period, pl.String()).values.is_null()
             rows = rows.with_columns(pl.when(is_whole).then(pl.col(marks)))
@@ -152,19 +150,6 @@ class Games:
         event_id = day + time + teams + (f"-{len(listed) + 1}" if listed and not time else "")
         listed.append((start, mark, event_id))
         return event_id
-
-
-def _with_teams(rows: pl.DataFrame) -> pl.DataFrame:
-    if "matchup" in rows.columns:
-        cells = rows["matchup"].drop_nulls().unique()
-        parts = cells.str.extract_groups(MATCHUP).struct.unnest()
-        is_visit = parts["word"].str.to_lowercase().is_in(["@", "at"]).fill_null(False)
-        home, away = (parts[a].zip_with(is_visit, parts[b]) for a, b in (("second", "first"), ("first", "second")))
-        teams = pl.DataFrame({"matchup": cells, "home": home, "away": away})
-        return rows.join(teams, "matchup", how="left", maintain_order="left")
-    return rows.with_columns(
-        pl.selectors.by_name("home", "away", require_all=False).str.strip_chars().replace("", None)
-    )
 
 
 @lru_cache(maxsize=4096)

@@ -8,12 +8,14 @@ from fairline.errors import FairlineError
 from fairline.feeds.files.grid import Grid
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.columns import REQUIRED, TICK_FIELDS, header_key, list_headers, require_overrides
+from fairline.feeds.parsing.scores import ONE_CELL_SCORES
 from fairline.feeds.reshaping.evidence import Evidence
 from fairline.feeds.reshaping.fields import SCORED_FIELDS, Fields, row_fields, with_time_placed, without_misread_side
 from fairline.feeds.reshaping.headers import CLOSE, OPEN, PRICE, TEAMS, TOTALS, Meaning
 from fairline.feeds.reshaping.meanings import chosen_meanings, header_meanings
 from fairline.feeds.reshaping.price_columns import PriceColumn, price_columns
 from fairline.feeds.reshaping.publishers import Publisher, league_in
+from fairline.feeds.reshaping.score_cells import is_home_first, score_column
 
 EARLY = "early"  # a moment between OPEN and CLOSE
 MAX_PRICE_COLUMNS = 2000
@@ -38,7 +40,11 @@ class Layout:
 
     @property
     def has_scores(self) -> bool:
-        return any(field.startswith("home_") for field in self.fields)
+        return any(field.startswith("home_") or field in ONE_CELL_SCORES for field in self.fields)
+
+    @property
+    def follows_favourite(self) -> bool:
+        return any(column.follows_favourite for column in self.prices)
 
     @property
     def has_start(self) -> bool:
@@ -74,10 +80,15 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
     overrides = options.columns
     chosen, ignored = chosen_meanings(grid.headers, overrides)
     fields = without_misread_side(grid, row_fields(grid, overrides, publisher, [*chosen, *ignored]), overrides)
-    own = {field: header for field, header in overrides.items() if field in TICK_FIELDS}
+    own = {
+        field: header for field, header in overrides.items() if field in (*TICK_FIELDS, *ONE_CELL_SCORES, "favourite")
+    }
     require_overrides(grid.headers, fields, own)
     sport = options.sport or publisher.sport or league_in(PurePath(grid.file.name).name)
     layout = Layout(fields, [], publisher, options.book or publisher.book, sport, ignored)
+    if "winner" in fields and fields.keys() & ONE_CELL_SCORES:
+        raise FairlineError("it lists the winner first, so each side's score needs a column of its own")
+    of_scores = {field: at for field, at in fields.items() if field in SCORED_FIELDS}
     if not layout.has_scores:  # a period describes a price as well as a score
         fields = {field: at for field, at in fields.items() if field in TICK_FIELDS or field not in SCORED_FIELDS}
     if fields.keys() >= set(REQUIRED):
@@ -102,6 +113,10 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
         ]
     if "outcome" in fields and len(prices) == 1:
         fields["price"] = prices[0].position
+    if (score := score_column(grid, fields, ignored)) is not None:
+        has_draws = any(column.bet.side == "draw" for column in prices) or (sport or "").startswith("soccer")
+        if is_home_first(grid, score, fields, has_draws=has_draws):
+            fields |= {field: at for field, at in of_scores.items() if at != score} | {"home_away_score": score}
     return replace(layout, fields=fields, prices=prices)
 
 
@@ -124,7 +139,7 @@ def _without_lookalikes(headers: Sequence[str], fields: Fields, overrides: Mappi
 def _dated(layout: Layout) -> list[PriceColumn]:
     """Gives each column the moment at which it is dated, and leaves out those that cannot be dated."""
     prices = layout.prices
-    moments = {(bet.market, bet.period, bet.book, bet.moment) for _, bet, _, _ in prices}
+    moments = {(bet.market, bet.period, bet.book, bet.moment) for _, bet, *_ in prices}
     closed = {(market, period) for market, period, _, moment in moments if moment == CLOSE}
     early_books = {book for market, period, book, moment in moments if (market, period) in closed and not moment}
     is_timed = "ts" in layout.fields and any(moment is None for *_, moment in moments)

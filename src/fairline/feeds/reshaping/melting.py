@@ -7,6 +7,7 @@ from fairline.feeds.parsing import names
 from fairline.feeds.parsing.cells import is_blank, repeated, translate
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.numbers import learn_decimal_marks, parse_numbers
+from fairline.feeds.reshaping.handicaps import with_halves_joined
 from fairline.feeds.reshaping.headers import TEAMS, TOTALS
 from fairline.feeds.reshaping.layout import Layout
 from fairline.ticks import NAME
@@ -41,6 +42,7 @@ def melt(games: pl.DataFrame, layout: Layout, dialect: Dialect) -> pl.DataFrame:
     prices = pl.concat([games[str(column.position)] for column in columns], rechunk=True)
     line_places = {at: place for place, at in enumerate({one.line: 0 for one in columns if one.line is not None}, 1)}
     line_texts = pl.concat([repeated(None, pl.String(), height), *(games[str(at)] for at in line_places)])
+    line_texts = with_halves_joined(line_texts)
     learn_decimal_marks([prices, line_texts], dialect)
 
     prices, offered = _offered(prices, layout, dialect)
@@ -60,6 +62,9 @@ def melt(games: pl.DataFrame, layout: Layout, dialect: Dialect) -> pl.DataFrame:
     line = (
         lines.gather(place[column] * height + line_row[row, column]) * np.array([one.sign for one in columns])[column]
     )
+    if layout.follows_favourite:
+        follows = np.array([one.follows_favourite for one in columns])[column]
+        line *= np.where(follows, games["favoured"].fill_null(1).to_numpy()[line_row[row, column]], 1)
     line = line.fill_null(pl.Series([one.bet.points for one in columns], dtype=pl.Float64).gather(column))
     price = prices.gather(column * height + row)
     if not (layout.is_long or (quoted := is_quoted[row, column]).all()):

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fairline.errors import FairlineError
 from fairline.feeds.reshaping.evidence import Evidence
 from fairline.feeds.reshaping.headers import CLOSE, LINE, PRICE, TEAMS, TOTALS, Meaning, is_known_book
+from fairline.feeds.reshaping.spread_sides import market_beside, owner_of
 
 Meanings = dict[int, Meaning]  # by position
 
@@ -16,6 +16,8 @@ class PriceColumn(NamedTuple):
     bet: Meaning  # a book, market or side that is None is the row's
     line: int | None = None  # its position
     sign: int = 1  # -1 if the line is the other team's
+    follows_favourite: bool = False  # then the sign is for rows where the home team is the favourite
+    is_assumed: bool = False  # nothing shows whose line it is
 
 
 def price_columns(meanings: Meanings, row_fields: Mapping[str, int], evidence: Evidence) -> list[PriceColumn]:
@@ -28,9 +30,11 @@ def price_columns(meanings: Meanings, row_fields: Mapping[str, int], evidence: E
     firsts = {bet._replace(is_doubtful=False): at for at, bet in reversed(prices.items())}  # of a price in two formats
     for position, bet in sorted((at, bet) for bet, at in firsts.items()):
         line = _line_of(bet, lines, prices, evidence)
-        if line is not None:
-            is_own = bet.side not in TEAMS or _side_of(line, lines[line], prices, evidence) == bet.side
-            columns.append(PriceColumn(position, bet, line, 1 if is_own else -1))
+        if line is not None and bet.side in TEAMS:
+            side, *how = owner_of(line, lines[line], prices, evidence)
+            columns.append(PriceColumn(position, bet, line, 1 if side == bet.side else -1, *how))
+        elif line is not None:
+            columns.append(PriceColumn(position, bet, line))
         elif bet.market not in ("spreads", "totals") or bet.points is not None:
             columns.append(PriceColumn(position, bet))
     return columns
@@ -83,27 +87,26 @@ def _with_markets(prices: Meanings, lines: Meanings, row_fields: Mapping[str, in
         is_open = any(line.market is None for line in lines.values()) or "subject" in row_fields
         return {at: bet._replace(market=None) if is_open else bet for at, bet in prices.items()}
     named = {(bet.market, bet.book, bet.moment, bet.period) for bet in prices.values()}
-    has_spread = any(line.market == "spreads" or line.side in TEAMS for line in lines.values())
-    may_be_spreads = (has_spread or any(not (line.market or line.side) for line in lines.values())) and not any(
-        bet.market == "spreads" or bet.side == "draw" for bet in prices.values()
-    )
+    spreads = [at for at, line in lines.items() if line.market == "spreads" or line.side in TEAMS]
+    has_total = any(line.market == "totals" or line.side in TOTALS for line in lines.values())
+    if has_total or not any(bet.side in TOTALS and bet.points is None for bet in prices.values()):
+        spreads += [at for at, line in lines.items() if not (line.market or line.side)]  # else it is the total
+    may_be_spreads = spreads and not any(bet.market == "spreads" or bet.side == "draw" for bet in prices.values())
 
-    def market_of(position: int, bet: Meaning) -> str | None:
+    def market_of(bet: Meaning) -> str | None:
         if bet.market or bet.side in TOTALS:
             return bet.market or "totals"
         if bet.side not in (*TEAMS, "draw"):
             return None
         if ("h2h", bet.book, bet.moment, bet.period) in named and bet.side in TEAMS:
             return "spreads" if may_be_spreads else None
-        if may_be_spreads and evidence.is_always_near_evens(position):
-            header = evidence.headers[position]
-            raise FairlineError(
-                f"{header!r} is always near evens, so it could be the moneyline or the price of the spread. Say which "
-                f"for both teams, as in --column {bet.side}_ml={header!r} or --column {bet.side}_spread_odds={header!r}"
-            )
-        return "h2h"
+        line = next((at for at in spreads if lines[at].period == bet.period), None)
+        if line is None or not may_be_spreads:
+            return "h2h"
+        pair = [bet._replace(side=side) for side in TEAMS]
+        return market_beside(line, {at: one for at, one in prices.items() if one in pair}, evidence)
 
-    return {at: bet._replace(market=market) for at, bet in prices.items() if (market := market_of(at, bet))}
+    return {at: bet._replace(market=market) for at, bet in prices.items() if (market := market_of(bet))}
 
 
 def _line_of(bet: Meaning, lines: Meanings, prices: Meanings, evidence: Evidence) -> int | None:
@@ -133,24 +136,3 @@ def _line_of(bet: Meaning, lines: Meanings, prices: Meanings, evidence: Evidence
 
     best = min((position for position, line in lines.items() if fits(line)), key=distance, default=None)
     return None if best is None or distance(best)[0] else best
-
-
-def _side_of(position: int, line: Meaning, prices: Meanings, evidence: Evidence) -> str:
-    """Whose handicap a spread is. A moneyline on the same row shows it, as the favourite gives points."""
-    if position in evidence.trusted and line.side:
-        return line.side
-    moneylines = {bet.side: at for at, bet in prices.items() if bet.market == "h2h" and not bet.period}
-    shown = None
-    if moneylines.keys() >= set(TEAMS):
-        shown = evidence.side_giving_points(position, [moneylines[side] for side in TEAMS], surely=bool(line.side))
-    header = evidence.headers[position]
-    # `spread_line` is the away team's in the best-known table that has one, and the home team's in many others.
-    is_open = shown == "either" or (shown is None and "spreadline" in header.lower().replace("_", ""))
-    if (line.side is None and is_open) or (line.side and shown not in (None, "either", line.side)):
-        home, away = ("_".join(filter(None, (line.book, line.period, side, "spread", line.moment))) for side in TEAMS)
-        raise FairlineError(
-            f"it is not clear whose handicap {header!r} is. Give --column {home}={header!r} if it is negative "
-            f"when the home team is favoured, or --column {away}={header!r} if it is positive. If it is always "
-            f"the favourite's, leave it out with --column {header!r}="
-        )
-    return line.side or shown or "home"

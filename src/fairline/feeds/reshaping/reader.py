@@ -18,6 +18,7 @@ from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.numbers import check_long_prices
 from fairline.feeds.rejects import excerpt
 from fairline.feeds.reshaping.games import Games, with_times
+from fairline.feeds.reshaping.handicaps import favourites
 from fairline.feeds.reshaping.layout import Layout
 from fairline.feeds.reshaping.melting import QUOTE_FIELDS, melt, with_previous
 from fairline.feeds.reshaping.scores import Scores, in_neutral_order
@@ -53,11 +54,25 @@ def read_reshaped(grid: Grid, layout: Layout, options: ReadOptions) -> Iterator[
             file.note(games.assumed_start(options))
         rows = repeats.without(games.of(rows))
         scores.add(rows)
+        if layout.follows_favourite:
+            rows = _with_favourites(rows, layout, file)
         if layout.prices and rows.height:
             if layout.is_timed and not layout.is_long:
                 rows, earlier = with_previous(rows, earlier)
             yield settled(partial(ticks_of, rows))
     yield scores.results()
+
+
+def _with_favourites(rows: pl.DataFrame, layout: Layout, file: InputFile) -> pl.DataFrame:
+    """Adds `favoured`. Where the favourite is neither team, only a level spread keeps its prices."""
+    rows, refused = rows.with_columns(favourites(rows)), dict[int, str | None]()
+    for column in (one for one in layout.prices if one.follows_favourite):
+        is_lost = pl.col("favoured").is_null() & pl.col(str(column.line)).str.contains("[1-9½]").fill_null(False)
+        refused |= dict(rows.filter(is_lost).select("row", "favourite").iter_rows())
+        rows = rows.with_columns(pl.when(~is_lost).then(pl.col(str(column.position))))
+    for line, name in refused.items():
+        file.reject(line, "bad line", f"the favourite {excerpt(name or '')} is neither team")
+    return rows
 
 
 def _learn_dialect(grid: Grid, layout: Layout, dialect: Dialect) -> None:

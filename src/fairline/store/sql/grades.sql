@@ -39,8 +39,10 @@ CREATE OR REPLACE MACRO initial_and_surname(name) AS
 
 -- The unit of `scores` in which a market is settled. A handicap that could be in sets or in games has none.
 CREATE OR REPLACE MACRO unit_of(kind, family, is_regulation, line) AS
-    CASE WHEN kind = 'sets' THEN
+    CASE WHEN family IN ('draw_no_bet', 'btts') THEN 'regulation'
+         WHEN kind = 'sets' THEN
              CASE WHEN family = 'h2h' OR (family = 'totals' AND line < 6) THEN 'sets'
+                  WHEN family = 'team_totals' THEN NULL
                   WHEN family = 'totals' OR abs(line) <> 1.5 THEN 'games' END
          WHEN kind = 'winner' THEN if(family = 'h2h', 'winner', NULL)
          ELSE if(kind = 'soccer' OR is_regulation, 'regulation', 'full') END;
@@ -48,9 +50,18 @@ CREATE OR REPLACE MACRO unit_of(kind, family, is_regulation, line) AS
 -- How backing each selection turned out: the share of the stake that won (up to 1) or lost (down to -1).
 CREATE OR REPLACE MACRO verdicts_of(chosen) AS TABLE
 WITH on_games AS (
-    SELECT *, main_market(regexp_replace(market, '_(regulation|3_way)$', '')) AS family,
-           regexp_matches(market, '_(regulation|3_way)$') AS is_regulation
-    FROM query_table(chosen) WHERE subject IS NULL
+    SELECT c.*, main_market(regexp_replace(market, '_(regulation|3_way)$', '')) AS family,
+           regexp_matches(market, '_(regulation|3_way)$') AS is_regulation,
+           CASE WHEN subject IN ('home', e.home) THEN 'home' WHEN subject IN ('away', e.away) THEN 'away' END AS team
+    FROM query_table(chosen) c LEFT JOIN events e USING (event_id) WHERE (subject IS NULL) <> (family = 'team_totals')
+), shortened AS (
+    -- Seven innings can be a whole game outside MLB, as they were in its doubleheaders of 2020 and 2021.
+    SELECT event_id, innings,
+           innings < 7 OR (regexp_matches(sport, '(^|_)mlb') AND coalesce(year(start_time), 0) NOT IN (2020, 2021)) AS is_certain
+    FROM (SELECT event_id, arg_max_null(line, rowid) AS innings FROM settlement_log
+          WHERE market IS NULL AND result = 'finished' GROUP BY event_id)
+    JOIN events USING (event_id)
+    WHERE innings < 9 AND regexp_matches(coalesce(sport, ''), '^$|baseball|(^|_)(mlb|npb|kbo)')
 ), with_draw AS (
     SELECT event_id FROM selections WHERE market = 'h2h' AND outcome = 'draw' AND subject IS NULL
 ), by_score AS (
@@ -63,8 +74,18 @@ WITH on_games AS (
                     CASE outcome WHEN 'home' THEN home - away WHEN 'away' THEN away - home END + line
                 WHEN family = 'totals' AND NOT ends_with(market, '3_way') THEN
                     CASE outcome WHEN 'over' THEN 1 WHEN 'under' THEN -1 END * (home + away - line)
-           END AS ahead_by, NULL AS void_reason
-    FROM on_games JOIN scores USING (event_id) WHERE unit = unit_of(kind, family, is_regulation, line)
+                WHEN family = 'team_totals' AND NOT ends_with(market, '3_way') THEN
+                    CASE outcome WHEN 'over' THEN 1 WHEN 'under' THEN -1 END
+                    * (CASE team WHEN 'home' THEN home WHEN 'away' THEN away END - line)
+                WHEN family = 'draw_no_bet' THEN CASE outcome WHEN 'home' THEN home - away WHEN 'away' THEN away - home END
+                WHEN family = 'btts' THEN
+                    CASE outcome WHEN 'yes' THEN 1 WHEN 'no' THEN -1 END * if(least(home, away) > 0, 1, -1)
+           END AS ahead_by,
+           -- A shortened game settles only its moneyline, and only after five innings.
+           if(innings < CASE WHEN family = 'h2h' THEN 5 WHEN family IN ('spreads', 'totals', 'team_totals') THEN 9 END,
+              'abandoned', NULL) AS void_reason
+    FROM on_games JOIN scores USING (event_id) LEFT JOIN shortened USING (event_id)
+    WHERE unit = unit_of(kind, family, is_regulation, line) AND (innings IS NULL OR is_certain OR family = 'h2h')
 ), unfinished AS (
     SELECT event_id FROM events SEMI JOIN (FROM settlement_log WHERE market IS NULL) USING (event_id)
     WHERE status <> 'finished'
@@ -97,7 +118,8 @@ WITH on_games AS (
     SELECT selection_id, 2, status, NULL FROM query_table(chosen) JOIN events USING (event_id)
     WHERE status IN ('cancelled', 'abandoned', 'retired')
     UNION ALL
-    SELECT selection_id, 3, void_reason, ahead_by FROM (FROM by_score UNION ALL FROM by_statistic)
+    SELECT selection_id, rank, void_reason, ahead_by
+    FROM (SELECT *, 3 AS rank FROM by_score UNION ALL SELECT *, 4 FROM by_statistic)
     WHERE ahead_by IS NOT NULL OR void_reason IS NOT NULL
 )
 SELECT selection_id,
