@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -42,13 +43,20 @@ def replay(
     `workers` shares the work among local processes, and `cluster` is the address of a Dask scheduler.
     Results, statistics and forecasts are handed to the daemon, if one holds the database.
     """
+    from fairline.beliefs.user_packets.sheets import matching_sheets
     from fairline.daemon.replays import replay_files
     from fairline.feeds.options import ReadOptions
     from fairline.replaying.runners import open_runner
 
     settings = _replay_settings(config, db, model, min_edge, sections)
-    with open_runner(workers, cluster) as runner:
-        return replay_files(runner, _as_list(paths), settings, reading or ReadOptions(), replace=replace)
+    reading = reading or ReadOptions()
+    with (
+        open_runner(workers, cluster) as runner,
+        matching_sheets(_as_list(paths), settings, reading, replace) as sheets,
+    ):
+        for row in sheets.unmatched:
+            logging.getLogger("fairline").warning("Left out: %s", row)
+        return replay_files(runner, sheets.paths, settings, reading, replace=replace)
 
 
 def replay_sweep(

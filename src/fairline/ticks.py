@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
 import polars as pl
 
@@ -112,6 +113,18 @@ SETTLEMENTS = pl.Schema(
         "result": pl.String(),
     }
 )
+
+
+class SlipLink(NamedTuple):
+    """Where to place a bet. With no market, it is the book's page for the event."""
+
+    source_id: str
+    book: str
+    market: str | None
+    subject: str | None
+    line: float | None
+    outcome: str | None
+    url: str  # http or https
 
 
 @dataclass(frozen=True)

@@ -99,4 +99,4 @@ async def test_reading_refusals_and_a_retry_across_a_kill(scene):
         async with daemon(db, server.make_url("/")), asyncio.timeout(30):
             while (delivery := await posts.get())[0] != 200:
                 pass
-    assert delivery[1]["text"].startswith("Back Owls (moneyline) at 2.05 (+105) with slow")
+    assert delivery[1]["text"].startswith("Back Owls (moneyline) at 2.05 (+105) with Slow")

@@ -17,6 +17,7 @@ from fairline.cli.explain import explain
 from fairline.cli.init import init
 from fairline.cli.inspect import inspect
 from fairline.cli.matches import matches
+from fairline.cli.mute import mute
 from fairline.cli.notify import notify_test
 from fairline.cli.packet import packet
 from fairline.cli.price import price
@@ -54,6 +55,7 @@ class _Commands(click.Group):
         init,
         inspect,
         matches,
+        mute,
         notify_test,
         packet,
         price,

@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from duckdb import DuckDBPyConnection as Connection
@@ -17,9 +18,9 @@ _IDLE_SECONDS = 0.05  # after a check that finds nothing, however often alerts a
 
 
 class AlertStream:
-    def __init__(self, store_connection: Connection, max_age_seconds: float) -> None:
+    def __init__(self, store_connection: Connection, settings: Notify) -> None:
         self._cursor = store_connection.cursor()
-        self._settings = Notify(max_age_seconds=max_age_seconds)
+        self._settings = settings
         self._thread = ThreadPoolExecutor(1, "alerts")
         self._wake_up = asyncio.Event()
 
@@ -30,16 +31,18 @@ class AlertStream:
     def close(self) -> None:
         self._thread.shutdown()
 
-    async def unsent(self, reader: str) -> AsyncIterator[Notice]:
+    async def unsent(self, reader: str, *, for_person: bool = False) -> AsyncIterator[Notice]:
         """Each fresh and open alert that `reader` has not had. Asking for the next confirms the last."""
-        outbox = await self._in_thread(Outbox, self._cursor, reader, self._settings)
+        settings = self._settings if for_person else Notify(max_age_seconds=self._settings.max_age_seconds)
+        outbox = await self._in_thread(lambda: Outbox(self._cursor, reader, settings, for_person=for_person))
         while True:
             wake_up = self._wake_up
             while notice := await self._in_thread(outbox.take, {}):
                 yield notice
                 await self._in_thread(outbox.mark_sent, notice)
             await asyncio.sleep(_IDLE_SECONDS)
-            await wake_up.wait()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(wake_up.wait(), outbox.recheck_seconds)
 
     async def _in_thread(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
@@ -48,5 +51,5 @@ class AlertStream:
 async def print_alerts(alerts: AlertStream) -> None:
     """At a terminal only, since a pipe that nobody reads would block."""
     if sys.stdout.isatty():
-        async for notice in alerts.unsent("terminal"):
+        async for notice in alerts.unsent("terminal", for_person=True):
             print(notice.title, *notice.body.splitlines(), sep="\n    ", flush=True)

@@ -95,7 +95,7 @@ class Daemon:
         self._settings, self._writer, self._files, self._notifier = settings, writer, files, notifier
         self._bookkeeper = bookkeeper
         self._intake = Intake(writer, settings.min_free_mb, files.check)
-        self._alerts = AlertStream(writer.store.connection, settings.notify.max_age_seconds)
+        self._alerts = AlertStream(writer.store.connection, settings.notify)
         self._feeds = {
             name: Supervisor(name, feed, writer.store, self._intake, self._alerts, notifier.feed_changed)
             for name, feed in feeds.items()

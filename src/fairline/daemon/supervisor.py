@@ -6,7 +6,7 @@ import json
 import random
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Hashable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Hashable, Mapping
 from typing import Any, Literal
 
 import structlog
@@ -18,7 +18,9 @@ from fairline.feeds.live.messages import Message
 from fairline.feeds.live.secrets import redact
 from fairline.feeds.posted import Posted, holds_results
 from fairline.store import live
+from fairline.store.links import write_links
 from fairline.store.store import Store
+from fairline.ticks import SlipLink
 
 FIRST_DELAY, LONGEST_DELAY = 0.25, 60.0  # seconds
 
@@ -79,6 +81,9 @@ class Supervisor:
 
     async def save_notes(self) -> None:
         await self._intake.on_writer_thread(live.write_notes, self._store.connection, self.name, json.dumps(self.notes))
+
+    async def save_links(self, links: Collection[SlipLink]) -> None:
+        await self._intake.on_writer_thread(write_links, self._store.connection, links)
 
     async def alerts(self) -> AsyncIterator[Mapping[str, Any]]:
         async for notice in self._alerts.unsent(f"feed {self.name}"):

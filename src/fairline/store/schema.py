@@ -8,7 +8,18 @@ from fairline.store.database import FORMAT_VERSION, fetch, format_of, transactio
 from fairline.store.finishing import finish_events
 from fairline.store.scripts import script
 
-_VIEWS = ("events", "grades", "views", "margins", "movement_macros", "movement", "packets", "combinations", "bets")
+_VIEWS = (
+    "events",
+    "grades",
+    "views",
+    "margins",
+    "movement_macros",
+    "movement",
+    "packets",
+    "combinations",
+    "bets",
+    "links",
+)
 # A daemon set the horizon from its clock. A replay set it from the latest tick, whose date may be stray.
 _DAEMONS_CLOCK = "SELECT max(horizon) FROM meta WHERE EXISTS (FROM receipt_log) AND horizon <= now()"
 

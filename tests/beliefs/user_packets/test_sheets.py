@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
+import fairline
 from fairline.cli import main
 from rig import TOKEN
 from scenes import CROWD
@@ -70,13 +71,14 @@ def test_a_sheet_may_have_its_own_headers_and_decimal_commas(scene):
     assert scene.sql("SELECT line FROM packets WHERE outcome = 'home'") == [(-3.125,)]
 
 
-def test_a_series_needs_the_time_zone(scene):
+def test_a_series_needs_the_time_zone(scene, caplog):
     for day in (0, 1):
         priced(scene, event_id=f"g{day}", sport="baseball_mlb", home="Mets", away="Cubs", start_time=SUNDAY + day * DAY)
     scene.replay()
     sheet = f"{HEADER}\n2025-10-27,Cubs,Mets,0.6,,"
     refused = replay(scene.db, sheet)
     assert (refused.exit_code, "--timezone" in refused.output) == (1, True)
+    assert (fairline.replay(scene.folder / "sheet.csv", scene.db).packets, "--timezone" in caplog.text) == (0, True)
     replay(scene.db, sheet, "--timezone", "America/New_York")
     assert scene.sql("SELECT DISTINCT event_id FROM packets") == [("g1",)]
 

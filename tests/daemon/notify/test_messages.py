@@ -10,7 +10,7 @@ ALERT = dict(
     alert_id="a1", ts=at(0), event_id="g1", sport="basketball_nba", home="Owls", away="Foxes", start_time=START,
     market="spreads", subject=None, line=3.5, outcome="away", book="bet_co", side="back", price=2.1, fair_prob=0.505,
     edge=0.0605, prob_edge=0.93, min_price=2.0198, stake=0.01375, amount=13.75, in_play=False,
-    confirmed_ts=at(0), stake_reason=None,
+    confirmed_ts=at(0), stake_reason=None, link=None,
 )  # fmt: skip
 
 

@@ -1,6 +1,7 @@
 """Real targets on loopback, and a real database."""
 
 import asyncio
+import json
 import logging
 import sys
 from collections import defaultdict
@@ -14,10 +15,13 @@ from click.testing import CliRunner
 from fairline import FairlineError
 from fairline.cli import main
 from fairline.config.settings import Notify
-from fairline.daemon.notify.choosing import is_quiet, set_muted
+from fairline.daemon.notify.choosing import is_quiet
 from fairline.daemon.notify.notifier import notifying
 from fairline.daemon.notify.outbox import Outbox
 from fairline.daemon.notify.targets import configured_targets
+from fairline.feeds.odds_api.links import links_in
+from fairline.store.links import write_links
+from fairline.store.store import Store
 from whole_database import new_database
 
 SECRET = "s3cret-token"
@@ -166,13 +170,37 @@ def test_filters_take_the_usual_names(store):
     assert books_told(store, **chosen) == ["williamhill_us"]
 
 
-def test_a_muted_event_is_not_sent(store, tmp_path):
-    for book in ("loud", "muted"):
-        fire(store, book)
-    set_muted(tmp_path / "odds.duckdb", "muted", True)
-    assert books_told(store) == ["loud"]
-    set_muted(tmp_path / "odds.duckdb", "muted", False)
-    assert books_told(store) == ["muted"]
+def test_a_muted_event_is_not_sent(tmp_path):
+    with new_database(db := tmp_path / "odds.duckdb") as store:
+        store.execute("INSERT INTO event_log VALUES (1, now(), 'g1', NULL, 'Owls', 'Foxes', now() + INTERVAL 1 HOUR)")
+        fire(store, "loud")
+        fire(store, "muted", event="g1")
+    for options, listed, told in (((), "Foxes", ["loud"]), (("--undo",), "No event", ["muted"])):
+        assert listed in CliRunner().invoke(main, ["mute", "owls", "--db", str(db), *options]).stdout
+        with Store(db) as store:
+            assert books_told(store.connection) == told
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("https://{state}.slip.example/?id[0]=@a", "https://nj.slip.example/?id%5B0%5D=%40a"),
+        ("https://slip.example/{wagerAmount}", "https://slip.example/game"),
+        ("javascript:alert(1)", "https://slip.example/game"),
+        ("https://slip.example@other.example/", "https://slip.example/game"),
+        ("https://slip.example/\nStake 999", "https://slip.example/game"),
+    ],
+)
+def test_the_link_is_the_bets_own_if_that_is_a_web_address(store, given, shown):
+    market = dict(
+        key="h2h", outcomes=[dict(name="Owls", link=given), dict(name="Foxes", link="https://slip.example/2")]
+    )
+    book = dict(key="slow", link="https://slip.example/game", markets=[market])
+    reply = [dict(id="g1", home_team="Owls", away_team="Foxes", bookmakers=[book])]
+    write_links(store, links_in(json.dumps(reply).encode(), "nj"))
+    fire(store, "slow", event="g1")
+    [notice] = drain(store)
+    assert (notice.details["alert"]["link"], notice.body.splitlines()[3]) == (shown, shown)
 
 
 def test_quiet_hours_are_the_users_own_and_may_span_midnight(store):

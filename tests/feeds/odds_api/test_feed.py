@@ -73,6 +73,8 @@ def book(key, first, second, market="h2h", names=("Owls", "Foxes"), **more):
 def test_odds_props_and_scores_within_the_budget_and_across_a_restart(service, make_daemon):
     crowd = [book(name, 1.91, 1.91) for name in CROWD]
     odds = game(*crowd, book("slow", 2.15, 1.72), book("matchbook", 2.04, 2.04, "h2h_lay"))
+    for outcome in odds["bookmakers"][3]["markets"][0]["outcomes"]:
+        outcome["link"] = f"https://slow.example/{outcome['name']}"
     props = game(book("alpha", 1.87, 1.95, "player_points", ("Over", "Under"), description="Sam Rivera", point=21.5))
     final = game() | dict(completed=True, scores=[dict(name="Foxes", score="90"), dict(name="Owls", score="99")])
     service.replies = {
@@ -90,6 +92,7 @@ def test_odds_props_and_scores_within_the_budget_and_across_a_restart(service, m
         assert daemon.stop() == 0
     assert len(service.charged) == 3
     assert daemon.sql("SELECT book, price, result FROM alerts") == [("slow", 2.15, "win")]
+    assert daemon.sql("SELECT url FROM alert_links") == [("https://slow.example/Owls",)]
     assert daemon.sql("SELECT DISTINCT feed, side, subject FROM ticks ORDER BY ALL") == [
         ("odds_api", "back", None),
         ("odds_api", "lay", None),

@@ -17,6 +17,7 @@ from fairline.config.settings import Notify
 from fairline.daemon.notify.choosing import is_quiet, is_wanted, muted_events
 from fairline.daemon.notify.messages import Notice, Wording
 from fairline.store.database import scalar
+from fairline.store.links import links_of
 
 _ALERTS = """
     SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
@@ -70,7 +71,8 @@ class Outbox:
         self._attempts[id] += 1
         if id in stakes:
             others = self._elsewhere(stakes[id], now) if self._for_person else []
-            return self._wording.alert(stakes[id], others, now)
+            links = links_of(self._cursor, stakes[id][0]["event_id"])
+            return self._wording.alert(_with_links(stakes[id], links), _with_links(others, links), now)
         return of_feeds.get(id) or gone[id]
 
     def mark_sent(self, notice: Notice) -> None:
@@ -125,3 +127,7 @@ class Outbox:
     def _rows(self, query: str, **parameters: object) -> list[Alert]:
         names = [column[0] for column in self._cursor.execute(query, parameters).description]
         return [dict(zip(names, row, strict=True)) for row in self._cursor.fetchall()]
+
+
+def _with_links(alerts: list[Alert], links: Mapping[str, str]) -> list[Alert]:
+    return [{**alert, "link": links.get(alert["alert_id"])} for alert in alerts]

@@ -1,7 +1,7 @@
 """What an adapter provides, and what the daemon provides to it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Hashable, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -11,7 +11,7 @@ from fairline.config.settings import Seconds, Section, resolve_path
 from fairline.feeds.live.messages import Message
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import Reject
-from fairline.ticks import Batch
+from fairline.ticks import Batch, SlipLink
 
 
 class CommitResult(Struct, frozen=True):
@@ -64,6 +64,9 @@ class Link(Protocol):
         """A sign of life other than a good message, which resets the silence timeout."""
 
     async def save_notes(self) -> None: ...
+
+    async def save_links(self, links: Collection[SlipLink]) -> None:
+        """Do it before sending their prices, so that an alert finds its link."""
 
     def alerts(self) -> AsyncIterator[Mapping[str, Any]]:
         """Each fresh alert. Asking for the next marks the last as delivered, even across a restart."""

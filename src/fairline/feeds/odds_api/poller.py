@@ -16,11 +16,13 @@ from fairline.feeds.live.adapter import FeedError, Link, RefusedError
 from fairline.feeds.live.http import NotFoundError
 from fairline.feeds.odds_api import budget
 from fairline.feeds.odds_api.client import BadMarketError, BadRequestError, Client, quota_spent
+from fairline.feeds.odds_api.links import links_in
 from fairline.feeds.odds_api.live_parser import REFUSED
 from fairline.feeds.odds_api.odds_format import AMERICAN, DECIMAL, format_for
 from fairline.feeds.odds_api.setbacks import Setbacks
 from fairline.feeds.odds_api.settings import OddsApiSettings
 from fairline.feeds.parsing.json_text import JSON_ERRORS, Time
+from fairline.ticks import SlipLink
 
 _FIXTURES_SECONDS, _CHECK_SECONDS = 120, 10
 _SCORES_COST = 2
@@ -41,6 +43,7 @@ class Poller:
         self._fixtures: dict[str, list[_Fixture]] = {}  # by sport
         self._fixtures_due: dict[str, float] = {}
         self._setbacks = Setbacks()
+        self._links: dict[str, set[SlipLink]] = {}  # of each request's last reply
         self._format = format_for(settings.regions, settings.bookmakers)
         self._regions = math.ceil(len(settings.bookmakers) / 10) or len(settings.regions)
 
@@ -114,6 +117,7 @@ class Poller:
         wanted = [poll.path for poll, interval in timed if math.isinf(poll.lead) or math.isfinite(interval)]
         for path in [path for path in self._setbacks if "/events/" in path and path not in wanted]:
             del self._setbacks[path]
+        self._links = {path: self._links[path] for path in wanted if path in self._links}
         return wanted
 
     async def _send(self, poll: budget.Poll) -> None:
@@ -125,10 +129,19 @@ class Poller:
             return await self._send(await self._drop_bad_markets(poll, error))
         self._link.notes[self._name(poll)] = time.time()
         await self._link.save_notes()
+        if poll.markets and self._settings.links:
+            await self._save_links(poll.path, body)
         if body:
             topic = f"{poll.path}?{self._format}" if poll.markets else poll.path
             result = await asyncio.shield(await self._link.send(body, topic))
             self._link.gauges["last_reply_unreadable"] = int(any(r.reason in _UNREADABLE for r in result.rejects))
+
+    async def _save_links(self, path: str, reply: bytes) -> None:
+        state = self._settings.state
+        links = await asyncio.to_thread(links_in, reply, state and state.lower())
+        if new := links - self._links.get(path, set()):
+            await self._link.save_links(new)
+        self._links[path] = links
 
     async def _drop_bad_markets(self, poll: budget.Poll, error: BadMarketError) -> budget.Poll:
         """One bad market spoils the whole request, so each is tried alone."""
@@ -168,6 +181,7 @@ class Poller:
         return ({"bookmakers": bookmakers} if bookmakers else {"regions": regions}) | {
             "oddsFormat": DECIMAL if self._format == DECIMAL else AMERICAN,
             "includeBetLimits": "true",
+            "includeLinks": str(self._settings.links).lower(),
             "markets": ",".join(poll.markets),
         }
 

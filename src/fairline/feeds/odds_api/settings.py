@@ -22,6 +22,8 @@ class OddsApiSettings(Feed, frozen=True, kw_only=True):
     props: tuple[Key, ...] = ()
     props_hours: Annotated[float, Meta(gt=0)] = 24.0
     scores: bool = True
+    links: bool = True
+    state: Annotated[str, Meta(pattern=r"^[A-Za-z]{2}$")] | None = None
     in_play: bool = False
     monthly_credits: Annotated[int, Meta(gt=0)] | None = None
     min_poll_seconds: Seconds = 60.0
