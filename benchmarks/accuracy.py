@@ -1,6 +1,6 @@
 """Closing-line value on real recordings, scored by an independent script.
 
-    python benchmarks/accuracy.py [held-out] [walk] [transfer] [props] [alternates]
+    python benchmarks/accuracy.py [held-out] [others] [walk] [transfer] [props] [alternates]
 
 Needs the recordings and the scorer in ../shared, and `pip install zstandard`.
 """
@@ -111,6 +111,20 @@ def held_out(folder):
     print_chances(pl.concat(us))
 
 
+def others(folder):
+    """The default model, on the recordings that its features were chosen on."""
+    for title, names in {
+        "NFL": US["NFL"],
+        "College football": ["ncaaf"],
+        "MLB": ["mlb"],
+        "NBA": ["nba"],
+        "World Cup": ["worldcup"],
+    }.items():
+        alerts, covered = replayed(folder, recordings(*names), "default")
+        score(folder, title, alerts, recordings(*names))
+        print_coverage(covered)
+
+
 def walk(folder):
     """Each month's games get a model calibrated on the games of earlier months, beginning from the starting values."""
     files = recordings(*(name for names in US.values() for name in names))
@@ -202,7 +216,14 @@ def kept_games(model):
 if __name__ == "__main__":
     if not SHARED.is_dir():
         sys.exit("skipped: the real recordings in ../shared are absent")
-    studies = {"held-out": held_out, "walk": walk, "transfer": transfer, "props": props, "alternates": alternates}
+    studies = {
+        "held-out": held_out,
+        "others": others,
+        "walk": walk,
+        "transfer": transfer,
+        "props": props,
+        "alternates": alternates,
+    }
     for name in sys.argv[1:] or studies:
         print(f"\n{name}: {studies[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as folder:

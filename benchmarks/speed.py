@@ -16,6 +16,7 @@ import betfair
 import ledger
 import numpy as np
 import polars as pl
+import props
 import shapes
 import wide
 from measure import FAIRLINE, Run, answer, check, heading, median_of, replay, row, timed
@@ -126,7 +127,7 @@ def start_up(scratch, options):
 
 BESIDE_PEERS = {"odds-api": odds_api, "ticks": ticks, "betfair": betfair_messages, "devig": devig, "start": start_up}
 PARTS = BESIDE_PEERS | {"shapes": shapes.growth, "formats": shapes.formats, "wide": wide.against_long}
-PARTS["ledger"] = ledger.commands
+PARTS |= {"ledger": ledger.commands, "props": props.ladders_and_price}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
