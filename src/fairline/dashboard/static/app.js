@@ -87,6 +87,10 @@ function redraw() {
   isDue = true;
 }
 
+function closeMenus({ target }) {
+  for (const menu of document.querySelectorAll(".several[open]")) menu.open = menu.contains(target);
+}
+
 function keepPlace({ target }) {
   if (!target.closest("a")) return;
   const board = document.querySelector(".board-frame");
@@ -96,6 +100,7 @@ function keepPlace({ target }) {
 addEventListener("redraw", redraw);
 history.scrollRestoration = "manual"; // the browser would try before the data has come
 addEventListener("click", keepPlace, { capture: true });
+addEventListener("click", closeMenus);
 addEventListener("hashchange", () => {
   scrollBackTo = history.state;
   scrollTo(0, 0);

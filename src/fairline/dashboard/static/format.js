@@ -75,8 +75,10 @@ export function sport(key) {
   return [Object.hasOwn(GAMES, game) ? GAMES[game] : name(game), league.map(name).join(" ")].filter(Boolean).join(": ");
 }
 
-/** A race has no teams, and goes by its time. */
+/** A race has no teams, and goes by its advertised time, which ends its id. Its start moves to the actual off. */
 export function eventName({ home, away, sport: key, start_time: start, event_id: id }) {
   if (home && away) return `${home} v ${away}`;
-  return key?.endsWith("_racing") && start ? `${hour(start)} ${home ?? sport(key)}` : (home ?? id);
+  const [, ...advertised] = id.match(/-(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)$/) ?? [];
+  const time = advertised.length ? Date.UTC(advertised[0], advertised[1] - 1, ...advertised.slice(2)) : start;
+  return key?.endsWith("_racing") && time ? `${hour(time)} ${home ?? sport(key)}` : (home ?? id);
 }

@@ -21,18 +21,21 @@ _STANDING = """
         SELECT selection_id, book, lay, arg_max_null(price, place) AS price, arg_max(price, place) AS last_price,
                arg_max_null(stake_limit, place) AS stake_limit, arg_max_null(fee_rate, place) AS fee_rate,
                max(ts) AS sent, max(applied) AS changed, max(applied) FILTER (changes.price IS NOT NULL) AS priced,
+               arg_max(in_play, place) FILTER (changes.price IS NOT NULL) AS was_in_play,
                arg_max_null(price, place) FILTER (applied <= $before) AS was
         FROM changes GROUP BY ALL
     ), renewals AS (
         SELECT selection_id, book, lay, max(ts) AS renewed FROM renewal_log WHERE {wanted} GROUP BY ALL
     ), fair AS (
-        SELECT selection_id, max(step) AS fair_step, arg_max(fair_prob, step) AS fair_prob, arg_max(nu, step) AS nu,
-               arg_max(at_risk, step) AS at_risk
+        SELECT selection_id AS fair_id, max(step) AS fair_step, arg_max(fair_prob, step) AS fair_prob,
+               arg_max(nu, step) AS nu, arg_max(at_risk, step) AS at_risk, arg_max(in_play, step) AS is_of_play
         FROM fair_log WHERE {wanted} AND ts <= $until GROUP BY ALL
     )
-    SELECT * EXCLUDE (sent, renewed), beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi,
+    SELECT * EXCLUDE (sent, renewed, was_in_play, is_of_play, fair_id),
+           beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi,
            if(renewed > $until, if(sent = $until, sent, NULL), greatest(sent, renewed)) AS confirmed
-    FROM prices LEFT JOIN renewals USING (selection_id, book, lay) LEFT JOIN fair USING (selection_id)
+    FROM prices LEFT JOIN renewals USING (selection_id, book, lay)
+    LEFT JOIN fair ON fair_id = selection_id AND (is_of_play OR NOT was_in_play)  -- play voids an earlier belief
     ORDER BY selection_id, book, lay"""
 
 

@@ -38,6 +38,7 @@ function bestCell(bet) {
 function eventRows(event, bets, books, market) {
   const link = ({ subject, outcome, line } = {}) => href("event", { event: event.event_id, market, subject, outcome, line });
   const hasStarted = Date.parse(event.start_time) <= shownTime();
+  const endedInPlay = Date.parse(event.last_priced) >= Date.parse(event.start_time); // its last prices are from no one moment
   const old = html`<span class="tag warn">Old prices</span>
     <button @click=${() => choose({ at: event.last_priced })}>Go to ${format.when(event.last_priced)}</button>`;
   const row = (bet) => {
@@ -46,7 +47,7 @@ function eventRows(event, bets, books, market) {
     return html`<tr class="bet">
       <th class="text pick" scope="row"><a href=${link(bet)}>
         ${bet.subject} ${team || format.capital(bet.outcome)} <b>${format.line(bet.line, bet.outcome)}</b></a></th>
-      <td class="fair">${format.fairPrice(bet.is_non_runner ? null : bet.fair_prob)}</td>
+      <td class="fair">${bet.is_non_runner || endedInPlay ? format.NONE : format.fairPrice(bet.fair_prob)}</td>
       ${bestCell(bet)} ${books.map((book) => priceCell(bet, cells.get(book)))}
     </tr>`;
   };

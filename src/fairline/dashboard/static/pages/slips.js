@@ -7,7 +7,7 @@ import { href, shownTime } from "../state.js";
 
 function bet(alert) {
   const { event_id: event, market, subject, outcome, line } = alert;
-  const place = href("event", { event, market, subject, outcome, line, ...(!alert.is_open && { at: alert.ts }) });
+  const place = href("event", { event, market, subject, outcome, line, ...(alert.is_open ? { play: alert.in_play ? "yes" : "" } : { at: alert.ts }) });
   return html`<a href=${place} title="The evidence for it">${layTag(alert)} <b>${alert.pick}</b></a>
     <span class="quiet">${alert.market_name}</span>`;
 }
