@@ -1,20 +1,34 @@
-"""The arbitrages and middles that are open at a moment, and then those that have gone."""
+"""The arbitrages and middles that are open at a moment, and then those that have gone, in the latest events."""
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.bet_slip import market_name, pick_name
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, matches_search, titles
+from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, among, matches_search, titles
 from fairline.errors import FairlineError
 from fairline.store.database import fetch, format_of
+from fairline.store.scripts import script
 
-ROWS = 50
+ROWS, EVENTS = 50, 200
 
+_SELECTIONS = f"""
+    WITH found AS (
+        SELECT selection_id, max(ts) AS latest FROM leg_log WHERE ts <= $until GROUP BY selection_id
+    ), legs AS MATERIALIZED (
+        FROM found JOIN selections USING (selection_id) JOIN events USING (event_id) WHERE $sport = '' OR sport = $sport
+    )
+    SELECT selection_id FROM legs SEMI JOIN (
+        SELECT event_id FROM legs WHERE $q = '' OR {matches_search(GAME_NAMES, BET_NAMES)}
+        GROUP BY event_id ORDER BY max(latest) DESC, event_id LIMIT {EVENTS}
+    ) USING (event_id)"""
+# A filter cannot reach through the view's windows, so its own query is run on just the wanted rows of its tables.
+_VIEW = script("combinations").partition("VIEW arbitrages AS")[2].partition(";")[0]
 _SIDES = f"""
-    WITH sides AS MATERIALIZED (
-        SELECT *, coalesce(closed_ts > $until, true) AS is_open FROM arbitrages
-        WHERE ts <= $until AND ($sport = '' OR sport = $sport) AND ($kind = '' OR kind = $kind)
+    WITH leg_log AS (FROM main.leg_log WHERE {{wanted}}), price_log AS (FROM main.price_log WHERE {{wanted}}),
+    sides AS MATERIALIZED (
+        SELECT *, coalesce(closed_ts > $until, true) AS is_open FROM ({_VIEW})
+        WHERE ts <= $until AND ($kind = '' OR kind = $kind)
     ), chosen AS (
         SELECT combination_id, count(*) OVER () AS total FROM sides GROUP BY combination_id
         HAVING bool_or({matches_search(GAME_NAMES, BET_NAMES)})
@@ -27,8 +41,14 @@ _SIDES = f"""
 def arbitrages(connection: Connection, choice: Choice) -> Row:
     if format_of(connection) == 1:
         raise FairlineError("This database is from a fairline that did not look for arbitrages. Replay its files again")
-    filters = {name: getattr(choice, name) for name in ("until", "sport", "kind", "book", "q")}
-    sides = fetch(connection, _SIDES, skipped=choice.page * ROWS, **filters)
+    ids = fetch(connection, _SELECTIONS, until=choice.until, sport=choice.sport, q=choice.q)["selection_id"]
+    filters = {name: getattr(choice, name) for name in ("until", "kind", "book", "q")}
+    sides = fetch(connection, _SIDES.format(wanted=among("selection_id", ids)), skipped=choice.page * ROWS, **filters)
     words = [(pick_name(row), market_name(row["market"], row["sport"])) for row in sides.iter_rows(named=True)]
     sides = sides.hstack(pl.DataFrame(words, {"pick": pl.String, "market_name": pl.String}, orient="row"))
-    return titles(sides["book"]) | {"sides": sides, "total": sides["total"].max() or 0, "page_size": ROWS}
+    return titles(sides["book"]) | {
+        "sides": sides,
+        "total": sides["total"].max() or 0,
+        "page_size": ROWS,
+        "events": EVENTS,
+    }

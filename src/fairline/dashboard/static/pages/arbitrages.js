@@ -33,7 +33,7 @@ const GONE = [
   { title: "Lasted", cell: (row) => format.duration(format.secondsBetween(row.ts, row.closed_ts)) },
 ];
 
-export function draw({ arbitrages: { sides, total, page_size }, filters }) {
+export function draw({ arbitrages: { sides, total, page_size, events }, filters }) {
   const found = [...Map.groupBy(sides, (side) => side.combination_id).values()].map((sides) => ({ ...sides[0], sides }));
   const list = (isOpen, columns, otherwise) => {
     const rows = found.filter((row) => row.is_open === isOpen);
@@ -44,5 +44,5 @@ export function draw({ arbitrages: { sides, total, page_size }, filters }) {
       ${search()} ${sportFilter(filters?.sports)} ${filter("kind", "Kind", KINDS)} ${bookFilter(filters?.books)} ${momentControl()}
     </div>
     ${panel("Open", list(true, [AGE], "None is open"), "Check every price at its book before you place the first bet")}
-    ${panel("Gone", html`${list(false, GONE, "None has gone")} ${pager(total, page_size)}`)}`;
+    ${panel("Gone", html`${list(false, GONE, "None has gone")} ${pager(total, page_size)}`, `In the ${events} events that last had one`)}`;
 }
