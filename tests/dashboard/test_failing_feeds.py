@@ -40,6 +40,7 @@ def service():
     books = [
         dict(
             key=book,
+            link=f"https://{book}.example/g1",
             markets=[dict(key="h2h", outcomes=[dict(name="Owls", price=home), dict(name="Foxes", price=away)])],
         )
         for book, (home, away) in (dict.fromkeys(CROWD, (-110, -110)) | {"slow": (115, -140)}).items()
@@ -58,7 +59,10 @@ def service():
 
 def test_a_polled_feed_s_score_settles_an_alert_and_each_of_its_failures_shows(visit, tmp_path, service):
     with Tuned(tmp_path, HASTY, service.feed, ODDS_API_KEY="0123456789abcdef").start() as daemon:
-        page = visit(daemon, "event?event=g1&market=h2h&outcome=home", until=".slips")
+        page = visit(daemon)
+        expect(page.locator(".open .book a")).to_have_attribute("href", "https://slow.example/g1")
+        page.locator(".open .bet a").click()
+        page.wait_for_selector("main[data-page=event]")
         warnings, state = page.get_by_role("alert"), page.locator("#state")
         expect(warnings.first).to_contain_text("odds_api is failing: 1 of its requests")
         scores = [dict(name="Foxes", score="90"), dict(name="Owls", score="99")]

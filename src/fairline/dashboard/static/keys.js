@@ -8,7 +8,7 @@ function cycle(name, values) {
 }
 
 function moveFocus(by) {
-  const links = [...document.querySelectorAll("main tbody a")];
+  const links = [...document.querySelectorAll("main tbody a:not([target])")];
   links[Math.max(links.indexOf(document.activeElement) + by, 0)]?.focus();
 }
 

@@ -7,7 +7,7 @@ from fairline.analysis.bet_slip import limit_price, market_name, pick_name
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.present import as_they_stand
 from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, among, matches_search, titles
-from fairline.store.database import fetch
+from fairline.store.database import fetch, format_of
 
 OPEN_ROWS, GONE_ROWS = 200, 50
 
@@ -27,6 +27,7 @@ _MATCHING = f"""
         UNION ALL (FROM matching WHERE NOT is_open ORDER BY {{order}} LIMIT {GONE_ROWS} OFFSET $skipped)
     ) ON true ORDER BY {{order}}"""
 SLIPS = "SELECT *, side = 'lay' AS lay FROM alerts"  # a format 1 database has fewer columns
+_LINKS = "SELECT alert_id, url FROM alert_links WHERE event_id IN (SELECT unnest($events::VARCHAR[]))"
 
 
 def alerts(connection: Connection, choice: Choice) -> Row:
@@ -44,6 +45,9 @@ def alerts(connection: Connection, choice: Choice) -> Row:
     present = present.sort(choice.sort, descending=choice.order == "desc", nulls_last=True, maintain_order=True)
     if len(present) < len(fired):
         counts["open_count"] = len(present) if choice.edge else counts["open_count"] - len(fired) + len(present)
+    if len(present) and format_of(connection) != 1:
+        links = fetch(connection, _LINKS, events=present["event_id"].unique().to_list())
+        present = present.join(links, "alert_id", how="left", maintain_order="left")
     rows = pl.concat([present, rows.filter(~pl.col("is_open"))], how="diagonal")
     return counts | titles(rows["book"]) | {"alerts": worded(rows), "page_size": GONE_ROWS}
 

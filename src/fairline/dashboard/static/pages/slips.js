@@ -15,6 +15,11 @@ function bet(alert) {
 const event = (alert) =>
   html`${format.eventName(alert)} <span class="quiet">${alert.start_time ? format.when(alert.start_time) : ""}</span>`;
 
+function book({ book: key, url }) {
+  const name = format.book(key);
+  return /^https?:\/\//i.test(url) ? html`<a href=${url} target="_blank" rel="noreferrer" title="Open the bet slip">${name} ↗</a>` : name;
+}
+
 const fair = (alert) =>
   html`${format.fairPrice(alert.fair_prob)}
     <small>${format.fairPrice(alert.fair_hi)} to ${format.fairPrice(alert.fair_lo)}</small>`;
@@ -43,7 +48,7 @@ const sinceFired = (alert) =>
 export const BET = { title: "Bet", name: "bet", text: true, cell: bet };
 export const EVENT = { title: "Event", name: "event", text: true, sort: "start_time", cell: event };
 export const OFFER = [
-  { title: "Book", name: "book", text: true, sort: "book", cell: (alert) => format.book(alert.book) },
+  { title: "Book", name: "book", text: true, sort: "book", cell: book },
   { title: "Price", name: "price", sort: "price", cell: price },
   { title: "Fair", name: "fair", hint: "The fair price, and its 90% interval", cell: fair },
   { title: "Edge", name: "edge", sort: "edge", hint: "Expected return per unit staked", cell: edge },
