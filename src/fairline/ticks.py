@@ -98,7 +98,7 @@ RESULTS = pl.Schema({"event_id": pl.String(), "home_score": pl.Int32(), "away_sc
 
 # All else that grades bets, named as in the source's ticks. `result` tells what a row is:
 #   winner, loser, placed (which wins only in `top_N`) or removed (void): a venue's verdict on a bet
-#   a Status: where the event stands; `outcome` is what its score Counts, if the source says
+#   a Status: where the event stands; `outcome` is what its score Counts, and `line` the innings played
 #   SCORE: a further score; `market` is what it Counts, `outcome` the side and `line` the number
 #   STATISTIC: `line` is the number that `subject` reached in `market`
 #   REDUCTION: `line` is the share by which the removal of the runner `outcome` cuts earlier bets on the rest

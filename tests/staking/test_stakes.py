@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
+import fairline
 from fairline.config.model import load_model
 from fairline.maths.kelly import added_stake, round_amount
 from fairline.pricing.game import Game
@@ -109,6 +110,29 @@ def test_open_stakes_stay_within_their_cap_until_the_games_end(scene, runs):
     stakes = scene.alerts("stake, stake_reason")
     assert sum(stake for stake, _ in stakes[:7]) == pytest.approx(0.05) and stakes[7] == stakes[0]
     assert stakes[6] == (0, "Nothing is left under the cap on all open stakes (max_open_stake)")
+
+
+@pytest.mark.parametrize(("amount", "reason"), [(None, None), (2, "A top-up"), (15, "You already hold enough")])
+def test_the_ledger_replaces_the_advice(scene, amount, reason):
+    scene.quote(0, FIELD, **EVENS).quote(0, "one", **GENEROUS).replay()
+    [(alert_id,)] = scene.alerts("alert_id")
+    if amount:
+        fairline.add_bet(alert_id, scene.db, amount=amount)
+    else:
+        fairline.skip_alert(alert_id, scene.db)
+    scene.quote(1, "two", **GENEROUS).replay()
+    found = scene.alerts("stake_reason")[1][0]
+    assert found is None if reason is None else found.startswith(reason)
+
+
+def test_the_bankroll_can_follow_settled_profit(scene):
+    options = {"staking": {"follows_profit": True}}
+    scene.quote(0, FIELD, **EVENS).quote(0, "one", **GENEROUS).replay(**options)
+    fairline.add_bet(scene.alerts("alert_id")[0][0], scene.db, price=2, amount=500)
+    scene.replay(scene.results(100, 90), **options)
+    scene.event |= {"event_id": "g2", "start_time": at(900)}
+    scene.quote(800, FIELD, **EVENS).quote(800, "one", **GENEROUS).replay(**options)
+    assert [amount for (amount,) in scene.alerts("amount")] == [10, 16]
 
 
 def test_betfair_s_sizes_are_in_pounds(scene):

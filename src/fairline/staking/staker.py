@@ -22,7 +22,7 @@ _ADVISED = """
     WHERE NOT EXISTS (FROM answered w WHERE w.opportunity_id = a.opportunity_id AND answered_ts >= a.ts)"""
 _RECORDED = """
     SELECT ts, event_id, market, subject, line, outcome, book, side = 'lay' AS lay, price, e.home, e.away, e.start_time,
-           amount / $1 AS stake, 1 / price AS fair_prob, 0.0 AS commission, NULL::BIGINT AS selection_id
+           amount / $1 AS stake, 1 / price AS fair_prob, commission, NULL::BIGINT AS selection_id
     FROM placed_bets JOIN events e USING (event_id)
     WHERE coalesce(e.start_time, ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
 _FALSE = "SELECT *, closed_ts AS judged_ts FROM alert_end_log WHERE is_false"

@@ -54,11 +54,10 @@ LEFT JOIN (FROM alert_end_log WHERE is_confirmed OR NOT lapsed) c USING (ts, sel
 CREATE OR REPLACE VIEW alerts AS
 WITH joined AS (
     SELECT a.*,
-           coalesce(r.reduced_price, a.price) AS settled_price,  -- a lay keeps its winnings, and has less to lose
-           if(a.lay, 1 / (a.price - 1), settled_price - 1) * (1 - a.commission) AS winnings,
-           if(a.lay, (settled_price - 1) / (a.price - 1), 1) AS losses,
-           if(a.lay, 1 - k.fair_prob, k.fair_prob) AS closing_chance, k.fair_prob AS closing_prob,
-           k.at_risk AS closing_at_risk, if(a.lay, -g.won, g.won) AS won,
+           coalesce(r.reduced_price, a.price) AS settled_price,
+           unit_winnings(a.lay, a.price, settled_price, a.commission) AS winnings,
+           unit_losses(a.lay, a.price, settled_price) AS losses,
+           k.fair_prob AS closing_prob, k.at_risk AS closing_at_risk, if(a.lay, -g.won, g.won) AS won,
            if(g.won IS NULL, n.selection_id IS NOT NULL AND e.event_id IS NOT NULL, void_reason IS NOT NULL) AS is_void,
            CASE WHEN a.in_play THEN 'fired in play'
                 WHEN e.event_id IS NULL THEN 'not started'
@@ -78,10 +77,8 @@ WITH joined AS (
 SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
        fair_prob, fair_lo, fair_hi, nu,
        edge, prob_edge, min_price, stake, closed_ts,
-       if(no_clv_reason IS NULL, closing_at_risk * (closing_chance * (losses + winnings) - losses), NULL) AS clv,
-       CASE WHEN is_void THEN 'void' WHEN won = 1 THEN 'win' WHEN won = 0.5 THEN 'half_win' WHEN won = 0 THEN 'push'
-            WHEN won = -0.5 THEN 'half_loss' WHEN won = -1 THEN 'loss' END AS result,
-       CASE WHEN is_void THEN 0 WHEN won > 0 THEN won * winnings ELSE won * losses END AS profit,
+       if(no_clv_reason IS NULL, closing_value(lay, closing_prob, closing_at_risk, winnings, losses), NULL) AS clv,
+       result_name(is_void, won) AS result, unit_profit(is_void, won, winnings, losses) AS profit,
        no_clv_reason, opportunity_id, stake_reason, confirmed_ts, amount, commission, at_risk, sources, in_play, step, selection_id
 FROM joined;
 
