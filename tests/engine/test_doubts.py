@@ -104,6 +104,11 @@ def test_a_later_start_is_believed_unless_the_game_is_under_way(scene, prices, a
     assert scene.sql(f"SELECT DISTINCT in_play FROM ticks WHERE ts >= '{at(140)}'") == [(not alerts,)]
 
 
+def test_a_price_for_an_unknown_team_ends_the_side_that_it_may_have_been(scene):
+    scene.quote(0, SOFT, **USUAL).quote(1, "delta", away=2.4, Wombats=1.62).quote(2, CROWD, **SHORTER).replay()
+    assert scene.alerts() == [] and scene.sql("SELECT outcome FROM ticks WHERE price IS NULL") == [("home",)]
+
+
 def test_an_alert_opens_again_when_its_price_comes_back(scene):
     scene.quote(0, CROWD, **EVENS).quote(1, "soft", **GENEROUS).quote(2, "soft", home=None, away=None).replay()
     assert scene.alerts("ts, closed_ts") == [(at(1), at(2))]

@@ -8,7 +8,7 @@ from fairline.engine.state.names import NameAttributes
 from fairline.engine.updater.doubts import complete_move, note_price_jump
 from fairline.engine.updater.slots import find_market, find_source, outcome_of
 from fairline.jit.compiler import kernel
-from fairline.jit.records import NO_TIME, SECOND, Table
+from fairline.jit.records import NO_NAME, NO_TIME, SECOND, Table
 from fairline.ticks import Cause
 
 RELAY_DELAY = 120 * SECOND
@@ -136,7 +136,7 @@ def withdraw_unlisted(board: Board, journal: Journal, event: Event, feed: int, t
 def withdraw_refused(
     board: Board, names: Table[NameAttributes], journal: Journal, event: Event, key: int, tick: Tick
 ) -> None:
-    """End the prices that a refused tick could have replaced. Its line may be new, or unreadable."""
+    """End the prices that a refused tick could have replaced. Its line may be new, and it or the outcome unknown."""
     source = find_source(board, find_market(board, event, names[key].family, tick.subject), tick.book)
     outcome = outcome_of(names, event, tick)
     quote = board.quotes[source.quotes]
@@ -146,7 +146,7 @@ def withdraw_refused(
         while price.slot:
             selection = board.selections[price.selection]
             is_replaced = selection.slip_line == tick.line or (may_be_any_line and price.step != journal.status[0].step)
-            is_same_bet = selection.outcome == outcome and price.lay == tick.lay
+            is_same_bet = outcome in (selection.outcome, NO_NAME) and price.lay == tick.lay
             if price.value and is_same_bet and is_replaced and tick.ts >= price.seen:
                 change(board, journal, price, 0.0, tick.ts, Cause.WITHDRAWN)
             price = board.prices[price.next]

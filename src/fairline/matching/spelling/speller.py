@@ -157,7 +157,7 @@ def _has_namesake(ticks: pl.DataFrame, rows: Columns, row: int, column: str) -> 
 
 
 def _respelt(ticks: pl.DataFrame, rows: Columns, spelt: NDArray[Any]) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """A refused price still describes its event. A forecast keeps its own words, for the engine to refuse."""
+    """A refused price ends those that it may have replaced. A forecast keeps its words, for the engine to refuse."""
     unknown = {name: spelt[name] == UNKNOWN for name in ("subject", "outcome")}
     for name, is_unknown in unknown.items():
         spelt[name][is_unknown] = getattr(rows, name)[is_unknown]
@@ -181,7 +181,7 @@ def _respelt(ticks: pl.DataFrame, rows: Columns, spelt: NDArray[Any]) -> tuple[p
         ),
     )
     ticks = ticks.with_columns(
-        pl.when(~refused).then(pl.col("book", "market", "subject", "line", "outcome", "price")),
-        action=pl.when(refused).then(Action.DETAILS.value).otherwise("action").cast(pl.UInt8),
+        pl.when(~refused).then(pl.col("line", "outcome", "price")),
+        action=pl.when(refused).then(Action.REFUSED.value).otherwise("action").cast(pl.UInt8),
     )
     return ticks, rejects.cast(REJECTS)
