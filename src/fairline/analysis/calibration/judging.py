@@ -16,6 +16,8 @@ LEVEL = 0.9
 # larger the cut in error has to be: 1% on 100 of them, and 0.1% on 10,000.
 LEAST_CUT_ON_ONE_EVENT = 0.1
 CLV_TOLERANCE = 0.05
+# On this many events the error is the surer test, since alerts are few and are valued by the current model's closes.
+MANY_EVENTS, Z = 1000, 1.645
 WIDEST_CLV = 0.25  # so that one piece of news does not decide
 GAME = pl.col("sport").str.split("_").list.first().alias("game")
 
@@ -37,13 +39,15 @@ class Verdict(NamedTuple):
     error_cut: Gain  # as a share of the current model's error
     current_clv: float  # the total of its alerts
     fitted_clv: float
+    clv_error: float  # of the difference between the two
 
     @property
     def is_win(self) -> bool:
         """Its error is clearly lower, and its alerts earn about as much or more."""
         if self.events < LEAST_EVENTS:
             return False
-        alerts_hold_up = self.fitted_clv >= self.current_clv - CLV_TOLERANCE * abs(self.current_clv)
+        luck = Z * self.clv_error if self.events >= MANY_EVENTS else 0.0
+        alerts_hold_up = self.fitted_clv >= self.current_clv - CLV_TOLERANCE * abs(self.current_clv) - luck
         is_large_enough = self.error_cut.mean > LEAST_CUT_ON_ONE_EVENT / self.events**0.5
         return alerts_hold_up and self.error_cut.is_clear and is_large_enough
 
@@ -58,10 +62,11 @@ def verdicts(errors: pl.DataFrame, current: pl.DataFrame, fitted: pl.DataFrame) 
     """`errors` are from `prediction_errors`, and the others are each model's alerts."""
     events = errors.group_by(GAME, "event_id").agg(pl.sum("before", "after"))
     for name, alerts in (("current", current), ("fitted", fitted)):
-        totals = alerts.group_by(event_id="event").agg(pl.col("clv").clip(-WIDEST_CLV, WIDEST_CLV).sum().alias(name))
-        events = events.join(totals, "event_id", how="left").fill_null(0)
+        earned = alerts.group_by(event_id="event").agg(pl.col("clv").clip(-WIDEST_CLV, WIDEST_CLV).sum().alias(name))
+        events = events.join(earned, "event_id", how="left").fill_null(0)
+    totals = pl.sum("current", "fitted"), ((pl.col("fitted") - pl.col("current")) ** 2).sum().sqrt().alias("error")
     return {
-        str(game): Verdict(len(rows), loss_cut(rows), float(rows["current"].sum()), float(rows["fitted"].sum()))
+        str(game): Verdict(len(rows), loss_cut(rows), *rows.select(totals).row(0))
         for (game,), rows in events.sort("game", "event_id").group_by("game", maintain_order=True)
     }
 
