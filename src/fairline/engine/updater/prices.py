@@ -146,7 +146,7 @@ def withdraw_refused(
         while price.slot:
             selection = board.selections[price.selection]
             is_replaced = selection.slip_line == tick.line or (may_be_any_line and price.step != journal.status[0].step)
-            is_same_bet = outcome in (selection.outcome, NO_NAME) and price.lay == tick.lay
+            is_same_bet = (tick.outcome == NO_NAME or selection.outcome == outcome) and price.lay == tick.lay
             if price.value and is_same_bet and is_replaced and tick.ts >= price.seen:
                 change(board, journal, price, 0.0, tick.ts, Cause.WITHDRAWN)
             price = board.prices[price.next]
