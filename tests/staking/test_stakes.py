@@ -125,6 +125,18 @@ def test_the_ledger_replaces_the_advice(scene, amount, reason):
     assert found is None if reason is None else found.startswith(reason)
 
 
+def test_answering_a_top_up_leaves_the_first_stake_held(scene):
+    scene.quote(0, FIELD, **EVENS).quote(0, "one", **GENEROUS).quote(1, "two", home=2.15, away=1.72).replay()
+    fairline.skip_alert(scene.alerts("alert_id")[1][0], scene.db)
+    scene.quote(2, "three", **GENEROUS).replay()
+    assert scene.alerts("stake")[2] == (0,)
+
+
+def test_counting_only_recorded_bets_still_gives_one_bet_one_stake(scene):
+    scene.quote(0, FIELD, **EVENS).quote(0, ("one", "two"), **GENEROUS).replay(staking={"holds_advised": False})
+    assert [stake > 0 for (stake,) in scene.alerts("stake")] == [True, False]
+
+
 def test_the_bankroll_can_follow_settled_profit(scene):
     options = {"staking": {"follows_profit": True}}
     scene.quote(0, FIELD, **EVENS).quote(0, "one", **GENEROUS).replay(**options)

@@ -12,7 +12,7 @@ from fairline.config.books import KNOWN_BOOKS, keys_meant_by
 from fairline.config.bundled import bundled
 from fairline.config.settings import load_settings
 from fairline.errors import FairlineError
-from fairline.matching.sports import sport_key
+from fairline.matching.sports import LONG_GAME_SPORTS, sport_key
 
 _HEADER = """\
 # fairline's settings, at their defaults unless marked as examples. Remove the # before one to use it.
@@ -25,6 +25,7 @@ _REFERENCE_BOOKS = (
     *("matchbook", "williamhill", "betmgm", "betrivers", "bovada"),
 )
 _FEWEST_REFERENCES = 3
+_GAMES = (*LONG_GAME_SPORTS, "boxing", "golf", "lacrosse", "mma", "politics", "tennis")  # as The Odds API's keys begin
 
 
 def _listed(text: str) -> list[str]:
@@ -44,7 +45,7 @@ def _bankroll(text: str) -> float:
 
 def _sports(text: str) -> list[str]:
     for name in _listed(text):
-        if not re.fullmatch("[a-z0-9]+(_[a-z0-9]+)+", sport_key(name)):
+        if not re.fullmatch(f"({'|'.join(_GAMES)})(_[a-z0-9]+)+", sport_key(name)):
             raise FairlineError(f"{name!r} is not a league such as nba or epl, or a key such as soccer_spain_la_liga")
     return list(dict.fromkeys(map(sport_key, _listed(text))))
 

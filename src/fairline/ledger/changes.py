@@ -53,6 +53,8 @@ class Bet(Struct, frozen=True, kw_only=True):
             raise FairlineError(f"an amount must be over 0 and at most {MAX_AMOUNT:g}, not {self.amount:g}")
         if self.stated_result == "cashed_out" and self.stated_profit is None:
             raise FairlineError("a bet that was cashed out needs its profit")
+        if self.stated_result in ("loss", "half_loss") and (self.stated_profit or 0) > 0:
+            raise FairlineError(f"a loss cannot have a profit of {self.stated_profit:g}. Write it with a minus sign")
         if self.stated_profit is not None and not self.stated_result:
             raise FairlineError("a profit needs its result, such as win or cashed_out")
 

@@ -32,6 +32,7 @@ _KEYS = {
     "ncaaf": "americanfootball_ncaaf",
     "nfl": "americanfootball_nfl",
     "nhl": "icehockey_nhl",
+    "premier_league": "soccer_epl",
     "rugby_league": "rugbyleague",
     "rugby_union": "rugbyunion",
     "wnba": "basketball_wnba",

@@ -31,6 +31,9 @@ class Position(NamedTuple):
     settled: datetime
     key: AlertKey
 
+    def is_open(self, now: datetime) -> bool:
+        return self.placed - _CLOCK_SKEW <= now < self.settled
+
 
 def position_of(row: Row) -> Position:
     """From an alert, or a recorded bet with the same columns."""
@@ -62,13 +65,14 @@ class Positions:
             self._verdicts[key].append((ts, is_false))
 
     def on_event(self, event_id: str, now: datetime) -> list[Position]:
-        placed = (each for each in self._by_event.get(event_id, ()) if each.placed <= now + _CLOCK_SKEW)
-        return [each for each in placed if not self._is_false(each.key, now)]
+        return [
+            each for each in self._by_event.get(event_id, ()) if each.is_open(now) and not self._is_false(each.key, now)
+        ]
 
     def open_stake(self, now: datetime) -> float:
         """Alerts that proved false count too, since the money may have been bet before they did."""
         weeks = (positions for week, positions in self._by_week.items() if week >= _week(now))
-        return sum(each.stake for week in weeks for each in week if each.placed - _CLOCK_SKEW <= now < each.settled)
+        return sum(each.stake for week in weeks for each in week if each.is_open(now))
 
     def _is_false(self, key: AlertKey, now: datetime) -> bool:
         return next((is_false for ts, is_false in reversed(self._verdicts.get(key, ())) if ts <= now), False)

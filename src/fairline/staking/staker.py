@@ -1,5 +1,7 @@
 """Gives new alerts their stakes, in the order that they fired."""
 
+from datetime import timedelta
+
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
@@ -11,20 +13,24 @@ from fairline.staking.sizing import advise
 from fairline.store.database import as_table, fetch, scalar
 
 _ADVICE = pl.Schema({"stake": pl.Float64(), "amount": pl.Float64(), "stake_reason": pl.String()})
-# Once the user has placed or skipped one of an opportunity's alerts, their word replaces the advice so far.
+# Placing or skipping an alert replaces its advice. So does taking its bet at a book that was advised no stake.
 _ADVISED = """
-    WITH answered AS (
-        SELECT opportunity_id, ts AS answered_ts FROM fired_alerts SEMI JOIN skipped_alerts USING (alert_id)
-        UNION ALL
-        SELECT opportunity_of(event_id, b.market, b.subject, b.line, b.outcome, b.side = 'lay'), b.ts FROM placed_bets b
+    WITH taken_elsewhere AS (
+        SELECT opportunity_of(b.event_id, b.market, b.subject, b.line, b.outcome, b.side = 'lay') AS own_id,
+               coalesce(opportunity_id, own_id) AS taken_id, greatest(b.ts, recorded_ts) AS taken_ts
+        FROM standing_entries b LEFT JOIN fired_alerts USING (alert_id)
+        WHERE action = 'placed' AND coalesce(stake, 0) = 0
     )
-    FROM (FROM fired_alerts WHERE stake > 0 AND step <= $1) a
-    WHERE NOT EXISTS (FROM answered w WHERE w.opportunity_id = a.opportunity_id AND answered_ts >= a.ts)"""
+    FROM (FROM fired_alerts ANTI JOIN standing_entries USING (alert_id) WHERE stake > 0 AND step <= $1)
+    ANTI JOIN taken_elsewhere ON taken_id = opportunity_id AND taken_ts >= ts"""
+# A sheet may date a bet by its game, but it was placed before it was recorded.
 _RECORDED = """
-    SELECT ts, event_id, market, subject, line, outcome, book, side = 'lay' AS lay, price, e.home, e.away, e.start_time,
-           amount / $1 AS stake, 1 / price AS fair_prob, commission, NULL::BIGINT AS selection_id
-    FROM placed_bets JOIN events e USING (event_id)
-    WHERE coalesce(e.start_time, ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
+    SELECT least(ts, recorded_ts) AS ts, event_id, market, subject, line, outcome, book, side = 'lay' AS lay, price,
+           e.home, e.away, e.start_time, amount / $1 AS stake, 1 / price AS fair_prob, commission,
+           NULL::BIGINT AS selection_id
+    FROM standing_entries JOIN events e USING (event_id)
+    WHERE action = 'placed' AND stated_result IS NULL
+      AND coalesce(e.start_time, ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
 _FALSE = "SELECT *, closed_ts AS judged_ts FROM alert_end_log WHERE is_false"
 _LEDGER_SIZE = "SELECT count(*) FROM ledger_log"
 _GRADING_SIZE = "SELECT (SELECT count(*) FROM results) + (SELECT count(*) FROM settlement_log)"
@@ -66,8 +72,10 @@ class Staker:
         advice = {}
         for place, row in sorted(enumerate(rows), key=lambda pair: (step_order[pair[1]["step"]], _priority(pair[1]))):
             advice[place] = advise(row, self._positions, self._bankroll, self._settings, self._model)
-            if self._settings.staking.holds_advised:
-                self._positions.add(position_of(row)._replace(stake=advice[place].stake))
+            position = position_of(row)._replace(stake=advice[place].stake)
+            if not self._settings.staking.holds_advised:  # stakes that are advised together must still fit together
+                position = position._replace(settled=position.placed + timedelta.resolution)
+            self._positions.add(position)
         return alerts.with_columns(pl.DataFrame([advice[place] for place in range(len(rows))], _ADVICE, orient="row"))
 
     def _refresh(self, alerts: pl.DataFrame) -> None:

@@ -29,7 +29,8 @@ _DUE = f"""{_ALERTS} ts BETWEEN $now - $age AND $now + $age AND closed_ts IS NUL
     AND alert_id NOT IN (SELECT notice_id FROM notice_log WHERE target = $target AND ts >= $now - 2 * $age)
     ORDER BY edge DESC, alert_id"""
 _GONE = f"""{_ALERTS} closed_ts >= $now - $age AND alert_id IN (
-    SELECT notice_id FROM notice_log WHERE target = $target GROUP BY notice_id HAVING bool_and(kind = 'alert'))"""
+    SELECT notice_id FROM notice_log WHERE target = $target
+    GROUP BY notice_id HAVING bool_and(kind IN ('alert', 'part')))"""
 _OPEN = f"{_ALERTS} closed_ts IS NULL AND event_id = $event AND opportunity_id = $opportunity ORDER BY ts"
 _FEEDS_REPORTED_DOWN = """
     SELECT notice_id FROM notice_log WHERE target = ? AND kind IN ('feed_down', 'feed_up')
