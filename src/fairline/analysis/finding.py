@@ -11,6 +11,7 @@ _SHOWN_MATCHES = 8
 _TEAMS_GAMES = """
     WITH teams AS (
         SELECT event_id, sport, start_time, unnest([home, away]) AS team FROM events
+        WHERE away IS NOT NULL  -- a race's course is no team
     ), named AS (
         SELECT *, lower(strip_accents(team)) = lower(strip_accents($text)) AS is_exact FROM teams
         WHERE contains(' ' || lower(strip_accents(team)) || ' ', ' ' || lower(strip_accents($text)) || ' ')

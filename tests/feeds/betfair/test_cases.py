@@ -9,6 +9,7 @@ from scenes import CROWD, at
 pytestmark = pytest.mark.slow
 
 RACE_ID = "900-20270109T1900"
+BET = dict(book="soft", price=5, amount=10)
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_back_and_lay(match):
 
 def test_non_runner(race):
     def field(statuses=None, status="OPEN"):
-        return definition(HORSES, statuses, **RACE, status=status)
+        return definition(HORSES, statuses, **RACE, status=status, venue="Cedar Park")
 
     race.quote(0, CROWD, "outrights", Amber=1.92, Birch=3.35, Cedar=4.3)
     race.quote(10, CROWD, "outrights", Cedar=None)
@@ -67,6 +68,8 @@ def test_non_runner(race):
     assert race.sql("FROM rejects") == []
     standing = "SELECT outcome, price FROM ticks WHERE book = 'betfair_ex_uk' AND minute(ts) IN (10, 11) ORDER BY ts, 1"
     assert race.sql(standing) == [("Amber", None), ("Birch", None), ("Cedar", None), ("Amber", 1.57), ("Birch", 2.74)]
+    assert race.sql("SELECT home, away FROM events") == [("Cedar Park", None)]
+    assert fairline.add_bet(db=race.db, event=RACE_ID, market="outrights", outcome="Cedar", **BET).outcome == "Cedar"
 
 
 @pytest.mark.parametrize(("winner", "result", "profit"), [(1, "win", 1.2 * 0.95), (2, "loss", -1)])

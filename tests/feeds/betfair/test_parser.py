@@ -144,6 +144,8 @@ def test_markets_take_the_keys_of_other_feeds(runners, fields, bets):
         (dict(eventName="Owls @ Foxes"), ("900", "basketball", "Foxes", "Owls", None)),
         (dict(eventName="Foxes v Owls FC"), ("900", "basketball", "Foxes", "Owls", None)),
         (RACE, ("900-20270109T1900", "horse_racing", None, None, None)),
+        (RACE | dict(venue="Elm Park"), ("900-20270109T1900", "horse_racing", "Elm Park", None, None)),
+        (RACE | dict(venue="OWLS"), ("900-20270109T1900", "horse_racing", None, None, None)),
         (RACE | dict(marketType="MATCH_BET"), ("900-20270109T1900", "horse_racing", None, None, MARKET)),
     ],
 )

@@ -36,6 +36,8 @@ class Teams:
         """`home` or `away`, for that word or for some words of just one team's name."""
         if text.lower() in ("home", "away"):
             return text.lower()
+        if not self.away:  # a race's course is no team
+            return None
         teams = {team: side for side, team in (("home", self.home), ("away", self.away)) if team}
         found = _named(text, teams)
         return teams[found[0]] if len(found) == 1 else None

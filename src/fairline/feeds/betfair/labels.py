@@ -89,7 +89,7 @@ class MarketNamer:
             self._race_time = self._race_time or f"{definition.market_time.astimezone(UTC):%Y%m%dT%H%M}"
             event_id += f"-{self._race_time}"
         sport = SPORTS.get(definition.event_type_id) or f"betfair_{names.key(definition.event_type_id)}"
-        teams = (None, None) if is_race else _teams(self._event_name, definition, outcomes)
+        teams = (_course(definition, outcomes), None) if is_race else _teams(self._event_name, definition, outcomes)
         event = Label(event_id, sport, *teams)
 
         sides = {id: outcome.split()[0].lower() for id, outcome in outcomes.items()}
@@ -119,6 +119,15 @@ class MarketNamer:
             outcomes[runner.id] = outcome or str(runner.id)
         uses = Counter(outcomes.values())
         return {id: name if uses[name] == 1 else f"{name} {id}" for id, name in outcomes.items()}
+
+
+def _course(definition: Definition, outcomes: dict[int, str]) -> str | None:
+    """It goes in `home`, with no `away`. A runner of the same name would be taken for the home side."""
+    try:
+        course = names.name(definition.venue or "")
+    except ValueError:
+        return None
+    return course if course and course.casefold() not in map(str.casefold, outcomes.values()) else None
 
 
 def _teams(event_name: str, definition: Definition, outcomes: dict[int, str]) -> tuple[str | None, str | None]:

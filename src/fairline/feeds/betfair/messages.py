@@ -43,6 +43,7 @@ class Definition(Struct, rename="camel", gc=False):
     number_of_winners: int = 1
     open_date: Time | None = None
     event_name: str | None = None
+    venue: str | None = None
     version: int = 0
 
 
