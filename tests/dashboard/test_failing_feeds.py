@@ -92,3 +92,6 @@ def test_prices_that_expire_between_polls_and_a_pushed_feed_that_fails_show(visi
         expect(warnings).to_contain_text(["http is silent"])
         daemon.post([{"price": "junk"}])
         expect(warnings).to_contain_text(["http is being refused"])
+        assert daemon.post([], Authorization="Bearer wrong")[0] == 401
+        expect(warnings).to_contain_text(["http is being refused: its last post had a wrong token"])
+        assert daemon.metrics()['fairline_feed_refusals_total{feed="http"}'] == 1

@@ -6,11 +6,13 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from fairline.config.settings import Http
 from fairline.daemon.guard import MAY_READ, guard, refusal
 from fairline.daemon.status import Status
+from fairline.daemon.supervisor import Supervisor
 from fairline.dashboard import bets
 from fairline.dashboard.routes import Dashboard
 from fairline.errors import FairlineError
@@ -24,6 +26,7 @@ from fairline.feeds.posted import PARSED, RESULTS, Posted
 STATUS = web.AppKey("status", Status)
 LISTED_REJECTS = 100
 BODY_SECONDS = 60
+_WHY_REFUSED = {401: "had a wrong token, or none", 403: "named an unknown host", 413: "was too large"}
 
 routes = web.RouteTableDef()
 
@@ -62,10 +65,24 @@ async def parsed_rows(request: web.Request) -> web.Response:
     return await _ingest(request, request.match_info["topic"])
 
 
+def _posting_feed(request: web.Request) -> Supervisor | None:
+    link = request.app[STATUS].feeds.get(request.query.get("feed", DEFAULT_HTTP_FEED))
+    return link if link and isinstance(link.feed, Posted) else None
+
+
+@web.middleware
+async def _count_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """A refused post reaches no parser, so it leaves no reject. What a website posts is no feed's."""
+    response = await handler(request)
+    is_from_feed = request.match_info.handler in (ticks, packets, results) and "Origin" not in request.headers
+    if is_from_feed and (why := _WHY_REFUSED.get(response.status)) and (link := _posting_feed(request)):
+        link.refused(f"its last post {why}")
+    return response
+
+
 async def _ingest(request: web.Request, topic: str) -> web.Response:
     status = request.app[STATUS]
-    link = status.feeds.get(request.query.get("feed", DEFAULT_HTTP_FEED))
-    if not (link and isinstance(link.feed, Posted)):
+    if not (link := _posting_feed(request)):
         return refusal(404, 'no feed of that name has kind = "http"')
     try:
         async with asyncio.timeout(BODY_SECONDS):
@@ -121,6 +138,7 @@ async def listening(
         app.router.add_post(bets.ROUTE, bets.change_handler(write))
     if status:
         app[STATUS] = status
+        app.middlewares.insert(0, _count_refusals)
         app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
     await runner.setup()

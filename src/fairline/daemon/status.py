@@ -22,6 +22,7 @@ _FEED_COUNTS = {
     "ticks": "Prices accepted",
     "rejects": "Ticks or messages that could not be read",
     "failures": "Connections that failed",
+    "refusals": "Posts refused for their token, host or size",
 }
 
 
@@ -56,7 +57,7 @@ class Status(Collector):
             status = "disk full" if self.intake.disk_error else self.phase
         feeds = {
             name: {"kind": feed.feed.kind, "state": feed.state, "detail": feed.detail}
-            | {"silent_seconds": round(feed.silent_seconds, 1)}
+            | {"silent_seconds": round(feed.silent_seconds, 1), "why_refused": feed.why_refused}
             | {count: getattr(feed, count) for count in _FEED_COUNTS}
             | feed.gauges
             for name, feed in self.feeds.items()

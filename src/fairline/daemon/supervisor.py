@@ -47,7 +47,8 @@ class Supervisor:
         self.notes = live.read_notes(store.connection).get(name, {})
         self.state: State = "connecting"
         self.detail = ""
-        self.messages = self.ticks = self.rejects = self.failures = 0
+        self.messages = self.ticks = self.rejects = self.failures = self.refusals = 0
+        self.why_refused = ""  # of its latest request, until a message is taken
         self._store, self._intake, self._alerts, self._on_change = store, intake, alerts, on_change
         self._last_alive_at = time.monotonic()
         self._failures_in_a_row = 0
@@ -89,8 +90,13 @@ class Supervisor:
         async for notice in self._alerts.unsent(f"feed {self.name}"):
             yield notice.details["alert"]
 
+    def refused(self, why: str) -> None:
+        self.refusals += 1
+        self.why_refused = why
+
     def committed(self, message: Message, result: CommitResult) -> None:
         self.messages += 1
+        self.why_refused = ""
         self.ticks += result.accepted
         self.rejects += len(result.rejects)
         has_results = isinstance(self.feed, Posted) and holds_results(message)

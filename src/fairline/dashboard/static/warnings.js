@@ -19,6 +19,7 @@ function feedFault([name, feed]) {
   if (feed.state === "down") return fault("is down", feed.detail);
   if (feed.state === "connecting" && feed.detail) return fault("is failing", feed.detail);
   if (feed.failing_requests) return fault("is failing", `${feed.failing_requests} of its requests. Some prices are not being renewed.`);
+  if (feed.why_refused) return fault("is being refused", `${feed.why_refused}.`);
   if (server.pulse.refused.includes(name)) return fault("is being refused", html`its last message could not be read. <a href="#/feeds">See why</a>.`);
   const isSilent = feed.ticks && feed.state !== "finished" && feed.silent_seconds > (server.span?.stale_seconds ?? Infinity);
   return isSilent ? fault("is silent", `nothing for ${format.duration(feed.silent_seconds)}.`) : [];
