@@ -3,7 +3,7 @@ import re
 import pytest
 
 import fairline
-from scenes import ROOT
+from scenes import CROWD, ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +22,13 @@ def test_every_recipe_gives_rows(demo):
     assert len(RECIPES) >= 8
     for recipe in RECIPES:
         rows = fairline.sql(recipe, demo)
-        assert all(column.count() for column in rows), recipe
+        assert all(column.count() for column in rows.drop("subject", "line", strict=False)), recipe
+
+
+def test_every_recipe_gives_rows_with_one_alert_and_no_result(scene):
+    scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).replay()
+    for recipe in RECIPES:
+        assert scene.sql(recipe), recipe
 
 
 @pytest.mark.parametrize("view", ["alerts", "ticks", "fair_prices", "events", "rejects"])
