@@ -187,6 +187,8 @@ def test_json_and_the_page_show_the_same_figures(season, tmp_path):
     assert page.count("<svg") == 2 * 2 + 2 + len(synthetic.BOOKS)
     assert page.count("href=") == page.count('href="#')
     assert "src=" not in page
+    assert all(f"<td>{name}</td>" in page for name in ("Slow", "Moneyline"))
+    assert not any(key in page for key in ("h2h", "americanfootball"))
 
 
 @pytest.mark.slow

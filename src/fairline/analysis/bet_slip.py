@@ -1,6 +1,7 @@
 """An alert as a bet slip shows it, for notifications and the dashboard alike."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,6 +10,9 @@ Alert = Mapping[str, Any]  # a row of `fired_alerts`
 _MARKETS = {"h2h": "moneyline", "h2h_3_way": "3-way moneyline", "spreads": "spread", "totals": "total"}
 _MARKETS |= {"alternate_spreads": "alternate spread", "alternate_totals": "alternate total", "outrights": "outright"}
 _WORDS = {"draw", "over", "under", "yes", "no"}
+_GAMES = {"americanfootball": "American football", "icehockey": "Ice hockey", "aussierules": "Aussie rules"}
+_GAMES |= {"rugbyleague": "Rugby league", "rugbyunion": "Rugby union", "mma": "MMA"}
+_INITIALS = re.compile(r".?[^aeiou]{2,}|w?nba|w?ncaa.+|epl|efl|afl|ipl|ahl|atp|wta|pga|usa|uefa|fifa|fa")
 
 
 def limit_price(alert: Alert) -> float:
@@ -34,6 +38,15 @@ def market_name(market: str, sport: str | None) -> str:
     if market == "h2h" and (sport or "").startswith("soccer"):
         return "match result"
     return _MARKETS.get(market) or market.replace("_", " ")
+
+
+def sport_name(sport: str) -> str:
+    """`Ice hockey: NHL` for `icehockey_nhl`."""
+    if sport.endswith("_racing"):
+        return sport.replace("_", " ").capitalize()
+    keys = sport.split("_")
+    game, *league = (key.upper() if _INITIALS.fullmatch(key) else key.capitalize() for key in keys)
+    return ": ".join(filter(None, (_GAMES.get(keys[0], game), " ".join(league))))
 
 
 def _rounded(price: float, direction: Callable[[float], int]) -> float:

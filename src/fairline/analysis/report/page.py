@@ -7,11 +7,13 @@ import polars as pl
 
 from fairline.analysis.report import plots, tables
 from fairline.analysis.report.build import Report
+from fairline.analysis.report.naming import with_names
 
 _MOST_CALIBRATION_PLOTS = 16
 
 
 def render_page(report: Report, name: str) -> str:
+    report = with_names(report)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -62,18 +62,7 @@ export const when = (time) => (new Date(time).getFullYear() === new Date().getFu
 export const words = (key) => (key ?? "").replaceAll("_", " ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const book = (key) => server.titles.get(key) ?? key;
-
-const GAMES = { americanfootball: "American football", icehockey: "Ice hockey", aussierules: "Aussie rules",
-  rugbyleague: "Rugby league", rugbyunion: "Rugby union", mma: "MMA" };
-const INITIALS = /^(.?[^aeiou]{2,}|w?nba|w?ncaa.+|epl|efl|afl|ipl|ahl|atp|wta|pga|usa|uefa|fifa|fa)$/;
-
-export function sport(key) {
-  if (!key) return "";
-  if (key.endsWith("_racing")) return capital(words(key));
-  const [game, ...league] = key.split("_");
-  const name = (word) => (INITIALS.test(word) ? word.toUpperCase() : capital(word));
-  return [Object.hasOwn(GAMES, game) ? GAMES[game] : name(game), league.map(name).join(" ")].filter(Boolean).join(": ");
-}
+export const sport = (key) => server.sports.get(key) ?? capital(words(key));
 
 /** A race has no teams, and goes by its advertised time, which ends its id. Its start moves to the actual off. */
 export function eventName({ home, away, sport: key, start_time: start, event_id: id }) {

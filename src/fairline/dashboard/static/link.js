@@ -59,6 +59,7 @@ function receive(message) {
     const canAwaitPulse = message.topic === "span" && server.span?.last && messages.has("span"); // drawing a full page is not cheap
     messages.set(message.topic, message);
     for (const title of Object.entries(message.data?.titles ?? {})) server.titles.set(...title);
+    for (const name of Object.entries(message.data?.sport_names ?? {})) server.sports.set(...name);
     if (message.topic === "span") server.span = message.data ?? server.span;
     if (canAwaitPulse) return;
   }

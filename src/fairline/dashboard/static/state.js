@@ -1,6 +1,6 @@
 // What a page is drawn from: the address, the viewer's preferences, and the server's latest word.
 
-export const server = { link: "connecting", heard: null, pulse: null, skew: 0, span: null, titles: new Map() };
+export const server = { link: "connecting", heard: null, pulse: null, skew: 0, span: null, titles: new Map(), sports: new Map() };
 
 /** Sent after any change, so that the app draws again. */
 export const changed = () => dispatchEvent(new Event("redraw"));

@@ -68,4 +68,4 @@ def filters(connection: Connection, choice: Choice) -> Row:
                   (SELECT list(market ORDER BY market) FROM (SELECT DISTINCT market FROM selections))"""
     ).fetchall()
     named = [(market, market_name(market, choice.sport)) for market in markets or ()]
-    return titles(books or ()) | {"sports": sports or [], "books": books or [], "markets": named}
+    return titles(books or (), sports or ()) | {"sports": sports or [], "books": books or [], "markets": named}

@@ -30,7 +30,7 @@ def books(connection: Connection, choice: Choice) -> Row:
         [factors.get((sport_scopes(sport)[1], book), 1) ** power for sport, _, book in keys], dtype=pl.Float64
     )
     nus = pl.Series([model.book(*key).nu for key in keys], dtype=pl.Float64)
-    return titles(quoted["book"]) | {
+    return titles(quoted["book"], quoted["sport"]) | {
         "books": quoted.with_columns(learned=learned, nu=nus * learned),
         "leads": fetch(connection, _LEADS),
         "copies": model.copies,

@@ -50,7 +50,7 @@ def event(connection: Connection, choice: Choice) -> Row:
     steam = fetch(connection, _STEAM, event=choice.event, market=market, subject=subject)
     movers = (book for books in (*steam["leaders"], *steam["followers"]) for book in books)
     return past | {
-        **titles([*past["prices"]["book"].unique(), *alerts["book"], *movers]),
+        **titles([*past["prices"]["book"].unique(), *alerts["book"], *movers], [game["sport"]]),
         "event": game,
         "markets": [(*pair, f"{pair[1]} {market_name(pair[0], game['sport'])}".strip()) for pair in markets.rows()],
         "outcomes": list(outcomes.items()),

@@ -6,6 +6,7 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.analysis.report import tables
 from fairline.analysis.report.build import build_report
 from fairline.analysis.report.forecasts import POSTERIOR
+from fairline.analysis.report.naming import with_names
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row
 
@@ -13,7 +14,7 @@ POINTS = 500  # in a curve
 
 
 def performance(connection: Connection, choice: Choice) -> Row:
-    report = build_report(connection)
+    report = with_names(build_report(connection))
     bankroll = report.bankroll.select("plan", "bankroll", pl.col("bets").cum_sum().over("plan"))
     return {
         "notes": report.notes,

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from fairline.analysis.bet_slip import sport_name
 from fairline.config.books import book_title
 
 Row = dict[str, Any]
@@ -26,9 +27,12 @@ def among(column: str, ids: pl.Series) -> str:
     return f"{column} BETWEEN {numbers[0]} AND {numbers[-1]} AND {column} IN (SELECT unnest({numbers}))"
 
 
-def titles(books: Iterable[str]) -> Row:
-    """The part of a view from which the page learns these books' names."""
-    return {"titles": {book: book_title(book) for book in sorted(set(books))}}
+def titles(books: Iterable[str], sports: Iterable[str | None] = ()) -> Row:
+    """The part of a view from which the page learns the names of these books and sports."""
+    return {
+        "titles": {book: book_title(book) for book in sorted(set(books))},
+        "sport_names": {sport: sport_name(sport) for sport in sorted(set(filter(None, sports)))},
+    }
 
 
 def outcome_order() -> pl.Expr:

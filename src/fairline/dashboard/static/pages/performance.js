@@ -6,7 +6,7 @@ import { html, nothing } from "../html.js";
 import { empty, panel, table } from "../parts.js";
 
 export const hasCharts = true;
-export const topics = () => ({ performance: "performance", filters: "filters" });
+export const topics = () => ({ performance: "performance" });
 
 const SUMMARY = "All alerts";
 
@@ -85,12 +85,4 @@ function page({ notes, tables, totals, bankroll, calibration }) {
     <div class="columns">${tables.filter((table) => table !== summary).map(textTable)}</div>`;
 }
 
-/** The report goes by keys, and the page by names. */
-function withNames(table, markets) {
-  const market = (key) => format.capital(markets.get(key) ?? key);
-  const name = new Map(Object.entries({ book: format.book, source: format.book, sport: format.sport, market })).get(table.header[0]);
-  return name ? { ...table, rows: table.rows.map(([key, ...cells]) => [name(key), ...cells]) } : table;
-}
-
-export const draw = ({ performance, filters }) =>
-  page({ ...performance, tables: performance.tables.map((table) => withNames(table, new Map(filters?.markets))) });
+export const draw = ({ performance }) => page(performance);
