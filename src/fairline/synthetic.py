@@ -113,8 +113,8 @@ def model_of(books: tuple[Bookmaker, ...] = BOOKS) -> Model:
     return replace(model, scopes=scopes, copies=tuple((book.copies, book.name) for book in books if book.copies))
 
 
-def prop_ladders(ticks: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
-    """A receiver's catches in each game: a line at every book but the last, which has a ladder of overs."""
+def prop_ladders(ticks: pl.DataFrame, seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Ticks and results of a receiver's catches in each game. The last book has a ladder of overs, the rest a line."""
     random, sport = np.random.default_rng(seed), ticks["sport"][0]
     moments = ticks.select("ts", "event_id", "sport", "home", "away", "start_time").unique()
     moments = moments.sort("event_id", "ts").with_columns(subject="Sam " + pl.col("home").str.split(" ").list.first())
@@ -129,7 +129,11 @@ def prop_ladders(ticks: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     for book, market, line, opinion, sides in offers:
         cuts = np.full_like(opinion, line)
         quotes += _quote(moments, book, market, cuts, curve.chances(cuts, opinion))[:sides]
-    return pl.concat(quotes).sort("ts", "event_id", "book", "market", maintain_order=True)
+    draws = random.random(events)
+    catches = np.sum([draws < curve.chances(np.full(events, n + 0.5), truth[:, -1]) for n in range(20)], axis=0)
+    results = moments.select("event_id", "subject", market=pl.lit(_PROP)).unique(maintain_order=True)
+    prices = pl.concat(quotes).sort("ts", "event_id", "book", "market", maintain_order=True)
+    return prices, results.with_columns(value=catches)
 
 
 def _news(random: np.random.Generator, events: int, polls: int) -> Floats:

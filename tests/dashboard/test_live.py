@@ -68,6 +68,7 @@ def test_the_demo_plays_the_fixture_live_and_leaves_nothing(visit, tmp_path):
         page = visit(demo, "board")
         expect(page.locator(".board .pick a")).to_contain_text(["Dunmere Owls", "Colton Otters"])
         expect(page.locator("#state")).to_have_text("Replaying")
+        expect(visit(demo, "bets").locator("main")).to_contain_text("Ivydale Foxes")
         assert demo.stop() == 0
     assert not list(tmp_path.glob("*.duckdb*"))
 

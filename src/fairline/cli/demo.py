@@ -24,6 +24,7 @@ _ALERTS = f"""
            printf('%.2f', 1 / fair_prob) AS fair, printf('%.1f%%', 100 * edge) AS edge,
            printf('%.1f%%', 100 * stake) AS stake, printf('%+.1f%%', 100 * clv) AS clv, result
     FROM alerts WHERE stake > 0 ORDER BY ts DESC, alert_id LIMIT {_SHOWN}"""
+_TO_BET = "SELECT arg_min(alert_id, step) AS alert_id FROM fired_alerts GROUP BY opportunity_id"
 _TO_TRY = "SELECT book, count(*) AS alerts, avg(edge) AS edge, avg(clv) AS clv FROM alerts GROUP BY book"
 
 
@@ -50,8 +51,11 @@ def demo(db: Path, serve: bool, port: int | None) -> None:
 
 
 @contextmanager
-def _inputs(since: str = "") -> Iterator[tuple[list[Path], Path]]:
-    """The fixtures with props added, and a model that knows their made-up books, in a temporary folder."""
+def _inputs(*, live: bool | None = None) -> Iterator[tuple[list[Path], Path]]:
+    """The fixtures with props added, and a model that knows their made-up books, in a temporary folder.
+
+    `live` chooses between the games that are played live and those that have started by then.
+    """
     import polars as pl
 
     from fairline import synthetic
@@ -59,12 +63,29 @@ def _inputs(since: str = "") -> Iterator[tuple[list[Path], Path]]:
 
     fixtures = bundled("fixtures")
     games = pl.read_csv(fixtures / "demo-ticks.csv.gz", schema_overrides={"line": pl.Float64})
-    ticks = pl.concat([synthetic.prop_ladders(games), games], how="diagonal").sort("ts", maintain_order=True)
-    with TemporaryDirectory(prefix="fairline-demo-") as name:
-        prices, model = Path(name, "ticks.csv"), Path(name, "model.toml")
-        ticks.filter(pl.col("ts") >= since).write_csv(prices)
-        model.write_text(model_text(synthetic.model_of()), encoding="utf-8")
-        yield [prices, fixtures / "demo-results.csv"], model
+    props, catches = synthetic.prop_ladders(games)
+    ticks = pl.concat([props, games], how="diagonal").sort("ts", maintain_order=True)
+    if live is not None:
+        ticks = ticks.filter(pl.col("ts") >= _LIVE_FROM if live else pl.col("start_time") < _LIVE_FROM)
+    events = ticks["event_id"].unique().to_list()
+    tables = {
+        "ticks.csv": ticks,
+        "results.csv": pl.read_csv(fixtures / "demo-results.csv").filter(pl.col("id").is_in(events)),
+        "statistics.csv": catches.filter(pl.col("event_id").is_in(events)),
+    }
+    with TemporaryDirectory(prefix="fairline-demo-") as folder:
+        for name, table in tables.items():
+            table.write_csv(Path(folder, name))
+        (model := Path(folder, "model.toml")).write_text(model_text(synthetic.model_of()), encoding="utf-8")
+        yield [Path(folder, name) for name in tables], model
+
+
+def _record_past_bets(db: str) -> None:
+    """Only in the temporary database: bets outlast `--replace`, so made-up ones must stay out of the user's."""
+    with _inputs(live=False) as (paths, model):
+        api.replay(paths, db, model=model)
+    for alert_id in api.sql(_TO_BET, db)["alert_id"]:
+        api.add_bet(alert_id, db, amount=20)
 
 
 def _play_live(port: int | None) -> None:
@@ -75,8 +96,9 @@ def _play_live(port: int | None) -> None:
 
     click.echo("Playing generated odds. Open the address below in a browser; Ctrl-C stops.", err=True)
     configure_logs()
-    with _inputs(_LIVE_FROM) as (paths, model):
+    with _inputs(live=True) as (paths, model):
         feeds = {"demo": {"kind": "replay", "paths": list(map(str, paths)), "speed": _LIVE_SPEED}}
         db, recording = str(model.with_name("demo.duckdb")), Recording(enabled=False)
+        _record_past_bets(db)
         settings = Settings(db=db, model=str(model), feeds=feeds, recording=recording)
         asyncio.run(run_daemon(listening_on(settings, None, port)))
