@@ -69,7 +69,14 @@ async def test_an_empty_database_and_a_bad_address_are_answered(client):
         while len(answers) <= len(topics):
             message = await socket.receive_json()
             answers[message["topic"]] = message
-    assert answers["alerts"]["data"] == {"open_count": 0, "gone_count": 0, "alerts": [], "page_size": 50, "titles": {}}
+    assert answers["alerts"]["data"] == {
+        "open_count": 0,
+        "gone_count": 0,
+        "alerts": [],
+        "page_size": 50,
+        "titles": {},
+        "sport_names": {},
+    }
     assert answers["board"]["data"]["events"] == answers["feeds"]["data"]["rejects"] == []
     assert "no prices for that event" in answers["event?event=x"]["error"]
     assert all("not understood" in answers[topic]["error"] for topic in topics[-2:])
@@ -118,3 +125,19 @@ async def test_ten_viewers_share_one_computation_and_hear_of_a_commit(db):
 def test_the_recipes_are_the_documented_ones():
     assert len(recipes()) == (ROOT / "docs" / "sql.md").read_text(encoding="utf-8").count("```sql")
     assert recipes()[1]["title"] == "Does each book's promised edge hold up at the close?"
+
+
+async def test_a_slow_page_is_computed_again_only_after_a_commit(db):
+    async def reads_after_a_visit():
+        hub.watch(viewer := Viewer(), ["books"])
+        await viewer.has_news.wait()
+        hub.watch(viewer, [])
+        return len(reads)
+
+    with Store(db) as store:
+        commits, reads = [], []
+        hub = Hub(Database(db, lambda: reads.append(1) or nullcontext(store.connection), lambda: len(commits)))
+        assert [await reads_after_a_visit(), await reads_after_a_visit()] == [1, 1]
+        commits.append(1)
+        assert await reads_after_a_visit() == 2
+        await hub.close()

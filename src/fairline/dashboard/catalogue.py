@@ -25,6 +25,7 @@ class View:
     compute: Callable[[Choice], object]
     lane: Lane = "usual"
     least_rest: float = 1.0  # seconds between computations
+    is_kept: bool = False  # only a commit changes it, so its message serves until the next one
 
 
 def catalogue(database: Database) -> dict[str, View]:
@@ -60,7 +61,7 @@ def catalogue(database: Database) -> dict[str, View]:
         "bets": View(connected(bets.bets)),
         "marks": View(connected(bets.marks)),
         "feeds": View(connected(feeds.feeds), least_rest=2),
-        "books": View(connected(books.books), "slow", least_rest=5),
-        "performance": View(connected(performance.performance), "slow", least_rest=5),
+        "books": View(connected(books.books), "slow", least_rest=5, is_kept=True),
+        "performance": View(connected(performance.performance), "slow", least_rest=5, is_kept=True),
         "recipes": View(lambda choice: recipes(), least_rest=60),
     }

@@ -54,6 +54,7 @@ class Hub:
         self._views = catalogue(database)
         self._lanes = {lane: ThreadPoolExecutor(1, f"dashboard {lane}") for lane in get_args(Lane)}
         self._topics: dict[str, _Topic] = {}
+        self._kept: dict[str, tuple[object, bytes]] = {}  # a kept view's last message, and the version that it read
         self._crowds: Counter[Lane] = Counter()
         self._news = asyncio.Event()
 
@@ -105,7 +106,13 @@ class Hub:
     async def _refresh(self, name: str, topic: _Topic, view: View, choice: Choice) -> None:
         """Publishes, then returns when it is time to do so again."""
         news, loop = self._news, asyncio.get_running_loop()
-        message, cost, has_failed = await loop.run_in_executor(self._lanes[view.lane], _compute, name, view, choice)
+        version, (kept_version, message) = self._database.version(), self._kept.get(name, (None, b""))
+        cost, has_failed = 0.0, False
+        if not message or version != kept_version:
+            message, cost, has_failed = await loop.run_in_executor(self._lanes[view.lane], _compute, name, view, choice)
+            # A daemon's upkeep changes figures with no new version. Topics with a query could be countless.
+            if view.is_kept and name in self._views and not (has_failed or self._database.is_live):
+                self._kept[name] = version, message
         _publish(name, topic, message)
         rest = cost * self._crowds[view.lane] / CORE_SHARE[view.lane] if self._database.is_live else 0
         await asyncio.sleep(min(max(rest, view.least_rest), LONGEST_REST))

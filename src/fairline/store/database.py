@@ -149,6 +149,12 @@ def fetch(connection: Connection, query: str, *parameters: object, **named: obje
     return frame_of(connection.sql(query, params=parameters or named or None))
 
 
+def fetch_if_any(connection: Connection, source: str, query: str) -> "pl.DataFrame":
+    """For a query that has no rows unless `source` has. DuckDB would work out all that it joins to nothing."""
+    rows = connection.sql(query)
+    return frame_of(rows if scalar(connection, f"SELECT EXISTS (FROM {source})") else rows.limit(0))
+
+
 def frame_of(rows: duckdb.DuckDBPyRelation) -> "pl.DataFrame":
     import polars as pl
 

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.report.intervals import ratios
 from fairline.analysis.report.scoring import losses
-from fairline.store.database import fetch
+from fairline.store.database import fetch_if_any
 
 MOST_SLOPE = 0.95  # at 1, the earned nu would be infinite
 _BY = ["author", "market"]
@@ -17,7 +17,7 @@ _SOURCES = {"": "prob", "books_": "books_prob", "close_": "close_prob"}
 
 def author_forecasts(connection: Connection) -> pl.DataFrame:
     """Each forecast's chances, beside the books' when it was given, the books' close and the result."""
-    return fetch(connection, Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+    return fetch_if_any(connection, "packets", Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
 
 
 def grade_authors(forecasts: pl.DataFrame) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from fairline.analysis.report.authors import author_forecasts, grade_authors
 from fairline.analysis.report.bets import by_status, load_bets
 from fairline.analysis.report.forecasts import closing_forecasts, closing_prices
 from fairline.config.model import Model
-from fairline.store.database import fetch
+from fairline.store.database import fetch_if_any
 from fairline.store.runs import latest_run
 
 
@@ -53,7 +53,7 @@ def build_report(connection: Connection, delay: timedelta = timedelta()) -> Repo
         alerts = load_bets(connection, delay)
         taken = alerts.filter(pl.col("status") != "gone")
         bankroll = staking.bankrolls(taken, settings.staking.bankroll)
-        placed = fetch(connection, "FROM bets")
+        placed = fetch_if_any(connection, "placed_bets", "FROM bets")
         return Report(
             delay=delay,
             notes=(*_whats_missing(alerts, taken), *_polling_warning(taken, delay)),

@@ -43,12 +43,17 @@ def breakdown(alerts: pl.DataFrame) -> pl.DataFrame:
     """Bands come in their order, and names with the most alerts first."""
     grouped = pl.concat(
         alerts.select(
-            *_MEASURED, by=pl.lit(by), group=group.fill_null("unknown"), order=order, rank=rank.cast(pl.Int64)
+            *_MEASURED,
+            by=pl.lit(by, pl.Categorical),
+            group=group.fill_null("unknown").cast(pl.Categorical),
+            order=order,
+            rank=rank.cast(pl.Int64),
         )
         for order, (by, (group, rank)) in enumerate(_groupings().items())
     )
-    groups = grouped.unique(_GROUP).sort("order", "rank", "group", nulls_last=True).select(_GROUP)
-    return groups.join(_measure(grouped), _GROUP, maintain_order="left")
+    groups = grouped.unique(_GROUP).sort("order", "rank", pl.col("group").cast(pl.String), nulls_last=True)
+    table = groups.select(_GROUP).join(_measure(grouped), _GROUP, maintain_order="left")
+    return table.cast({pl.Categorical: pl.String})
 
 
 def missing_clv(alerts: pl.DataFrame) -> pl.DataFrame:
