@@ -24,6 +24,7 @@ from fairline.daemon.guard import saved_token, token_from_environment
 from fairline.daemon.intake import Intake
 from fairline.daemon.notify.notifier import Notifier, notifying
 from fairline.daemon.notify.targets import configured_targets
+from fairline.daemon.page_reads import PageReads
 from fairline.daemon.rescue import watching
 from fairline.daemon.server import listening
 from fairline.daemon.status import Status
@@ -107,7 +108,7 @@ class Daemon:
         self._dashboard = Dashboard(
             Database(
                 store.path,
-                store.connection.cursor,
+                PageReads(store.connection).connect,
                 lambda: (writer.last_receipt, len(bookkeeper.entries)),
                 self._status.health,
             )

@@ -28,7 +28,7 @@ from fairline.store.rejects import SUSPECT
 from fairline.store.store import Store
 from fairline.ticks import Action, Batch
 
-_DUCKDB_MEGABYTES = 128
+DUCKDB_MEGABYTES = 128
 _RECALLED_AT_ONCE = 25
 
 log = structlog.get_logger()
@@ -44,7 +44,7 @@ class Writer:
     def __init__(self, store: Store, settings: Settings, model: Model, feeds: Mapping[str, Feed], now: datetime):
         self.store, self._settings = store, settings
         # Handing a small insert to other threads takes longer than doing it.
-        store.limit_resources(threads=1, megabytes_each=_DUCKDB_MEGABYTES)
+        store.limit_resources(threads=1, megabytes_each=DUCKDB_MEGABYTES)
         store.begin_run(settings, model, {})
         self.last_receipt = live.last_receipt(store.connection)
         self.pipeline = Pipeline(store, settings, model)
