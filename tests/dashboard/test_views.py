@@ -178,3 +178,23 @@ def test_every_page_opens_on_a_format_1_database(tmp_path):
         assert view(name, **bet_of(alert), line=alert["line"], at=alert["ts"])
     with pytest.raises(FairlineError, match="did not look for arbitrages"):
         view("arbitrages")
+
+
+def test_a_price_left_over_from_before_the_start_has_no_edge_in_play(scene):
+    evens = dict(over=1.91, under=1.91)
+    scene.quote(115, CROWD, "totals", 220.5, **evens).quote(115, "slow", "totals", 217, **evens)
+    scene.quote(125, CROWD, "totals", 200.5, **evens).replay()
+    over = viewer(scene.db)("board", market="totals", at=at(125))["bets"][0]
+    assert {cell["line"] for cell in over["cells"] if cell["is_best"]} == {200.5}
+
+
+def test_the_board_shows_an_alert_on_any_rung_and_books_have_their_nu_for_props(scene):
+    player = {"subject": "A. Player"}
+    scene.quote(0, (*CROWD, "pinnacle"), "player_threes", 2.5, player, over=1.91, under=1.91)
+    for line, price in ((2.5, 1.8), (3.5, 3.8)):
+        scene.quote(0, "soft", "player_threes_alternate", line, player, over=price)
+    scene.replay()
+    view = viewer(scene.db)
+    [cell] = view("board", market="player_threes_alternate", at=at(0))["bets"][0]["cells"]
+    assert (cell["line"], cell["alerted"]) == (3.5, True)
+    assert [book["nu"] for book in view("books")["books"] if book["book"] == "pinnacle"] == [4000]

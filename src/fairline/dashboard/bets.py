@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.bet_slip import market_name, pick_name
 from fairline.analysis.report import own_bets, tables
+from fairline.analysis.report.naming import named
 from fairline.config.books import book_title
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row
@@ -32,7 +33,7 @@ _decode = msgspec.json.Decoder(Change, strict=False).decode  # a form's numbers 
 def bets(connection: Connection, choice: Choice) -> Row:
     placed = fetch(connection, "FROM bets ORDER BY ts DESC, bet_id")
     unsettled, settled = (placed.filter(pl.col("result").is_null() == is_open) for is_open in (True, False))
-    shown = tables.own_record(own_bets.overall(placed), own_bets.by_book(placed), own_bets.exposure(placed))
+    shown = tables.own_record(own_bets.overall(placed), named(own_bets.by_book(placed)), own_bets.exposure(placed))
     return {
         "tables": [vars(table) | {"frame": None} for table in shown],
         "open": _worded(unsettled.head(OPEN_ROWS)),

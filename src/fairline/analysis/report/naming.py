@@ -20,13 +20,13 @@ _NAMERS: dict[str, Callable[[str], str]] = {
 
 
 def with_names(report: Report) -> Report:
-    frames: dict[str, Any] = {key: _named(each) for key, each in vars(report).items() if isinstance(each, pl.DataFrame)}
+    frames: dict[str, Any] = {key: named(each) for key, each in vars(report).items() if isinstance(each, pl.DataFrame)}
     groups = [_NAMERS.get(by, str)(group) for by, group in report.breakdown.select("by", "group").rows()]
     frames["breakdown"] = report.breakdown.with_columns(group=pl.Series(groups, dtype=pl.String))
     return replace(report, **frames)
 
 
-def _named(frame: pl.DataFrame) -> pl.DataFrame:
+def named(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(
         pl.Series(column, [key and name(key) for key in frame[column]], pl.String)
         for column, name in _NAMERS.items()

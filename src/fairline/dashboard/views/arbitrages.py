@@ -27,7 +27,8 @@ _VIEW = script("combinations").partition("VIEW arbitrages AS")[2].partition(";")
 _SIDES = f"""
     WITH leg_log AS (FROM main.leg_log WHERE {{wanted}}), price_log AS (FROM main.price_log WHERE {{wanted}}),
     sides AS MATERIALIZED (
-        SELECT *, coalesce(closed_ts > $until, true) AS is_open FROM ({_VIEW})
+        SELECT *, coalesce(least(closed_ts, if(start_time > ts, start_time, NULL)) > $until, true) AS is_open
+        FROM ({_VIEW})
         WHERE ts <= $until AND ($kind = '' OR kind = $kind)
     ), chosen AS (
         SELECT combination_id, count(*) OVER () AS total FROM sides GROUP BY combination_id

@@ -101,7 +101,7 @@ def _or_last_prices(quotes: pl.DataFrame, lapsed: datetime) -> pl.DataFrame:
 
 
 def _bets(quotes: pl.DataFrame) -> pl.DataFrame:
-    """A row for each outcome, on the line that most books offer. Its best price may be on another line."""
+    """A row for each outcome, on the line that most books offer. A book shows its open alert, or else its nearest."""
     market, price, line, is_back = ["event_id", "subject"], pl.col("price"), pl.col("line"), ~pl.col("lay")
     earlier = quotes.drop_nulls("was").select(*_BET, "book", "lay", was_line="line", was_price="was")
     offered = quotes.filter(price.is_not_null() | pl.col("is_non_runner")).with_columns(
@@ -113,7 +113,13 @@ def _bets(quotes: pl.DataFrame) -> pl.DataFrame:
         offered.with_columns(rarity=1 / pl.len().over(*market, "cut"), unevenness=unevenness)
         .with_columns(distance=(pl.col("cut") - main_cut).abs())
         .join(earlier, [*_BET, "book", "lay"], how="left", nulls_equal=True)
-        .sort("distance", "cut", (line - pl.col("was_line")).abs())
+        .sort(
+            pl.when("alerted").then(-pl.col("edge")),
+            "distance",
+            "cut",
+            (line - pl.col("was_line")).abs(),
+            nulls_last=True,
+        )
         .unique([*_BET, "book", "lay"], keep="first", maintain_order=True)
         .sort("distance", "cut", "book", "lay")
     )

@@ -4,13 +4,15 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.config.model import sport_scopes
+from fairline.config.statistics import family_of
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row, titles
 from fairline.store.database import fetch
 from fairline.store.runs import latest_run
 
 _MARGINS = """
-    SELECT coalesce(sport, '') AS sport, market, book, count(DISTINCT event_id) AS events, median(margin) AS margin
+    SELECT coalesce(sport, '') AS sport, market, book, count(DISTINCT event_id) AS events, median(margin) AS margin,
+           bool_or(subject IS NOT NULL AND market NOT LIKE '%team_totals') AS is_prop
     FROM book_margins JOIN events USING (event_id) GROUP BY ALL ORDER BY ALL"""
 _LATEST_FACTORS = "SELECT sport, book, factor FROM learned_weights QUALIFY day = max(day) OVER (PARTITION BY sport)"
 _LEADS = """
@@ -25,13 +27,12 @@ _ALERTS = """
 def books(connection: Connection, choice: Choice) -> Row:
     model, quoted = latest_run(connection)[1], fetch(connection, _MARGINS)
     factors = {(game, book): factor for game, book, factor in connection.execute(_LATEST_FACTORS).fetchall()}
-    keys, power = quoted.select("sport", "market", "book").rows(), model.learning
-    learned = pl.Series(
-        [factors.get((sport_scopes(sport)[1], book), 1) ** power for sport, _, book in keys], dtype=pl.Float64
-    )
-    nus = pl.Series([model.book(*key).nu for key in keys], dtype=pl.Float64)
+    nus, learned = [], []
+    for sport, market, book, is_prop in quoted.select("sport", "market", "book", "is_prop").rows():
+        learned.append(1.0 if is_prop else factors.get((sport_scopes(sport)[1], book), 1) ** model.learning)
+        nus.append(model.book(sport, "props" if is_prop else family_of(market), book).nu * learned[-1])
     return titles(quoted["book"], quoted["sport"]) | {
-        "books": quoted.with_columns(learned=learned, nu=nus * learned),
+        "books": quoted.with_columns(learned=pl.Series(learned, dtype=pl.Float64), nu=pl.Series(nus, dtype=pl.Float64)),
         "leads": fetch(connection, _LEADS),
         "copies": model.copies,
         "alerts": fetch(connection, _ALERTS),

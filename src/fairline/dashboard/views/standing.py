@@ -30,12 +30,17 @@ _STANDING = """
         SELECT selection_id AS fair_id, max(step) AS fair_step, arg_max(fair_prob, step) AS fair_prob,
                arg_max(nu, step) AS nu, arg_max(at_risk, step) AS at_risk, arg_max(in_play, step) AS is_of_play
         FROM fair_log WHERE {wanted} AND ts <= $until GROUP BY ALL
+    ), in_play AS (
+        SELECT selection_id FROM selections
+        WHERE event_id IN (SELECT event_id FROM fair JOIN selections ON fair_id = selection_id WHERE is_of_play)
     )
     SELECT * EXCLUDE (sent, renewed, was_in_play, is_of_play, fair_id),
            beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi,
            if(renewed > $until, if(sent = $until, sent, NULL), greatest(sent, renewed)) AS confirmed
     FROM prices LEFT JOIN renewals USING (selection_id, book, lay)
-    LEFT JOIN fair ON fair_id = selection_id AND (is_of_play OR NOT was_in_play)  -- play voids an earlier belief
+    -- Play voids an earlier belief, also for a price that is left over from before the start.
+    LEFT JOIN (FROM fair WHERE is_of_play OR fair_id NOT IN (FROM in_play))
+           ON fair_id = selection_id AND (is_of_play OR NOT was_in_play)
     ORDER BY selection_id, book, lay"""
 
 

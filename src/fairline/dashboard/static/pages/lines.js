@@ -27,7 +27,9 @@ export function ladderPanel(offers, { outcome }) {
 }
 
 function answer(priced) {
+  const [{ line }] = priced.legs;
   return html`<dl class="figures">
+    ${line === null ? nothing : figure("Line", line)}
     ${figure("Fair price", format.fairPrice(priced.fair_prob))} ${figure("Chance", format.percent(priced.fair_prob))}
     ${priced.at_risk < 1 ? figure("Refund", format.percent(1 - priced.at_risk)) : nothing}
     ${priced.odds ? [figure("Edge", format.gain(priced.edge)), figure("Stake", format.money(priced.amount))] : nothing}

@@ -37,7 +37,7 @@ function bankrollChart({ kelly, level }) {
 }
 
 function calibrationChart(bins) {
-  if (!bins.length) return panel("Calibration", empty("No finished game has a closing price yet"));
+  if (!bins.length) return panel("Calibration", empty("No finished game has a closing moneyline, spread or total"));
   const intervals = (plot) => {
     const place = (x, y) => [plot.valToPos(x, "x", true), plot.valToPos(y, "y", true)];
     Object.assign(plot.ctx, { strokeStyle: colour("--accent", 0.45), lineWidth: 2 * devicePixelRatio });
