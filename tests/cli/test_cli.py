@@ -80,7 +80,7 @@ def test_devig_reads_american_prices():
         (["devig", "1.9", "abc"], "'abc' is not a price"),
         (["replay", "missing.csv"], "missing.csv"),
         (["replay", "x.csv", "--min-edge", "2"], "min_edge"),
-        (["replay", "x.csv", "--model", "absent.toml"], "absent.toml"),
+        (["replay", str(ROOT / "fixtures"), "--model", "absent.toml"], "absent.toml"),
         (["explain", "g1"], "no database"),
         (["explain", "g1", "--at", "noon"], "not a time"),
         (["run", "--speed", "5"], "--replay"),

@@ -85,7 +85,9 @@ def test_edges_with_commission_pushes_and_quarter_lines():
     assert betting.kelly(0.55, 2.0) == pytest.approx(0.1)
 
     curve = scores.Curve()
-    vars(curve).update(offset=0, lowest_score=1, scores=2, lowest_location=0, location_step=1, locations=2)
+    vars(curve).update(
+        offset=0, lowest_score=1, scores=2, lowest_location=0, location_step=1, locations=2, dispersion=0
+    )
     chance, at_risk = scores.price_line(np.array([0.74, 0.74, 0.48, 0.48]), curve, 2.25, 0)
     assert betting.edge(chance, 2.0, at_risk) == pytest.approx(0.09)
 

@@ -24,7 +24,7 @@ TOKEN = "token-for-the-tests-only"
 MOSQUITTO = shutil.which("mosquitto", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin"]))
 needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="Mosquitto is not installed")
 
-ALERTS = "SELECT * EXCLUDE (step, selection_id) FROM fired_alerts ORDER BY alert_id"
+ALERTS = "SELECT * EXCLUDE (step, selection_id, feed) FROM fired_alerts ORDER BY alert_id"
 POSTERIORS = "SELECT ts, event_id, market, line, outcome, fair_prob, nu FROM fair_prices ORDER BY ALL"
 TICKS = "SELECT ts, event_id, book, market, line, outcome, price FROM ticks ORDER BY ALL"
 
