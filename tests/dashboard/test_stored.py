@@ -171,7 +171,7 @@ def test_performance_gives_the_report_s_figures(visit, game):
 def test_the_console_runs_recipes_refuses_writes_and_downloads_inert_csv(visit, game):
     page = visit(game, "sql")
     page.get_by_role("button", name="What was refused, and why").click()
-    expect(cells(page, ".result thead")).to_have_text(["reason", "rows", "latest"])
+    expect(cells(page, ".result thead")).to_have_text(["why", "rows", "latest"])
 
     page.get_by_label("Query").fill("DELETE FROM price_log")
     page.keyboard.press("Control+Enter")

@@ -16,6 +16,7 @@ from datetime import UTC, datetime
 from http.client import HTTPException
 from pathlib import Path
 
+import polars as pl
 from paho.mqtt.client import CallbackAPIVersion, Client
 from polars.testing import assert_frame_equal
 
@@ -109,9 +110,11 @@ def _compare(daemon, polls):
     replayed, counts = daemon.replay_recordings(), {"acknowledged ticks": summary.ticks}
     for name, query in {"stored ticks": TICKS, "alerts": ALERTS, "posteriors": POSTERIORS}.items():
         live = fairline.sql(query, daemon.db)
-        for other in (unbroken, replayed):
-            # A rebuild adds up an event's stakes in another order, which can move the last digit of the next stake.
-            assert_frame_equal(live, fairline.sql(query, other), rel_tol=1e-12, abs_tol=1e-12)
+        # A rebuild adds up the stakes in another order, which can move the last digit of the next one.
+        assert_frame_equal(live, fairline.sql(query, replayed), rel_tol=1e-12, abs_tol=1e-12)
+        # The file has the events in another order, which decides who gets the last of the cap on open stakes.
+        but_stakes = pl.exclude("stake", "amount", "stake_reason")
+        assert_frame_equal(live.select(but_stakes), fairline.sql(query, unbroken).select(but_stakes), rel_tol=1e-12)
         counts[name] = len(live)
     assert daemon.sql("SELECT count(*) - count(DISTINCT alert_id) FROM alerts") == [(0,)]
     return counts

@@ -41,6 +41,7 @@ def advise(alert: Row, positions: Positions, bankroll: float, settings: Settings
         "the cap on all open stakes (max_open_stake)": staking.max_open_stake - positions.open_stake(new.placed),
         "the book's limit": _limit(alert, settings) * liability / bankroll,
     }
+    caps = {name: round(room, 12) for name, room in caps.items()}  # so that the order of a sum cannot pick the reason
     cap = min(caps, key=caps.__getitem__)
     stake = min(wanted, caps[cap])
     amount = round_amount(stake * bankroll / liability, caps[cap] * bankroll / liability) * liability
