@@ -18,6 +18,7 @@ from prometheus_client import REGISTRY
 
 from fairline import synthetic
 from fairline.config.settings import Settings
+from fairline.daemon.committer import Committer
 from fairline.daemon.compiling import compile_kernel
 from fairline.daemon.running import check
 from fairline.daemon.writer import Writer
@@ -55,7 +56,7 @@ def main(folder, days):
     asyncio.run(compile_kernel(asyncio.Event()))
     settings = Settings(db=str(folder / "live.duckdb"))
     with Store(Path(settings.db)) as store:
-        writer = Writer(store, settings, *check(settings), datetime.now(UTC))
+        writer = Writer(Committer(store, datetime.now(UTC)), settings, *check(settings), datetime.now(UTC))
         for day in range(1, days + 1):
             for now, bodies in iter(incoming.recv, None):
                 messages = [Message(now, mark="clock")]

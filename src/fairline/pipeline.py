@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -11,12 +12,10 @@ import polars as pl
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.engine.engine import Changes, Engine
-from fairline.feeds.rejects import Reject
 from fairline.matching.matcher import Matcher
-from fairline.staking.staker import Staker
+from fairline.staking.staker import CaughtUp, Staker
 from fairline.store.gaps import waiting_events
 from fairline.store.history import history
-from fairline.store.live import Receipt
 from fairline.store.store import Store
 from fairline.ticks import STATISTIC, Action, Batch, Cause
 
@@ -43,19 +42,19 @@ class Summary:
 
 
 class Pipeline:
-    """`process` then `commit` is the whole job. `run` overlaps them for throughput; the daemon calls them in turn."""
+    """`process` then `commit` is the whole job. `run` overlaps them; the daemon logs what `with_stakes` gives it."""
 
     def __init__(
         self, store: Store, settings: Settings, model: Model, recorded: Mapping[str, str] | None = None
     ) -> None:
         """`recorded` gives the kinds of the feeds in a daemon's recordings, which the settings need not have."""
-        self.summary = Summary()
+        self.summary = Summary(rejected=store.rejected)
         self._store = store
         feed_kinds = {name: str(feed.get("kind", name)) for name, feed in settings.feeds.items()}
         self._matcher = Matcher(store, settings.matching, {**feed_kinds, **(recorded or {})})
         self._engine = Engine(settings, model, last_step=store.last_step, last_selection=store.last_selection)
         self._engine.use_learner(store.learner())
-        self._staker = Staker(store.connection, settings, model)
+        self._staker = Staker(store.connection.cursor(), settings, model)
         self._waiting = set(waiting_events(store.connection))
 
     @property
@@ -68,26 +67,20 @@ class Pipeline:
             self._store.reopen(event_ids)
             self._engine.rebuild(history(self._store.connection, event_ids))
 
-    def process(self, batch: Batch, wait_for_commits: Callable[[], object] = lambda: None) -> Changes:
+    def process(self, batch: Batch, caught_up: CaughtUp = nullcontext) -> Changes:
         batch, matches = self._matcher.apply(batch)
         if stored := self._stored_events_not_loaded(batch):
-            wait_for_commits()
-            self.recall(stored)
+            with caught_up():
+                self.recall(stored)
         return self._apply(batch) | matches
 
-    def commit(self, changes: Changes, receipt: Receipt | None = None) -> list[Reject]:
-        """Returns the rejects that are new to the store."""
-        rejects = self._store.write(self._staker.size(changes), receipt)
-        self.summary.rejected.update(reject.reason for reject in rejects)
-        self.summary.alerts += len(changes.get("alerts", ()))
-        self.summary.results += len(changes.get("results", ()))
-        if "settlements" in changes:
-            self.summary.statistics += len(changes["settlements"].filter(result=STATISTIC))
-        if "knowledge" in changes:
-            self.summary.packets += changes["knowledge"].n_unique(["ts", "event_id", "name"])
-        if "prices" in changes:
-            self.summary.changes += int((changes["prices"]["cause"].to_numpy() <= Cause.WITHDRAWN).sum())
-        return rejects
+    def with_stakes(self, changes: Changes, caught_up: CaughtUp = nullcontext) -> Changes:
+        """The rows as they are to be stored."""
+        self._count(changes)
+        return self._staker.size(changes, caught_up)
+
+    def commit(self, changes: Changes) -> None:
+        self._store.write(self.with_stakes(changes))
 
     async def run(self, *feeds: Feed) -> Summary:
         """Returns when the feeds have ended and all that they sent is committed."""
@@ -97,9 +90,14 @@ class Pipeline:
             in_thread = asyncio.get_running_loop().run_in_executor
             last_commit: Future[object] = writer.submit(lambda: None)
 
+            @contextmanager
+            def caught_up() -> Iterator[None]:
+                last_commit.result()
+                yield
+
             def process_and_commit(batch: Batch) -> None:
                 nonlocal last_commit
-                changes = self.process(batch, last_commit.result)
+                changes = self.process(batch, caught_up)
                 last_commit.result()  # if it failed, nothing later may be stored
                 last_commit = writer.submit(self.commit, changes)
 
@@ -153,3 +151,13 @@ class Pipeline:
         self.summary.ticks += batch.repeats + int((batch.ticks["action"].to_numpy() == Action.PRICE).sum())
         others = {"rejects": batch.rejects, "results": batch.results, "settlements": batch.settlements}
         return changes | {kind: rows for kind, rows in others.items() if len(rows)}
+
+    def _count(self, changes: Changes) -> None:
+        self.summary.alerts += len(changes.get("alerts", ()))
+        self.summary.results += len(changes.get("results", ()))
+        if "settlements" in changes:
+            self.summary.statistics += len(changes["settlements"].filter(result=STATISTIC))
+        if "knowledge" in changes:
+            self.summary.packets += changes["knowledge"].n_unique(["ts", "event_id", "name"])
+        if "prices" in changes:
+            self.summary.changes += int((changes["prices"]["cause"].to_numpy() <= Cause.WITHDRAWN).sum())

@@ -14,6 +14,7 @@ import fairline
 from fairline.cli import main
 from fairline.config.settings import load_settings
 from fairline.daemon import intake
+from fairline.daemon.committer import Committer
 from fairline.daemon.running import check
 from fairline.daemon.supervisor import LONGEST_DELAY, back_off
 from fairline.daemon.writer import Writer
@@ -100,7 +101,7 @@ async def test_commits_wait_until_the_disk_has_room(tmp_path, monkeypatch, quote
     disk, settings = SimpleNamespace(free=0), load_settings(db=tmp_path / "live.duckdb")
     monkeypatch.setattr(intake.shutil, "disk_usage", lambda folder: disk)
     with Store(tmp_path / "live.duckdb") as store:
-        queue = intake.Intake(Writer(store, settings, *check(settings), START), min_free_mb=1, check_files=lambda: None)
+        queue = intake.Intake(Writer(Committer(store, START), settings, *check(settings), START), min_free_mb=1)
         queue.check_disk()
         running, commit = asyncio.create_task(queue.run()), queue.put(feed="http", body=as_body(quote()))
         assert not (await asyncio.wait([commit], timeout=0.3))[0]

@@ -9,7 +9,7 @@ def test_the_memory_limit_is_raised_until_the_last_page_has_read():
         def limit():
             return connection.execute("SELECT current_setting('memory_limit')").fetchall()
 
-        reads, usual = PageReads(connection), limit()
+        reads, usual = PageReads(connection, lambda: None), limit()
         with reads.connect() as cursor:
             with reads.connect():
                 raised = limit()

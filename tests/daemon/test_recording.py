@@ -10,6 +10,7 @@ from xopen import xopen
 
 import fairline
 from fairline.config.settings import Recording, load_settings
+from fairline.daemon.committer import Committer
 from fairline.daemon.recorder import prune
 from fairline.daemon.running import check
 from fairline.daemon.writer import Writer
@@ -29,10 +30,11 @@ def running(tmp_path):
             db=tmp_path / "live.duckdb", model="starting", recording={"folder": str(tmp_path / "r")}
         )
         with Store(tmp_path / "live.duckdb") as store:
-            own = Writer(store, settings, *check(settings), at(minute))
-            own.resume(at(minute))
+            own = Writer(Committer(store, at(minute)), settings, *check(settings), at(minute))
+            own.resume()
             yield own
             own._recorder._file.close() if crash else own.close()
+            own.committer.close()
 
     return writer
 

@@ -1,6 +1,7 @@
 """The one way to get a read-only connection. No reader ever runs inside the daemon's own DuckDB."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,20 +10,38 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.access.copies import private_copy
 from fairline.errors import FairlineError
-from fairline.store.database import open_for_reading
-from fairline.store.holder import daemon_folder, daemon_pid
+from fairline.store.database import open_for_reading, require_database
+from fairline.store.holder import daemon_folder, daemon_pid, pending_files
+
+_COMMIT_SECONDS = 60
 
 
 @contextmanager
 def reading(path: str | Path) -> Iterator[Connection]:
-    """A read-only connection that sees every commit made before this call, and none after it."""
+    """A read-only connection that sees all that was acknowledged before this call, and no commit after it."""
     with _open(Path(path)) as connection:
         yield connection
+
+
+def catch_up(path: Path) -> None:
+    """Returns once the database has all that a daemon has acknowledged, whether that is running or has crashed."""
+    files, deadline = pending_files(path), time.monotonic() + _COMMIT_SECONDS
+    while any(file.exists() for file in files):
+        if not (pid := daemon_pid(path)):
+            from fairline.store.store import Store  # slow to import
+
+            require_database(path)
+            with Store(path):
+                return
+        if time.monotonic() > deadline:
+            raise FairlineError(f"the daemon (PID {pid}) has committed nothing to {path} for {_COMMIT_SECONDS} seconds")
+        time.sleep(0.005)
 
 
 def _open(path: Path) -> Connection:
     pid = daemon_pid(path)
     try:
+        catch_up(path)
         return _open_copy(path) if pid else open_for_reading(path)
     except FairlineError:
         if daemon_pid(path) == pid:

@@ -5,6 +5,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.access.copies import private_copy
+from fairline.access.reader import catch_up
 from fairline.errors import FairlineError
 from fairline.store.database import open_for_reading, open_for_writing
 from fairline.store.holder import daemon_folder, daemon_pid, refuse_if_daemon_holds
@@ -15,6 +16,7 @@ from fairline.store.privacy import owner_only
 @owner_only()
 def write_snapshot(path: Path, out: Path, replace: bool) -> None:
     """`out` appears whole or not at all."""
+    catch_up(path)
     is_live = daemon_pid(path) is not None
     if not is_live:
         open_for_reading(path).close()

@@ -18,7 +18,7 @@ class Bookkeeper:
         self.entries = read_entries(files.connection)
 
     def apply(self, change: Change) -> Receipt:
-        """Call it on the writer's thread."""
+        """Call it on the store's thread."""
         try:
             self._files.check()
             receipt = apply(self._files.connection, change)

@@ -5,6 +5,7 @@ so any such change is someone else's.
 """
 
 import os
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class DisplacedError(Exception):
 
 
 class DatabaseFiles:
-    """Use it on the writer's thread."""
+    """Any thread may check. A checkpoint needs the store's connection to itself."""
 
     def __init__(self, store: Store) -> None:
         self.connection, self.path = store.connection, store.path.absolute()
@@ -35,6 +36,7 @@ class DatabaseFiles:
         self.descriptor = descriptors_of(self.path)[0]
         self._file = os.fstat(self.descriptor)
         self._fault: str | None = None
+        self._lock, self._is_in_checkpoint = threading.Lock(), False
         self.connection.execute("SET checkpoint_threshold = '1000TiB'")
         self._note_files()
 
@@ -49,8 +51,10 @@ class DatabaseFiles:
 
     def fault(self) -> str | None:
         """What has happened to the files. Putting them back does not undo it."""
-        self._fault = self._fault or self._file_fault() or self._log_fault()
-        return self._fault
+        with self._lock:
+            if not (self._is_in_checkpoint and self.is_in_place):
+                self._fault = self._fault or self._file_fault() or self._log_fault()
+            return self._fault
 
     def check(self) -> None:
         if fault := self.fault():
@@ -63,9 +67,17 @@ class DatabaseFiles:
         folder.mkdir(exist_ok=True)
         with turn(folder, 0) as lock:
             if self._log.st_size >= (_MOST_LOG_BYTES if lock is None else CHECKPOINT_BYTES):
-                with suppress(duckdb.TransactionException):  # another thread is writing, so it is left for next time
-                    self.connection.execute("CHECKPOINT")
-                    self._note_files()
+                self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        with self._lock:
+            self._is_in_checkpoint = True
+        try:
+            with suppress(duckdb.TransactionException):  # another thread is writing, so it is left for next time
+                self.connection.execute("CHECKPOINT")
+                self._note_files()
+        finally:
+            self._is_in_checkpoint = False
 
     def _note_files(self) -> None:
         # DuckDB opens its log by name at the first write. If that came later, it might open a replacement's.

@@ -1,4 +1,4 @@
-"""The one bounded queue. Whatever is waiting goes into the next commit, with no batching delay."""
+"""The one bounded queue. Whatever is waiting is written next, together, with no batching delay."""
 
 import asyncio
 import hashlib
@@ -31,19 +31,19 @@ class _Entry(NamedTuple):
 
 
 class Intake:
-    def __init__(self, writer: Writer, min_free_mb: float, check_files: Callable[[], None]) -> None:
+    def __init__(self, writer: Writer, min_free_mb: float) -> None:
         self.on_commit: list[OnCommit] = []
         self.queued_bytes = 0
         self.disk_error: str | None = None  # why nothing is being stored
-        self._writer, self._min_free_mb, self._check_files = writer, min_free_mb, check_files
+        self._writer, self._min_free_mb = writer, min_free_mb
         self._thread = ThreadPoolExecutor(1, "writer")
         self._entries: deque[_Entry] = deque()
         self._has_work, self._has_room = asyncio.Event(), asyncio.Event()
         self._is_closing = False
         self._loop = asyncio.get_running_loop()
 
-        now, last = datetime.now(UTC), writer.last_receipt
-        self._latest = last.received if last and last.received < now + _MAX_CLOCK_ERROR else now
+        now, last = datetime.now(UTC), writer.committer.committed
+        self._latest = last.received if last.received < now + _MAX_CLOCK_ERROR else now
         self._repeat: Commit = self._loop.create_future()
         self._repeat.set_result(CommitResult(is_repeat=True))
         keys = live.recent_keys(writer.store.connection)[-MAX_RECENT_KEYS * _KEY_BYTES :]
@@ -120,7 +120,7 @@ class Intake:
 
     async def _commit(self, entries: list[_Entry]) -> None:
         messages = [entry.message for entry in entries]
-        written = await self.on_writer_thread(self._write, messages, b"".join(entry.key for entry in entries))
+        written = await self.on_writer_thread(self._writer.write, messages, b"".join(entry.key for entry in entries))
         for entry, result in zip(entries, written.results, strict=True):
             self._entries.popleft()
             self.queued_bytes -= _size(entry)
@@ -131,12 +131,6 @@ class Intake:
         self._has_room.set()
         for listener in self.on_commit:
             listener(messages, written)
-
-    def _write(self, messages: list[Message], keys: bytes) -> Written:
-        self._check_files()  # so as not to write into a replacement,
-        written = self._writer.write(messages, keys)
-        self._check_files()  # nor acknowledge what went into a deleted file
-        return written
 
 
 def _size(entry: _Entry) -> int:

@@ -1,7 +1,7 @@
 """The dashboard's connections to the daemon's database."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import duckdb
@@ -15,11 +15,13 @@ READING_MEGABYTES = 1024
 class PageReads:
     """Grading a large database needs more memory than writing, so DuckDB's limit is raised while any page reads."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, catch_up: Callable[[], None]) -> None:
+        self._catch_up = catch_up
         self._connection, self._lock, self._readers = connection, threading.Lock(), 0
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
+        self._catch_up()
         with self._connection.cursor() as cursor:
             self._count(cursor, 1)
             try:

@@ -12,10 +12,12 @@ import polars as pl
 import structlog
 
 from fairline.daemon.bookkeeper import Bookkeeper
+from fairline.daemon.committer import Committer
 from fairline.daemon.database_files import DatabaseFiles, descriptors_of
 from fairline.errors import FairlineError
 from fairline.store.database import OLDEST_READER
 from fairline.store.ledger import restore_entries
+from fairline.store.pending import Record, as_one, discard
 from fairline.store.store import Store
 
 _MEGABYTES = 1024  # so that the copy need not spill into a folder that may be gone
@@ -24,20 +26,21 @@ log = structlog.get_logger()
 
 
 @contextmanager
-def watching(store: Store) -> Iterator[tuple[DatabaseFiles, Bookkeeper]]:
+def watching(store: Store) -> Iterator[tuple[DatabaseFiles, Bookkeeper, Committer]]:
     """However the daemon stops, closing the database then neither loses it nor touches what has taken its place."""
     files = DatabaseFiles(store)
-    bookkeeper = Bookkeeper(files)
+    bookkeeper, committer = Bookkeeper(files), Committer(store, datetime.now(UTC), files.check)
     try:
-        yield files, bookkeeper
+        yield files, bookkeeper, committer
     finally:
+        committer.close()
         if fault := files.fault():
             log.error("stopping, to save what was acknowledged", reason=fault)
-            advice = _rescue(store, files, bookkeeper.entries)
+            advice = _rescue(store, files, bookkeeper.entries, committer.pending)
             raise FairlineError(f"{fault} while the daemon was running, so it has stopped. {advice}")
 
 
-def _rescue(store: Store, files: DatabaseFiles, entries: pl.DataFrame) -> str:
+def _rescue(store: Store, files: DatabaseFiles, entries: pl.DataFrame, pending: list[Record]) -> str:
     """Returns what the user needs to know."""
     is_intact = files.is_in_place and not files.is_overwritten
     name = f"{files.path.stem}.rescued-{datetime.now(UTC):%Y%m%dT%H%M%SZ}{files.path.suffix}"
@@ -47,6 +50,8 @@ def _rescue(store: Store, files: DatabaseFiles, entries: pl.DataFrame) -> str:
     try:
         files.connection.execute("PRAGMA disable_checkpoint_on_shutdown")
         if is_intact and not files.log.exists():
+            if pending:
+                store.write(*as_one(pending))
             files.connection.execute("FORCE CHECKPOINT")
             return f"All that it acknowledged is now in {files.path}, so start it again"
         store.limit_resources(1, _MEGABYTES)
@@ -54,6 +59,11 @@ def _rescue(store: Store, files: DatabaseFiles, entries: pl.DataFrame) -> str:
             saved = _copy(files, files.path.with_name(name))
         except (OSError, duckdb.Error):
             saved = _copy(files, Path(gettempdir(), name))
+        if pending:
+            with Store(saved) as rescued:
+                rescued.write(*as_one(pending))
+        if not is_intact:
+            discard(files.path)
     except (OSError, duckdb.Error) as error:
         bets = _save_bets(entries, files.path.with_name(name)) if len(entries) else None
         return f"It could not save what it held ({error}). To rebuild the database, run `fairline replay` on its " + (

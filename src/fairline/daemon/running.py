@@ -28,13 +28,13 @@ from fairline.daemon.page_reads import PageReads
 from fairline.daemon.rescue import watching
 from fairline.daemon.server import listening
 from fairline.daemon.status import Status
+from fairline.daemon.store_thread import StoreThread
 from fairline.daemon.supervisor import Supervisor
-from fairline.daemon.writer import Writer, Written
+from fairline.daemon.writer import Writer
 from fairline.dashboard.database import Database
 from fairline.dashboard.routes import Dashboard
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed
-from fairline.feeds.live.messages import Message
 from fairline.feeds.live.registry import configured_feeds
 from fairline.ledger.changes import Change, Receipt
 from fairline.matching import inbox
@@ -70,9 +70,9 @@ async def run_daemon(settings: Settings) -> None:
             owner_only(),
             Store(Path(settings.db)) as store,
             marked_as_daemon(store.path, settings.min_free_mb),
-            watching(store) as (files, bookkeeper),
+            watching(store) as (files, bookkeeper, committer),
         ):
-            writer = Writer(store, settings, model, feeds, datetime.now(UTC))
+            writer = Writer(committer, settings, model, feeds, datetime.now(UTC))
             async with notifying(settings.notify, store.connection) as notifier:
                 await Daemon(settings, feeds, writer, files, bookkeeper, notifier).run(stop)
     except* _WRITE_ERRORS as group:
@@ -95,10 +95,11 @@ class Daemon:
     ) -> None:
         self._settings, self._writer, self._files, self._notifier = settings, writer, files, notifier
         self._bookkeeper = bookkeeper
-        self._intake = Intake(writer, settings.min_free_mb, files.check)
+        self._intake = Intake(writer, settings.min_free_mb)
+        self._store_thread = StoreThread(writer.committer)
         self._alerts = AlertStream(writer.store.connection, settings.notify)
         self._feeds = {
-            name: Supervisor(name, feed, writer.store, self._intake, self._alerts, notifier.feed_changed)
+            name: Supervisor(name, feed, self._store_thread, self._intake, self._alerts, notifier.feed_changed)
             for name, feed in feeds.items()
         }
         self._upkeep_thread = ThreadPoolExecutor(1, "upkeep")
@@ -108,12 +109,12 @@ class Daemon:
         self._dashboard = Dashboard(
             Database(
                 store.path,
-                PageReads(store.connection).connect,
-                lambda: (writer.last_receipt, len(bookkeeper.entries)),
+                PageReads(store.connection, writer.committer.catch_up).connect,
+                lambda: (writer.committer.committed, len(bookkeeper.entries)),
                 self._status.health,
             )
         )
-        self._intake.on_commit += [self._status.committed, self._announce_alerts]
+        self._intake.on_commit += [self._status.committed, self._store_thread.note]
 
     async def run(self, stop: asyncio.Event) -> None:
         http, token_file = self._settings.http, token_path(self._settings.db)
@@ -133,7 +134,8 @@ class Daemon:
                 for feed in self._feeds.values():
                     feed.start(tasks)
                 upkeep = tasks.create_task(self._run_upkeep(stop), name="upkeep")
-                background = [tasks.create_task(self._run_clock()), tasks.create_task(print_alerts(self._alerts))]
+                jobs = self._run_clock(), self._store_thread.keep_committing(self._announce), print_alerts(self._alerts)
+                background = list(map(tasks.create_task, jobs))
                 self._status.phase = "running"
                 where = {} if token_from_environment(http) else {"token_file": str(token_file)}
                 log.info("ready", address=address, db=self._settings.db, feeds=list(self._feeds), **where)
@@ -146,19 +148,20 @@ class Daemon:
                 self._intake.close()
                 await asyncio.wait([intake, upkeep])
         finally:
-            for close in (self._alerts.close, self._upkeep_thread.shutdown):  # the database must outlast their work
+            # The database must outlast their work.
+            for close in (self._alerts.close, self._upkeep_thread.shutdown, self._store_thread.close):
                 await self._intake.on_writer_thread(close)
         self._writer.close()
         if not self._intake.disk_error:
             self._writer.upkeep(datetime.now(UTC))
 
     async def _change_ledger(self, change: Change) -> Receipt:
-        receipt = await self._intake.on_writer_thread(self._bookkeeper.apply, change)
+        receipt = await self._store_thread.run(self._bookkeeper.apply, change)
         self._dashboard.hub.look_for_commits()
         return receipt
 
     async def _warm_up(self) -> None:
-        await self._intake.on_writer_thread(self._writer.resume, datetime.now(UTC))
+        await self._store_thread.run(self._writer.resume)
         self._check_disk()
         first = self._intake.put(mark="clock")  # it loads the kernel, and expires what ran out while stopped
         if not self._intake.disk_error:
@@ -172,9 +175,8 @@ class Daemon:
             if not self._intake.disk_error:
                 self._intake.put(mark="clock")
                 await inbox.collect(self._writer.store.path, self._commit_decision)
-            await self._intake.on_writer_thread(
-                self._files.check if self._intake.disk_error else self._files.checkpoint_if_due
-            )
+            look_after_files = self._files.check if self._intake.disk_error else self._files.checkpoint_if_due
+            await self._store_thread.run(look_after_files)
 
     def _commit_decision(self, body: bytes) -> asyncio.Future[object]:
         return asyncio.shield(self._intake.put(mark="decision", body=body))
@@ -201,8 +203,8 @@ class Daemon:
             (log.error if disk_error else log.info)(disk_error or "the disk has room again")
             self._notifier.feed_changed("storage", not disk_error, disk_error or "")
 
-    def _announce_alerts(self, messages: list[Message], written: Written) -> None:
-        if written.alerts:
+    def _announce(self, has_alerts: bool) -> None:
+        if has_alerts:
             self._notifier.wake()
             self._alerts.wake()
         self._dashboard.hub.look_for_commits()

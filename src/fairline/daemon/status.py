@@ -18,7 +18,7 @@ from fairline.pipeline import Pipeline
 
 _BUCKETS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
 _FEED_COUNTS = {
-    "messages": "Messages committed",
+    "messages": "Messages acknowledged",
     "ticks": "Prices accepted",
     "rejects": "Ticks or messages that could not be read",
     "failures": "Connections that failed",
@@ -35,7 +35,7 @@ class Status(Collector):
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
-        meaning = "From a message's receipt to its commit"
+        meaning = "From a message's receipt to its acknowledgement"
         self._latency = Histogram("fairline_commit_seconds", meaning, registry=self.registry, buckets=_BUCKETS)
 
     def committed(self, messages: list[Message], written: Written) -> None:
@@ -81,7 +81,7 @@ class Status(Collector):
         yield CounterMetricFamily("fairline_alerts", "Alerts raised", summary.alerts)
         yield CounterMetricFamily("fairline_price_changes", "Prices that were new, changed or gone", summary.changes)
         yield GaugeMetricFamily("fairline_open_events", "Events in memory", self._pipeline.open_events)
-        yield GaugeMetricFamily("fairline_queued_bytes", "Messages that await a commit", self.intake.queued_bytes)
+        yield GaugeMetricFamily("fairline_queued_bytes", "Messages that are not yet on disk", self.intake.queued_bytes)
         yield GaugeMetricFamily("fairline_taking_ticks", "0 while starting, stopping or out of disk", is_ready)
         rejects = CounterMetricFamily("fairline_rejects", "Rows added to the rejects view", labels=["reason"])
         for reason, count in list(summary.rejected.items()):

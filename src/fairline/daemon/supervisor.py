@@ -13,13 +13,13 @@ import structlog
 
 from fairline.daemon.alerts import AlertStream
 from fairline.daemon.intake import Intake
+from fairline.daemon.store_thread import StoreThread
 from fairline.feeds.live.adapter import Commit, CommitResult, Feed, FeedError, RefusedError
 from fairline.feeds.live.messages import Message
 from fairline.feeds.live.secrets import redact
 from fairline.feeds.posted import Posted, holds_results
 from fairline.store import live
 from fairline.store.links import write_links
-from fairline.store.store import Store
 from fairline.ticks import SlipLink
 
 FIRST_DELAY, LONGEST_DELAY = 0.25, 60.0  # seconds
@@ -38,18 +38,19 @@ class Supervisor:
     """It is also the `Link` that the feed's adapter is given."""
 
     def __init__(
-        self, name: str, feed: Feed, store: Store, intake: Intake, alerts: AlertStream, on_change: OnChange
+        self, name: str, feed: Feed, store_thread: StoreThread, intake: Intake, alerts: AlertStream, on_change: OnChange
     ) -> None:
         self.name, self.feed = name, feed
-        place = f"{socket.gethostname()} {store.path.resolve()} {name}"
+        self._store_thread, self._store = store_thread, store_thread.store
+        place = f"{socket.gethostname()} {self._store.path.resolve()} {name}"
         self.identity = "fairline" + hashlib.sha256(place.encode(errors="replace")).hexdigest()[:15]
         self.gauges: dict[str, float] = {}
-        self.notes = live.read_notes(store.connection).get(name, {})
+        self.notes = live.read_notes(self._store.connection).get(name, {})
         self.state: State = "connecting"
         self.detail = ""
         self.messages = self.ticks = self.rejects = self.failures = self.refusals = 0
         self.why_refused = ""  # of its latest request, until a message is taken
-        self._store, self._intake, self._alerts, self._on_change = store, intake, alerts, on_change
+        self._intake, self._alerts, self._on_change = intake, alerts, on_change
         self._last_alive_at = time.monotonic()
         self._failures_in_a_row = 0
         self._attempt: asyncio.Timeout | None = None
@@ -81,10 +82,10 @@ class Supervisor:
             self.state, self.detail = "up" if self._is_connected else "connecting", ""
 
     async def save_notes(self) -> None:
-        await self._intake.on_writer_thread(live.write_notes, self._store.connection, self.name, json.dumps(self.notes))
+        await self._store_thread.run(live.write_notes, self._store.connection, self.name, json.dumps(self.notes))
 
     async def save_links(self, links: Collection[SlipLink]) -> None:
-        await self._intake.on_writer_thread(write_links, self._store.connection, links)
+        await self._store_thread.run(write_links, self._store.connection, links)
 
     async def alerts(self) -> AsyncIterator[Mapping[str, Any]]:
         async for notice in self._alerts.unsent(f"feed {self.name}"):

@@ -1,4 +1,4 @@
-"""Takes messages all the way to disk: parse, record, apply, commit. It has no clock, and runs on one thread."""
+"""Takes messages all the way to disk: parse, record, apply, log. It has no clock, and runs on one thread."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,10 @@ import structlog
 
 from fairline.config.model import Model
 from fairline.config.settings import Settings
+from fairline.daemon.committer import Committer
 from fairline.daemon.packet_results import packet_result
 from fairline.daemon.recorder import Recorder, prune, recover
+from fairline.engine.engine import Changes
 from fairline.feeds.live.adapter import CommitResult, Feed
 from fairline.feeds.live.decoder import Decoder, FeedFormat
 from fairline.feeds.live.messages import Message
@@ -25,11 +27,12 @@ from fairline.replaying.replay import with_price_settings
 from fairline.store import live
 from fairline.store.finishing import finish_events
 from fairline.store.rejects import SUSPECT
-from fairline.store.store import Store
 from fairline.ticks import Action, Batch
 
 DUCKDB_MEGABYTES = 128
 _RECALLED_AT_ONCE = 25
+# Only the database can say which of these rejects are new, and the stakes read the results from it.
+_COMMITTED_AT_ONCE = frozenset({"rejects", "refusals", "late", "results", "settlements"})
 
 log = structlog.get_logger()
 
@@ -41,12 +44,14 @@ class Written:
 
 
 class Writer:
-    def __init__(self, store: Store, settings: Settings, model: Model, feeds: Mapping[str, Feed], now: datetime):
-        self.store, self._settings = store, settings
+    def __init__(
+        self, committer: Committer, settings: Settings, model: Model, feeds: Mapping[str, Feed], now: datetime
+    ) -> None:
+        self.committer, self._settings = committer, settings
+        self.store = store = committer.store
         # Handing a small insert to other threads takes longer than doing it.
         store.limit_resources(threads=1, megabytes_each=DUCKDB_MEGABYTES)
         store.begin_run(settings, model, {})
-        self.last_receipt = live.last_receipt(store.connection)
         self.pipeline = Pipeline(store, settings, model)
         self._upkeep_cursor = store.connection.cursor()
 
@@ -55,36 +60,33 @@ class Writer:
         self.recordings = Path(settings.recording.folder or f"{store.path}.recordings")
         header = Header(VERSION, now, formats)
         self._recorder = Recorder(self.recordings, settings.recording, header) if settings.recording.enabled else None
-        if not recover(self.recordings, self.last_receipt):
+        if not recover(self.recordings, self.committer.committed):
             log.warning("the last recording lacks its end, as after a power cut; the database is whole")
 
-    def resume(self, now: datetime) -> None:
+    def resume(self) -> None:
         """Bring back the events that have yet to expire, whether or not another tick comes."""
-        stopped = self.last_receipt.received if self.last_receipt else now
+        stopped = self.committer.committed.received
         events = live.events_to_resume(self.store.connection, stopped, self._settings.prices.expiry_seconds)
         for first in range(0, len(events), _RECALLED_AT_ONCE):
             self.pipeline.recall(events[first : first + _RECALLED_AT_ONCE])
 
     def write(self, messages: Sequence[Message], keys: bytes = b"") -> Written:
-        alerts_before, recorder = self.pipeline.summary.alerts, self._recorder
+        """When it returns, what the messages changed would survive a power cut."""
+        committer = self.committer
+        committer.check_files()  # so as not to write into a replacement
         batch = self._decoder.decode(messages)
-        receipt = live.Receipt(messages[-1].received, keys=keys or None)
-        if recorder:
-            if recorder.is_due(messages[0].received):
-                self._rotate(recorder, messages[0].received)
-            recorder.write(messages)
-            receipt = live.Receipt(receipt.received, recorder.name, recorder.length, receipt.keys)
-        changes = self.pipeline.process(batch)
-        stored_rejects = []
-        if changes or any(message.mark != "clock" for message in messages):  # an idle daemon leaves the file alone
-            stored_rejects = self.pipeline.commit(changes, receipt)
-            self.last_receipt = receipt
-        results = _commit_results(messages, batch, stored_rejects)
-        for place, message in enumerate(messages):
-            if holds_packets(message):
-                ticks = batch.ticks.filter(batch.ticks["action"] >= Action.PRIOR, received=message.received)
-                results[place] = packet_result(self.store.connection, ticks, changes, results[place].rejects)
-        return Written(results, self.pipeline.summary.alerts - alerts_before)
+        receipt = self._record(messages)._replace(keys=keys or None)
+        if any(message.mark == "decision" for message in messages):  # it reads its events' last ticks from the store
+            committer.catch_up()
+        changes = self.pipeline.with_stakes(self.pipeline.process(batch, committer.caught_up), committer.caught_up)
+        if _COMMITTED_AT_ONCE.intersection(changes) or any(map(holds_packets, messages)):
+            results = self._commit_now(messages, batch, changes, receipt)
+        else:
+            if changes or any(message.mark != "clock" for message in messages):  # an idle daemon leaves the disk alone
+                committer.add(changes, receipt)
+            results = _commit_results(messages, batch, [])
+        committer.check_files()  # so as not to acknowledge what went into a deleted file
+        return Written(results, len(changes.get("alerts", ())))
 
     def upkeep(self, now: datetime) -> None:
         """Unlike the other methods, this may run on another thread, beside `write`."""
@@ -93,15 +95,32 @@ class Writer:
         prune(self.recordings, self._settings.recording)
 
     def close(self) -> None:
-        """For a clean stop only. After a failure, the next start finds out what was committed."""
+        """For a clean stop only. After a failure, the next start finds out what was acknowledged."""
+        self.committer.catch_up()
         if self._recorder:
             self._recorder.close()
 
-    def _rotate(self, recorder: Recorder, now: datetime) -> None:
-        # The database learns of a file before any message is in it, so it knows which to cut after a crash.
-        recorder.rotate(now)
-        received = self.last_receipt.received if self.last_receipt else now
-        self.store.write({}, live.Receipt(received, recorder.name, recorder.length))
+    def _record(self, messages: Sequence[Message]) -> live.Receipt:
+        if not (recorder := self._recorder):
+            return live.Receipt(messages[-1].received)
+        if recorder.is_due(messages[0].received):
+            # The database learns of a file before any message is in it, so it knows which to cut after a crash.
+            recorder.rotate(messages[0].received)
+            opening = live.Receipt(self.committer.acknowledged.received, recorder.name, recorder.length)
+            self.committer.commit_now({}, opening)
+        recorder.write(messages)
+        return live.Receipt(messages[-1].received, recorder.name, recorder.length)
+
+    def _commit_now(
+        self, messages: Sequence[Message], batch: Batch, changes: Changes, receipt: live.Receipt
+    ) -> list[CommitResult]:
+        with self.committer.caught_up():
+            results = _commit_results(messages, batch, self.committer.commit_now(changes, receipt))
+            for place, message in enumerate(messages):
+                if holds_packets(message):
+                    ticks = batch.ticks.filter(batch.ticks["action"] >= Action.PRIOR, received=message.received)
+                    results[place] = packet_result(self.store.connection, ticks, changes, results[place].rejects)
+        return results
 
 
 def _commit_results(messages: Sequence[Message], batch: Batch, stored_rejects: list[Reject]) -> list[CommitResult]:

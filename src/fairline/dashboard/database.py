@@ -9,6 +9,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.access.reader import catch_up
 from fairline.errors import FairlineError
 from fairline.store.database import open_for_reading
 from fairline.store.holder import daemon_pid
@@ -40,6 +41,7 @@ def stored_database(path: Path) -> Database:
     def connect() -> Iterator[Connection]:
         if pid := daemon_pid(path):
             raise FairlineError(f"a fairline daemon (PID {pid}) holds {path}. Open the dashboard that it serves")
+        catch_up(path)
         with open_for_reading(path) as connection:
             # Opening takes as long as a query, so a page's views share one opening.
             if is_lingering.acquire(blocking=False):

@@ -1,5 +1,7 @@
 """Gives new alerts their stakes, in the order that they fired."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 
 import polars as pl
@@ -11,6 +13,9 @@ from fairline.engine.engine import Changes
 from fairline.staking.positions import Positions, Row, alert_key, position_of
 from fairline.staking.sizing import advise
 from fairline.store.database import as_table, fetch, scalar
+
+# Inside one, the store has all the earlier changes, and no commit is under way.
+CaughtUp = Callable[[], AbstractContextManager[None]]
 
 _ADVICE = pl.Schema({"stake": pl.Float64(), "amount": pl.Float64(), "stake_reason": pl.String()})
 # Placing or skipping an alert replaces its advice. So does taking its bet at a book that was advised no stake.
@@ -50,10 +55,11 @@ class Staker:
         self._positions, self._bankroll = Positions(), settings.staking.bankroll
         self._loaded: tuple[int, int] | None = None
 
-    def size(self, changes: Changes) -> Changes:
-        """Call it before the changes are stored, and after all earlier ones are."""
-        if "alerts" in changes:
-            self._refresh(changes["alerts"])
+    def size(self, changes: Changes, caught_up: CaughtUp = nullcontext) -> Changes:
+        """Call it before the changes are stored."""
+        if "alerts" in changes and self._table_sizes() != self._loaded:
+            with caught_up():
+                self._load(changes["alerts"])
         if "alert_ends" in changes and self._loaded:
             ends = changes["alert_ends"]
             self._note_verdicts(ends.filter(ends["is_false"] | ends["closed_ts"].is_null()))
@@ -62,7 +68,7 @@ class Staker:
     def size_stored(self, after_step: int) -> None:
         """For alerts that were raised apart, as on a cluster, and so knew nothing of each other's stakes."""
         if len(alerts := fetch(self._connection, _UNSIZED, after_step)):
-            self._refresh(alerts)
+            self._load(alerts)
             with as_table(self._connection, "incoming", self._sized(alerts)):
                 self._connection.execute(_RESIZE)
 
@@ -78,12 +84,13 @@ class Staker:
             self._positions.add(position)
         return alerts.with_columns(pl.DataFrame([advice[place] for place in range(len(rows))], _ADVICE, orient="row"))
 
-    def _refresh(self, alerts: pl.DataFrame) -> None:
+    def _table_sizes(self) -> tuple[int, int]:
+        grades = scalar(self._connection, _GRADING_SIZE) if self._settings.staking.follows_profit else 0
+        return scalar(self._connection, _LEDGER_SIZE), grades
+
+    def _load(self, alerts: pl.DataFrame) -> None:
         connection, staking = self._connection, self._settings.staking
-        sizes = scalar(connection, _LEDGER_SIZE), scalar(connection, _GRADING_SIZE) if staking.follows_profit else 0
-        if sizes == self._loaded:
-            return
-        self._loaded = sizes
+        self._loaded = self._table_sizes()
         if staking.follows_profit:
             profit = scalar(connection, "SELECT coalesce(sum(profit), 0) FROM bets")
             self._bankroll = max(staking.bankroll + profit, 0.01)

@@ -18,6 +18,22 @@ def daemon_folder(path: Path) -> Path:
     return Path(f"{path.resolve()}.daemon")
 
 
+def pending_folder(path: Path) -> Path:
+    """Holds what the daemon has acknowledged and DuckDB has yet to commit."""
+    return Path(f"{path.resolve()}.pending")
+
+
+def pending_files(path: Path) -> list[Path]:
+    """Those that have rows, oldest first."""
+    return [file for file in sorted(pending_folder(path).glob("[0-9]*")) if _has_bytes(file)]
+
+
+def _has_bytes(file: Path) -> bool:
+    with suppress(FileNotFoundError):  # it has just been committed
+        return file.stat().st_size > 0
+    return False
+
+
 @contextmanager
 def marked_as_daemon(path: Path, min_free_mb: float = 0) -> Iterator[None]:
     """The mark is a lock, which dies with its process, so what `kill -9` leaves behind means nothing."""

@@ -1,6 +1,7 @@
 """The one writer. Each batch is one transaction, so the file always holds whole steps."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -18,7 +19,8 @@ from fairline.feeds.rejects import Reject
 from fairline.store.database import as_table, fetch, open_for_writing, scalar, transaction
 from fairline.store.finishing import finish_events
 from fairline.store.learning import stored_learner
-from fairline.store.live import Receipt
+from fairline.store.live import Receipt, last_receipt
+from fairline.store.pending import as_one, left_behind
 from fairline.store.rejects import NEW_REJECTS, REJECTIONS
 from fairline.store.runs import latest_run
 from fairline.store.schema import bring_up_to_date
@@ -61,6 +63,9 @@ class Store:
         self.limit_resources(min(scalar(self.connection, "SELECT current_setting('threads')"), _MOST_THREADS))
         bring_up_to_date(self.connection)
         self._appenders: dict[str, Appender] = {}
+        self.rejected: Counter[str] = Counter()  # the reasons of the rejects that it has added
+        for records in left_behind(path, last_receipt(self.connection)):
+            self.write(*as_one(records))
         self.event_ids = self.stored_event_ids()
         self.last_step: int = max(
             scalar(self.connection, f"SELECT coalesce(max(step), 0) FROM {log}")
@@ -127,6 +132,7 @@ class Store:
                         rejected += map(Reject._make, self.connection.execute(NEW_REJECTS.format(query)).fetchall())
             if receipt:
                 self._append("receipt_log", receipt._fields, [receipt])
+        self.rejected.update(reject.reason for reject in rejected)
         return rejected
 
     def _undo_reopened(self, ends: pl.DataFrame) -> pl.DataFrame:
