@@ -4,7 +4,6 @@ import json
 import os
 from contextlib import contextmanager
 
-import duckdb
 import pytest
 from xopen import xopen
 
@@ -71,13 +70,13 @@ def test_a_replay_has_the_same_order_losses_and_expiries(running, tmp_path, quot
 
 
 @pytest.mark.slow
-def test_what_was_recorded_but_not_committed_is_cut_at_the_next_start(running, tmp_path, quote):
+def test_what_was_recorded_but_not_acknowledged_is_cut_at_the_next_start(running, tmp_path, quote):
     with running(0, crash=True) as writer:
         writer.write([sent(0, quote())])
-        writer.store.connection.execute("ALTER TABLE receipt_log RENAME TO away")  # the commit's last statement fails
-        with pytest.raises(duckdb.Error):
-            writer.write([sent(1, quote("slow", 2.15, 1.72))])
-        writer.store.connection.execute("ALTER TABLE away RENAME TO receipt_log")
+        with open("/dev/full", "wb") as full_disk:  # noqa: PTH123
+            os.dup2(full_disk.fileno(), writer.committer._log._descriptor)
+        with pytest.raises(OSError, match="No space"):
+            writer.write([sent(1, quote("slow"))])
     assert rows(tmp_path, "SELECT count(*), count(*) FILTER (book = 'slow') FROM ticks") == [(6, 0)]
     with running(2):
         (file,) = (tmp_path / "r").iterdir()

@@ -21,6 +21,7 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 from polars.testing import assert_frame_equal
 
 import fairline
+from fairline.store.holder import pending_folder
 from rig import ALERTS, POSTERIORS, TICKS, Broker, Daemon, as_body, eventually, generated_polls
 
 GARBAGE = [b"\xff\xfe\x00", b"<html>502</html>", b'[{"price": 1.9', b"[" * 5000, b'[{"price": 0}, 7]', b"null"]
@@ -98,9 +99,21 @@ def _break_things(daemon, broker, rounds, chance):
             chance.choice([daemon, broker]).stall(0.4)
             time.sleep(chance.uniform(0, 0.1))
         daemon.stop(signal.SIGKILL)
+        if number % 2:
+            _tear_ends(daemon, chance)
+        if number % 4 == 3:  # a reader is the first to open it
+            assert daemon.sql("SELECT count(*) > 0 FROM ticks") == [(True,)]
         if number % 5 == 4:  # and once more while it recovers
             daemon.start(status=503).stop(signal.SIGKILL)
         daemon.start()
+
+
+def _tear_ends(daemon, chance):
+    """As a power cut would leave the pending log and the recording: with part of a write that was never finished."""
+    for file in (*sorted(pending_folder(daemon.db).iterdir())[-1:], *daemon.recordings.glob("*.open.*")):
+        whole = file.read_bytes()
+        length = chance.randrange(1, 200)
+        file.write_bytes(whole + chance.choice([whole[:length], bytes(length), chance.randbytes(length)]))
 
 
 def _compare(daemon, polls):

@@ -25,7 +25,7 @@ from fairline.feeds.parsing.columns import TICK_FIELDS, find_fields
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.json_text import DECODER, JSON_ERRORS, TOO_DEEP, Time, as_text, field_reader, too_deep
 from fairline.feeds.rejects import Reject, excerpt, rejected
-from fairline.jit.codes import microseconds
+from fairline.jit.codes import as_times, microseconds
 from fairline.maths.odds_formats import Spelling, bare_format, read_price
 from fairline.ticks import NAME, TIME, Batch
 
@@ -91,11 +91,10 @@ class TickParser(Parser):
 
     def _raw(self, group: list[tuple[Message, Cells]], fields: Sequence[str]) -> pl.DataFrame:
         sizes = [len(cells["row"]) for _, cells in group]
-        received = pl.Series("received", [message.received for message, _ in group], TIME)
-        received = received.gather(np.repeat(np.arange(len(group)), sizes))
+        received = as_times(np.repeat([microseconds(message.received) for message, _ in group], sizes))
         values = group[0][1] if len(group) == 1 else _chained([cells for _, cells in group])
         raw = [_series(field, values[field]) for field in fields if field == "price" or _has_any(values[field])]
-        return pl.DataFrame([*raw, received, repeated(self.feed, NAME, len(received)).alias("feed")])
+        return pl.DataFrame([*raw, received.alias("received"), repeated(self.feed, NAME, len(received)).alias("feed")])
 
     def _normalise(self, group: list[tuple[Message, Cells]], price_format: object) -> Batch:
         options = self.options
