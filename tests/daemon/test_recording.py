@@ -32,8 +32,10 @@ def running(tmp_path):
             own = Writer(Committer(store, at(minute)), settings, *check(settings), at(minute))
             own.resume()
             yield own
-            own._recorder._file.close() if crash else own.close()
-            own.committer.close()
+            if crash:
+                own._recorder._file.close()
+            else:
+                own.close(), own.committer.close()
 
     return writer
 
