@@ -14,7 +14,7 @@ from fairline.store.store import Store
 
 # Numbers that only order the rows, or join them:
 NUMBERS = pl.selectors.matches(r"^(.*_)?(step|selection_id|entry)$")
-_VIEWS = "SELECT view_name FROM duckdb_views() WHERE NOT internal"
+_VIEWS = "SELECT view_name FROM duckdb_views() WHERE NOT internal AND view_name NOT LIKE 'all%rows'"
 _RANKED = "SELECT *, dense_rank() OVER (PARTITION BY event_id ORDER BY step) AS turn FROM {}"
 _JOINED = "FROM {} JOIN selections USING (selection_id)"
 QUERIES = {

@@ -67,7 +67,7 @@ def _last_step(connection: Connection, event_id: str, at: datetime | None) -> in
     step: int | None = scalar(
         connection,
         f"""SELECT coalesce(max(step) FILTER (NOT in_play AND {not at}), max(step))
-            FROM (SELECT step, clock, in_play, event_id FROM price_log JOIN selections USING (selection_id)
+            FROM (SELECT step, clock, in_play, event_id FROM all_price_rows JOIN selections USING (selection_id)
                   WHERE cause <> {Cause.EXPIRED}
                   UNION ALL SELECT step, clock, clock >= start_time IS TRUE, event_id
                   FROM knowledge_log JOIN events USING (event_id))

@@ -17,7 +17,7 @@ _TEAMS_GAMES = """
         WHERE contains(' ' || lower(strip_accents(team)) || ' ', ' ' || lower(strip_accents($text)) || ' ')
         QUALIFY is_exact OR NOT bool_or(is_exact) OVER ()
     ), clock AS (
-        SELECT coalesce($at::TIMESTAMPTZ, least(now(), max(ts))) AS moment FROM price_log
+        SELECT coalesce($at::TIMESTAMPTZ, least(now(), max(ts))) AS moment FROM all_price_rows
     )
     SELECT coalesce(arg_min(event_id, start_time) FILTER (start_time > moment), arg_max(event_id, start_time))
     FROM named, clock GROUP BY lower(team), sport"""

@@ -26,7 +26,7 @@ _STORED = """
                    WHERE k.event_id = m.event_id AND k.name = m.name AND k.selection_id > 0) AS was_given
     FROM mine m ORDER BY event_id, name"""
 _QUOTED = """
-    SELECT DISTINCT event_id FROM selections SEMI JOIN price_log USING (selection_id)
+    SELECT DISTINCT event_id FROM selections SEMI JOIN all_price_rows USING (selection_id)
     WHERE event_id IN (SELECT event_id FROM given)"""
 _DOES_NOT_FIT = (
     "packet does not fit",

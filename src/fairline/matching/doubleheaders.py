@@ -21,7 +21,7 @@ _BOOK_TOTALS = (0.9, 1.15)  # outside these, a book's two prices say little of i
 _STORED = """
     WITH teams AS (SELECT arg_max(home, step) AS home, arg_max(away, step) AS away FROM event_log WHERE event_id = $1)
     SELECT book, outcome, home, away, arg_max(price, step)
-    FROM price_log JOIN selections USING (selection_id), teams
+    FROM all_price_rows JOIN selections USING (selection_id), teams
     WHERE event_id = $1 AND market = 'h2h' AND subject IS NULL AND NOT lay AND price IS NOT NULL GROUP BY ALL"""
 _KEY = ("event_id", "book", "outcome", "home", "away")
 

@@ -20,8 +20,9 @@ _WHOLE_EVENTS = f"""
     {_LATEST} AND event_id IN (FROM chosen) ORDER BY seniority"""
 _LAST_TICK = f"""
     SELECT epoch_us(max(ts)), epoch_us(max(received)) FROM (
-        SELECT ts, received, event_id FROM price_log JOIN selections USING (selection_id) WHERE cause <> {Cause.EXPIRED}
-        UNION ALL SELECT ts, received, event_id FROM renewal_log JOIN selections USING (selection_id)
+        SELECT ts, received, event_id FROM all_price_rows JOIN selections USING (selection_id)
+        WHERE cause <> {Cause.EXPIRED}
+        UNION ALL SELECT ts, received, event_id FROM all_renewal_rows JOIN selections USING (selection_id)
         UNION ALL SELECT ts, NULL, event_id FROM event_log
     ) WHERE event_id = ?"""
 

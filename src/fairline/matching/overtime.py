@@ -25,7 +25,7 @@ _NEVER = 2**62
 _BET = ("market", "subject", "line", "outcome", "lay")
 _STORED = """
     SELECT event_id, book, sent_as_h2h, min(epoch_us(coalesce(received, ts))), market, subject, line, outcome, lay
-    FROM price_log JOIN (FROM selections WHERE list_contains($1, event_id)) USING (selection_id)
+    FROM all_price_rows JOIN (FROM selections WHERE list_contains($1, event_id)) USING (selection_id)
     WHERE price IS NOT NULL AND list_contains($2, replace(market, '_regulation', '')) GROUP BY ALL ORDER BY ALL"""
 
 

@@ -14,10 +14,10 @@ _LATEST = """
     ), fair AS (
         SELECT selection_id, market_id, max(step) AS step, arg_max(f, step) AS latest,
                max(max(step)) OVER (PARTITION BY market_id) AS market_step
-        FROM (FROM fair_log WHERE selection_id BETWEEN $first AND $last) f JOIN wanted USING (selection_id)
+        FROM (FROM all_fair_rows WHERE selection_id BETWEEN $first AND $last) f JOIN wanted USING (selection_id)
         WHERE if($at::TIMESTAMPTZ IS NULL, NOT in_play, ts <= $at::TIMESTAMPTZ) GROUP BY selection_id, market_id
     ), standing AS (
-        SELECT selection_id FROM (FROM price_log WHERE selection_id BETWEEN $first AND $last) p
+        SELECT selection_id FROM (FROM all_price_rows WHERE selection_id BETWEEN $first AND $last) p
         JOIN fair USING (selection_id) WHERE p.step <= market_step
         GROUP BY selection_id, book, lay HAVING arg_max_null(price, p.step) IS NOT NULL
     )

@@ -10,7 +10,8 @@ from fairline.store.database import fetch, scalar
 
 _WAITING = """
     SELECT DISTINCT event_id FROM packets WHERE status = 'standing'
-    AND event_id NOT IN (SELECT event_id FROM selections SEMI JOIN price_log USING (selection_id)) ORDER BY event_id"""
+    AND event_id NOT IN (SELECT event_id FROM selections SEMI JOIN all_price_rows USING (selection_id))
+    ORDER BY event_id"""
 _WITHOUT_START = "SELECT count(*) FROM events SEMI JOIN event_progress USING (event_id) WHERE start_time IS NULL"
 
 
@@ -19,7 +20,7 @@ def named_books(books: Books) -> list[str]:
 
 
 def seen_books(connection: Connection, after_step: int = -1) -> set[str]:
-    return set(fetch(connection, "SELECT DISTINCT book FROM price_log WHERE step > ?", after_step)["book"])
+    return set(fetch(connection, "SELECT DISTINCT book FROM all_price_rows WHERE step > ?", after_step)["book"])
 
 
 def unseen_books(names: list[str], seen: set[str]) -> dict[str, str]:

@@ -12,8 +12,8 @@ REMEMBERED_COMMITS = 5000
 
 _TO_RESUME = """
     SELECT DISTINCT event_id FROM selections WHERE selection_id IN (
-        SELECT selection_id FROM price_log WHERE received >= $1::TIMESTAMPTZ
-        UNION SELECT selection_id FROM renewal_log WHERE received >= $1::TIMESTAMPTZ
+        SELECT selection_id FROM all_price_rows WHERE received >= $1::TIMESTAMPTZ
+        UNION SELECT selection_id FROM all_renewal_rows WHERE received >= $1::TIMESTAMPTZ
         UNION SELECT selection_id FROM fired_alerts WHERE closed_ts IS NULL)
     ORDER BY event_id"""
 
@@ -34,7 +34,7 @@ def last_receipt(connection: Connection) -> Receipt | None:
 
 def last_received(connection: Connection) -> datetime | None:
     """The time of receipt of the latest price, also in a database that was made from recordings."""
-    query = "SELECT greatest((SELECT max(received) FROM price_log), max(received)) FROM renewal_log"
+    query = "SELECT greatest((SELECT max(received) FROM all_price_rows), max(received)) FROM all_renewal_rows"
     return cast(datetime | None, fetch(connection, query).item())
 
 

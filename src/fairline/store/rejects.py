@@ -43,11 +43,11 @@ REJECTIONS = {
         SELECT coalesce(received, ts), feed, NULL::BIGINT, 'out of order',
                format('{{}}: {{}} is older than the price held', {_BET}, if(price > 0, price::VARCHAR, 'a withdrawal'))
         FROM (FROM incoming ANTI JOIN (
-            SELECT * REPLACE (coalesce(price, 0) AS price) FROM price_log
+            SELECT * REPLACE (coalesce(price, 0) AS price) FROM all_price_rows
             WHERE selection_id IN (SELECT selection_id FROM incoming)
         ) USING ({_OFFER}))
         ASOF LEFT JOIN (
-            SELECT ts, selection_id, book, lay, arg_max_null(price, step) AS held FROM price_log
+            SELECT ts, selection_id, book, lay, arg_max_null(price, step) AS held FROM all_price_rows
             WHERE selection_id IN (SELECT selection_id FROM incoming) GROUP BY ALL
         ) USING (selection_id, book, lay, ts)
         JOIN selections USING (selection_id)

@@ -4,6 +4,7 @@ import logging
 
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.store.archive.views import write_views
 from fairline.store.database import FORMAT_VERSION, fetch, format_of, transaction
 from fairline.store.finishing import finish_events
 from fairline.store.scripts import script
@@ -36,6 +37,7 @@ def bring_up_to_date(connection: Connection) -> None:
             logging.getLogger("fairline").warning("Migrating the database to format 2, which happens once.")
             stopped = fetch(connection, _DAEMONS_CLOCK).item()
             connection.execute(script("migrate_1_to_2"))
+        write_views(connection)
         for name in ("ledger_tables", *_VIEWS):
             connection.execute(script(name))
         if found == 1:

@@ -19,7 +19,7 @@ _ALERTS = """
 # A repeated price leaves no row, so an event is only known to have been looked at when one of its prices changed.
 _AFTER_DELAY = f"""
     WITH looks AS (
-        SELECT DISTINCT event_id, clock AS look_ts FROM price_log JOIN selections USING (selection_id)
+        SELECT DISTINCT event_id, clock AS look_ts FROM all_price_rows JOIN selections USING (selection_id)
         WHERE cause <> {Cause.EXPIRED}
         UNION SELECT event_id, unnest([last_prematch, last_seen]) FROM event_progress
     ), due AS (

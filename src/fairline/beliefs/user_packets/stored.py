@@ -14,13 +14,14 @@ from fairline.ticks import Cause
 
 _TIMES = f"""
     WITH own AS (SELECT selection_id FROM selections WHERE event_id = $1), seen AS (
-        SELECT clock AS ts, received FROM price_log SEMI JOIN own USING (selection_id) WHERE cause <> {Cause.EXPIRED}
-        UNION ALL SELECT ts, received FROM renewal_log SEMI JOIN own USING (selection_id)
+        SELECT clock AS ts, received FROM all_price_rows SEMI JOIN own USING (selection_id)
+        WHERE cause <> {Cause.EXPIRED}
+        UNION ALL SELECT ts, received FROM all_renewal_rows SEMI JOIN own USING (selection_id)
     )
     FROM (SELECT max(ts) AS priced, max(received) AS received FROM seen),
          (SELECT max(clock) AS last_packet, max(received) AS packet_received FROM knowledge_log WHERE event_id = $1)"""
 _QUOTED = """
-    SELECT market, subject, outcome FROM selections SEMI JOIN price_log USING (selection_id)
+    SELECT market, subject, outcome FROM selections SEMI JOIN all_price_rows USING (selection_id)
     WHERE event_id = ? GROUP BY ALL ORDER BY ALL"""
 _MICROSECOND = timedelta(microseconds=1)
 

@@ -64,7 +64,7 @@ def filters(connection: Connection, choice: Choice) -> Row:
     """What there is to choose among."""
     [(sports, books, markets)] = connection.execute(
         """SELECT (SELECT list(DISTINCT sport ORDER BY sport) FROM event_log WHERE sport IS NOT NULL),
-                  (SELECT list(book ORDER BY book) FROM (SELECT DISTINCT book FROM price_log)),
+                  (SELECT list(book ORDER BY book) FROM (SELECT DISTINCT book FROM all_price_rows)),
                   (SELECT list(market ORDER BY market) FROM (SELECT DISTINCT market FROM selections))"""
     ).fetchall()
     named = [(market, market_name(market, choice.sport)) for market in markets or ()]

@@ -14,7 +14,7 @@ ROWS, EVENTS = 50, 200
 
 _SELECTIONS = f"""
     WITH found AS (
-        SELECT selection_id, max(ts) AS latest FROM leg_log WHERE ts <= $until GROUP BY selection_id
+        SELECT selection_id, max(ts) AS latest FROM all_leg_rows WHERE ts <= $until GROUP BY selection_id
     ), legs AS MATERIALIZED (
         FROM found JOIN selections USING (selection_id) JOIN events USING (event_id) WHERE $sport = '' OR sport = $sport
     )
@@ -25,7 +25,8 @@ _SELECTIONS = f"""
 # A filter cannot reach through the view's windows, so its own query is run on just the wanted rows of its tables.
 _VIEW = script("combinations").partition("VIEW arbitrages AS")[2].partition(";")[0]
 _SIDES = f"""
-    WITH leg_log AS (FROM main.leg_log WHERE {{wanted}}), price_log AS (FROM main.price_log WHERE {{wanted}}),
+    WITH all_leg_rows AS (FROM main.all_leg_rows WHERE {{wanted}}),
+    all_price_rows AS (FROM main.all_price_rows WHERE {{wanted}}),
     sides AS MATERIALIZED (
         SELECT *, coalesce(least(closed_ts, if(start_time > ts, start_time, NULL)) > $until, true) AS is_open
         FROM ({_VIEW})

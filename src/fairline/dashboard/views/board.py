@@ -42,7 +42,7 @@ _ALERTED = """
     SELECT DISTINCT selection_id, book, lay, true AS alerted FROM fired_alerts
     WHERE {wanted} AND ts <= $until AND coalesce(closed_ts > $until, true)"""
 _NEAREST = """
-    SELECT arg_min(clock, abs(epoch(clock) - epoch($now::TIMESTAMPTZ))) FROM price_log
+    SELECT arg_min(clock, abs(epoch(clock) - epoch($now::TIMESTAMPTZ))) FROM all_price_rows
     WHERE price IS NOT NULL AND NOT in_play AND selection_id IN (
         SELECT selection_id FROM selections
         WHERE market = $market

@@ -64,8 +64,9 @@ class Span:
 
 def span_of(connection: Connection, is_live: bool) -> Span:
     rows = connection.execute(
-        """SELECT (SELECT min(ts) FROM event_log), (SELECT max(clock) FROM price_log), received - greatest(ts, clock)
-           FROM price_log WHERE step = (SELECT max(step) FROM price_log) LIMIT 1"""
+        """SELECT (SELECT min(ts) FROM event_log), (SELECT max(clock) FROM all_price_rows),
+                  received - greatest(ts, clock)
+           FROM all_price_rows WHERE step = (SELECT max(step) FROM all_price_rows) LIMIT 1"""
     ).fetchall()
     first, last, delay = rows[0] if rows else (None, None, None)
     if not is_live or (delay and delay > _HISTORIC):

@@ -21,7 +21,7 @@ _SELECTIONS = """
            selection_id IN (FROM non_runners) AS is_non_runner
     FROM selections WHERE event_id = $event"""
 _SHORTEST = """
-    SELECT selection_id, arg_max(price, (NOT in_play, NOT lay, step)) AS price FROM price_log
+    SELECT selection_id, arg_max(price, (NOT in_play, NOT lay, step)) AS price FROM all_price_rows
     WHERE {wanted} GROUP BY ALL"""
 _STEAM = f"""
     SELECT ts, outcome, independent_books, leaders, followers FROM steam

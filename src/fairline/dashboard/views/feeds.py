@@ -10,8 +10,8 @@ from fairline.ticks import Cause
 RECENT_STEPS = 2000
 
 _DELAYS = f"""
-    SELECT feed, max(ts) AS latest, median(epoch(received - ts)) AS delay_seconds FROM price_log
-    WHERE step > (SELECT max(step) FROM price_log) - {RECENT_STEPS} AND cause <> {Cause.EXPIRED}
+    SELECT feed, max(ts) AS latest, median(epoch(received - ts)) AS delay_seconds FROM all_price_rows
+    WHERE step > (SELECT max(step) FROM all_price_rows) - {RECENT_STEPS} AND cause <> {Cause.EXPIRED}
     GROUP BY feed ORDER BY feed LIMIT 100"""
 _REASONS = "SELECT reason, count(*) AS count, max(ts) AS latest FROM rejects GROUP BY ALL ORDER BY count DESC, reason"
 _LATEST = "SELECT ts, source, reason, left(detail, 300) AS detail FROM rejects ORDER BY ts DESC, detail LIMIT 50"

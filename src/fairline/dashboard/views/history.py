@@ -16,10 +16,11 @@ from fairline.store.database import as_table, fetch
 POINTS, POINTS_OUT_OF_VIEW = 1000, 100  # before the start, and as many again in play
 
 _PRICES = """
-    SELECT selection_id, book, lay, price, epoch(greatest(ts, clock)) AS t FROM price_log WHERE {wanted}
-    ORDER BY t, rowid"""
+    SELECT selection_id, book, lay, price, epoch(greatest(ts, clock)) AS t FROM all_price_rows WHERE {wanted}
+    ORDER BY t, place"""
 _POSTERIORS = """
-    SELECT selection_id, fair_prob, nu, in_play, step, epoch(ts) AS t FROM fair_log WHERE {wanted} ORDER BY t, step"""
+    SELECT selection_id, fair_prob, nu, in_play, step, epoch(ts) AS t FROM all_fair_rows WHERE {wanted}
+    ORDER BY t, step"""
 _BANDS = """
     SELECT t, line, fair_prob, beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi
     FROM posteriors ORDER BY t, line"""

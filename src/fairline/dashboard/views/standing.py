@@ -15,7 +15,7 @@ RECENT = timedelta(hours=1)
 # Only a price's latest renewal is stored, so before that one its age is not known.
 _STANDING = """
     WITH changes AS (
-        SELECT rowid AS place, greatest(ts, clock) AS applied, * FROM price_log WHERE {wanted} AND applied <= $until
+        SELECT greatest(ts, clock) AS applied, * FROM all_price_rows WHERE {wanted} AND applied <= $until
         UNION ALL BY NAME SELECT NULL::DOUBLE AS fee_rate WHERE false  -- format 1 has no such column
     ), prices AS (
         SELECT selection_id, book, lay, arg_max_null(price, place) AS price, arg_max(price, place) AS last_price,
@@ -25,11 +25,11 @@ _STANDING = """
                arg_max_null(price, place) FILTER (applied <= $before) AS was
         FROM changes GROUP BY ALL
     ), renewals AS (
-        SELECT selection_id, book, lay, max(ts) AS renewed FROM renewal_log WHERE {wanted} GROUP BY ALL
+        SELECT selection_id, book, lay, max(ts) AS renewed FROM all_renewal_rows WHERE {wanted} GROUP BY ALL
     ), fair AS (
         SELECT selection_id AS fair_id, max(step) AS fair_step, arg_max(fair_prob, step) AS fair_prob,
                arg_max(nu, step) AS nu, arg_max(at_risk, step) AS at_risk, arg_max(in_play, step) AS is_of_play
-        FROM fair_log WHERE {wanted} AND ts <= $until GROUP BY ALL
+        FROM all_fair_rows WHERE {wanted} AND ts <= $until GROUP BY ALL
     ), in_play AS (
         SELECT selection_id FROM selections
         WHERE event_id IN (SELECT event_id FROM fair JOIN selections ON fair_id = selection_id WHERE is_of_play)

@@ -33,7 +33,7 @@ _DESCRIPTIONS = """
 _NAMES = """
     SELECT event_id, subject, outcome, coalesce(epoch_us(min(ts)), 0) FROM (
         SELECT event_id, subject, outcome, ts, 0 AS turn, selection_id AS place
-        FROM selections SEMI JOIN wanted USING (event_id) LEFT JOIN price_log USING (selection_id)
+        FROM selections SEMI JOIN wanted USING (event_id) LEFT JOIN all_price_rows USING (selection_id)
         UNION ALL SELECT event_id, subject, outcome, NULL, 1, rowid
         FROM settlement_log SEMI JOIN wanted USING (event_id) WHERE market IS NOT NULL
     ) GROUP BY ALL ORDER BY min((turn, place))"""

@@ -7,6 +7,7 @@ from tempfile import NamedTemporaryFile
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.store.archive.views import VIEWS
 from fairline.store.database import as_table, scalar
 
 Tables = dict[str, bytes]
@@ -41,10 +42,13 @@ def dump(connection: Connection, conditions: Mapping[str, str]) -> Tables:
     """The rows of each table that meet its condition, in their order."""
     tables = {}
     for table, condition in conditions.items():
-        order = "ORDER BY rowid" if "wanted" in condition else ""  # a join may reorder the rows
+        rows = f"FROM {table} WHERE {condition}"
+        if "wanted" in condition:  # a join may reorder the rows
+            every_row = VIEWS.get(table, f"(SELECT *, rowid AS place FROM {table})")
+            rows = f"SELECT * EXCLUDE (place) FROM {every_row} WHERE {condition} ORDER BY place"
         with NamedTemporaryFile() as file:
             options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, USE_TMP_FILE false"
-            if scalar(connection, f"COPY (FROM {table} WHERE {condition} {order}) TO ? ({options})", file.name):
+            if scalar(connection, f"COPY ({rows}) TO ? ({options})", file.name):
                 tables[table] = Path(file.name).read_bytes()
     return tables
 

@@ -36,7 +36,7 @@ WITH chosen AS (
 ), beliefs AS (
     SELECT selection_id, max(step) AS step, arg_max(fair_prob - own_shift, step) AS fair_prob,
            arg_max(nu - own_nu, step) AS nu, arg_max(at_risk, step) AS at_risk
-    FROM fair_log JOIN (SELECT selection_id, end_step FROM chosen JOIN ends USING (market_id)) USING (selection_id)
+    FROM all_fair_rows JOIN (SELECT selection_id, end_step FROM chosen JOIN ends USING (market_id)) USING (selection_id)
     WHERE step < end_step AND NOT in_play AND own_shift IS NOT NULL GROUP BY selection_id
 ), standing AS (
     SELECT market_id, selection_id, line, count(*) OVER (PARTITION BY market_id, abs(line), book) > 1 AS has_other_side

@@ -7,14 +7,14 @@ WITH sides AS (
            left(md5(string_agg(to_json([event_id, market, subject, line::VARCHAR, outcome, book, lay::VARCHAR,
                                         price::VARCHAR, epoch_us(since)::VARCHAR])::VARCHAR, ''
                                ORDER BY market, line, outcome, lay) OVER together), 20) AS combination_id
-    FROM leg_log JOIN selections USING (selection_id) WINDOW together AS (PARTITION BY step, combination)
+    FROM all_leg_rows JOIN selections USING (selection_id) WINDOW together AS (PARTITION BY step, combination)
 ), first_found AS (
     SELECT *, greatest(sum(returned / net_odds) OVER (PARTITION BY step, combination) - 1, 0) AS both_win,
            count(DISTINCT if(outcome = 'home', -line, line) + 0.0) OVER (PARTITION BY step, combination) > 1 AS has_gap
     FROM sides QUALIFY (step, combination) = min((step, combination)) OVER (PARTITION BY combination_id)
 ), ends AS (
     SELECT combination_id, min(greatest(p.ts, p.clock)) AS ended_ts
-    FROM first_found f JOIN price_log p USING (selection_id, book, lay)
+    FROM first_found f JOIN all_price_rows p USING (selection_id, book, lay)
     WHERE p.step > f.step AND p.price IS DISTINCT FROM f.price GROUP BY combination_id
 )
 SELECT combination_id, ts, if(cost < 1, 'arbitrage', 'middle') AS kind, f.event_id, sport, home, away, e.start_time,

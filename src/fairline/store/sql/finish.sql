@@ -18,7 +18,8 @@ WITH fields AS (
 ), last_rows AS (
     SELECT selection_id, max(step) AS step, arg_max(cause = {Cause.WITHDRAWN} AND NOT in_play, step) AS is_withdrawn,
            max(step) FILTER (cause = {Cause.QUOTED}) AS last_quoted
-    FROM price_log SEMI JOIN fields USING (selection_id) WHERE cause <> {Cause.EXPIRED} GROUP BY selection_id, book, lay
+    FROM all_price_rows SEMI JOIN fields USING (selection_id) WHERE cause <> {Cause.EXPIRED}
+    GROUP BY selection_id, book, lay
 ), runners AS (
     SELECT selection_id, max(step) AS step, bool_and(is_withdrawn) AS is_gone,
            max(max(last_quoted)) OVER market AS market_quoted, bool_or(NOT bool_and(is_withdrawn)) OVER market AS others_stay

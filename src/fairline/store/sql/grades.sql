@@ -148,10 +148,10 @@ WITH factors AS (
 ), last_rows AS (
     SELECT selection_id, book, if(arg_max(cause, step) = {Cause.WITHDRAWN}, max(step), NULL) AS gone_step,
            if(gone_step IS NULL, NULL, arg_max(ts, step)) AS gone_ts
-    FROM price_log SEMI JOIN runners USING (selection_id) WHERE cause <> {Cause.EXPIRED} GROUP BY selection_id, book
+    FROM all_price_rows SEMI JOIN runners USING (selection_id) WHERE cause <> {Cause.EXPIRED} GROUP BY selection_id, book
 ), chances AS (
     SELECT selection_id, arg_max(fair_prob - own_shift, step) AS chance
-    FROM fair_log SEMI JOIN runners USING (selection_id) WHERE NOT in_play GROUP BY selection_id
+    FROM all_fair_rows SEMI JOIN runners USING (selection_id) WHERE NOT in_play GROUP BY selection_id
 ), cuts AS (
     -- A runner's chance of a place overstates what its rivals gain, the more so the more places there are.
     SELECT a.step, a.ts, a.selection_id, a.book, a.lay, a.price, places > 1 AS is_place,

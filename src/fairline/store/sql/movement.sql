@@ -41,26 +41,26 @@ CREATE OR REPLACE VIEW book_lines AS
 WITH quoted AS (FROM unfinished_spans()), latest AS (FROM book_lines_of('quoted'))
 SELECT event_id, market, subject, outcome, book, if(lay, 'lay', 'back') AS side, open_ts, open_line, open_price,
        current_ts, current_line, current_price, close_ts, close_line, close_price, close_selection_id
-FROM stored_or_current('finished_book_lines', 'latest');
+FROM stored_or_current('all_book_line_rows', 'latest');
 
 CREATE OR REPLACE VIEW book_closes AS
 SELECT event_id, market, subject, outcome, book, if(lay, 'lay', 'back') AS side, close_ts AS ts, line,
        close_price AS price, s.selection_id
-FROM finished_book_lines JOIN selections s ON s.selection_id = close_selection_id;
+FROM all_book_line_rows JOIN selections s ON s.selection_id = close_selection_id;
 
 CREATE OR REPLACE VIEW book_margins AS
 WITH quoted AS (
-    FROM price_log SEMI JOIN (FROM selections SEMI JOIN unfinished_events USING (event_id)) USING (selection_id)
+    FROM all_price_rows SEMI JOIN (FROM selections SEMI JOIN unfinished_events USING (event_id)) USING (selection_id)
 ), latest AS (
     SELECT event_id AS scope, m.* FROM margins_of('quoted') m JOIN selections USING (selection_id)
 )
-SELECT event_id, market, subject, book, margin FROM stored_or_current('finished_margins', 'latest');
+SELECT event_id, market, subject, book, margin FROM stored_or_current('all_margin_rows', 'latest');
 
 CREATE OR REPLACE VIEW steam_moves AS
 WITH quoted AS (FROM unfinished_spans()), latest AS (FROM steam_moves_of('quoted'))
 SELECT steam_ts, ts, event_id, market, subject, outcome, book, voice, from_line, line, from_price, price,
        ts = steam_ts AS led, (epoch_us(ts) - epoch_us(steam_ts)) / 1e6 AS lag_seconds, lead_credit, is_independent
-FROM stored_or_current('finished_steam_moves', 'latest');
+FROM stored_or_current('all_steam_rows', 'latest');
 
 CREATE OR REPLACE VIEW steam AS
 SELECT steam_ts AS ts, event_id, market, subject, outcome,

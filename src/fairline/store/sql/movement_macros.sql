@@ -22,7 +22,7 @@ WITH bets AS (
     FROM query_table(chosen)
 ), changes AS (
     SELECT bets.*, book, lay, price, in_play, step, cause, greatest(ts, clock) AS ts, hash(bet, book, lay) AS book_bet
-    FROM price_log JOIN bets USING (selection_id)
+    FROM all_price_rows JOIN bets USING (selection_id)
 ), spans AS (
     SELECT * EXCLUDE (cause), lead(step) OVER later AS ended_step, lead(ts) OVER later AS ended_ts,
            coalesce(lead(cause) OVER later = {Cause.EXPIRED}, false) AS expired

@@ -1,5 +1,9 @@
 -- The views that a format 1 file lacks, for one read-only connection.
 
+CREATE TEMP VIEW all_price_rows AS SELECT *, rowid AS place FROM price_log;
+CREATE TEMP VIEW all_fair_rows AS SELECT *, rowid AS place FROM fair_log;
+CREATE TEMP VIEW all_renewal_rows AS SELECT *, rowid AS place FROM renewal_log;
+
 CREATE TEMP VIEW events AS
 SELECT event_id, sport, home, away, start_time, home_score, away_score,
        CASE WHEN home_score IS NOT NULL THEN 'finished' WHEN last_seen >= start_time THEN 'in_play'

@@ -15,7 +15,7 @@ SELECT ts, event_id, book, market, subject, line, outcome, if(lay, 'lay', 'back'
        stake_limit, in_play, feed, received, step, selection_id,
        CASE cause WHEN {Cause.QUOTED} THEN 'quoted' WHEN {Cause.WITHDRAWN} THEN 'withdrawn'
             WHEN {Cause.EXPIRED} THEN 'expired' ELSE 'confirmed' END AS cause
-FROM price_log JOIN selections USING (selection_id);
+FROM all_price_rows JOIN selections USING (selection_id);
 
 CREATE OR REPLACE VIEW ticks AS
 SELECT * EXCLUDE (cause) FROM price_history WHERE cause IN ('quoted', 'withdrawn');
@@ -24,7 +24,7 @@ CREATE OR REPLACE VIEW fair_prices AS
 SELECT ts, event_id, market, subject, line, outcome, fair_prob,
        beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi, nu,
        fair_prob - own_shift AS books_prob, nu - own_nu AS books_nu, at_risk, sources, in_play, step, selection_id
-FROM fair_log JOIN selections USING (selection_id);
+FROM all_fair_rows JOIN selections USING (selection_id);
 
 CREATE OR REPLACE VIEW rejects AS
 SELECT ts, source, reason, concat('line ' || line || ': ', detail) AS detail, line FROM reject_log;

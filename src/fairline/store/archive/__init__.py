@@ -1,0 +1,1 @@
+"""The bulk of finished events, kept as Parquet files beside the database."""
