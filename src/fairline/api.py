@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fairline.ledger.changes import Bet
     from fairline.ledger.importing import Imported
     from fairline.pipeline import Summary
+    from fairline.store.archive.moving import Archived
 
 
 def replay(
@@ -123,6 +124,18 @@ def snapshot(out: str | Path, db: str | Path = DEFAULT_DB, *, replace: bool = Fa
     from fairline.access.snapshot import write_snapshot
 
     write_snapshot(Path(db), Path(out), replace)
+
+
+def archive(
+    db: str | Path = DEFAULT_DB, *, before: datetime | str | None = None, check: bool = False, forget_lost: bool = False
+) -> Archived:
+    """Move the bulk of finished events to Parquet files in `<db>.archive`, where every reader still sees it.
+
+    First, `check` reads the whole archive for damage, and `forget_lost` gives up the files that are missing or damaged.
+    """
+    from fairline.daemon.archiving import archive
+
+    return archive(Path(db), _as_moment(before), check=check, forget_lost=forget_lost)
 
 
 def alerts(db: str | Path = DEFAULT_DB) -> pl.DataFrame:

@@ -6,29 +6,20 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from polars.testing import assert_frame_equal
-from xopen import xopen
 
 import fairline
 from fairline.access import reading
 from fairline.dashboard.views.books import books
 from fairline.dashboard.views.choice import Choice
 from fairline.store.store import Store
+from old_files import OLDEST_DUCKDB, STORED, unpacked
 from whole_database import differences, every_view
 
-STORED = Path(__file__).parent / "stored" / "format-1"
-OLDEST_DUCKDB = Path(sys.prefix) / "oldest-duckdb"
 ALERT = "SELECT event_id, book, outcome, price, closed_ts IS NOT NULL FROM alerts"
 ALERTS = [("g1", "soft", "home", 2.15, True)]
-
-
-def unpacked(name, folder):
-    with xopen(STORED / f"{name}.duckdb.zst", "rb") as packed, (folder / f"{name}.duckdb").open("wb") as file:
-        shutil.copyfileobj(packed, file)
-    return folder / f"{name}.duckdb"
 
 
 @pytest.fixture

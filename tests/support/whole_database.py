@@ -17,11 +17,14 @@ NUMBERS = pl.selectors.matches(r"^(.*_)?(step|selection_id|entry)$")
 _VIEWS = "SELECT view_name FROM duckdb_views() WHERE NOT internal AND view_name NOT LIKE 'all%rows'"
 _RANKED = "SELECT *, dense_rank() OVER (PARTITION BY event_id ORDER BY step) AS turn FROM {}"
 _JOINED = "FROM {} JOIN selections USING (selection_id)"
+_LATEST_RENEWALS = """(
+    SELECT selection_id, book, lay, max(COLUMNS(* EXCLUDE (selection_id, book, lay, place))) FROM all_renewal_rows
+    GROUP BY selection_id, book, lay)"""
 QUERIES = {
     "order of prices": _RANKED.format("price_history"),
     "order of posteriors": _RANKED.format("fair_prices"),
     "grades": _JOINED.format("(SELECT selection_id, won FROM grades)"),
-    "renewals": _JOINED.format("renewal_log"),
+    "renewals": _JOINED.format(_LATEST_RENEWALS),
     "runs": "SELECT digest, inputs FROM run_log",
 }
 

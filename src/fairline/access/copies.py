@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairline.errors import FairlineError
+from fairline.store.archive.files import folder_of
 from fairline.store.holder import daemon_min_free_mb
 from fairline.store.privacy import OWNER_ONLY
 
@@ -66,6 +67,8 @@ def private_copy(path: Path, parent: Path) -> Iterator[Path]:
         copier = subprocess.run(command, capture_output=True, text=True, check=False, pass_fds=[lock], umask=OWNER_ONLY)
         if copier.returncode:
             raise FairlineError(f"{path} cannot be copied: {copier.stderr.strip()}")
+        if folder_of(path).exists():
+            Path(f"{copy}.archive").symlink_to(folder_of(path))  # its files never change, so they need no copy
         yield copy
 
 

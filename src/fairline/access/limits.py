@@ -16,6 +16,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.access.copies import room_for_readers
 from fairline.errors import FairlineError
+from fairline.store.archive.views import readable_folders
 from fairline.store.database import scalar
 from fairline.store.holder import daemon_pid
 from fairline.store.privacy import spill_folder
@@ -73,7 +74,7 @@ def _lower_priority_if_heavy() -> None:
 
 @contextmanager
 def limited(connection: Connection, path: Path, seconds: float) -> Iterator[None]:
-    """Shuts the connection off from other files, bounds its memory, disk and time, and rewords its errors."""
+    """Shuts the connection off from files but its archive, bounds its memory, disk and time, and rewords its errors."""
     if not seconds > 0:
         raise FairlineError(f"the timeout must be a positive number of seconds, not {seconds}")
     deadline, is_over, spill = time.monotonic() + seconds, threading.Event(), spill_folder()
@@ -116,6 +117,7 @@ def _confine(connection: Connection, spill: Path) -> None:
         if scalar(connection, "SELECT current_setting('enable_external_access')"):
             threads = min(scalar(connection, "SELECT current_setting('threads')"), THREADS)
             spill_bytes = min(SPILL_GB * 10**9, shutil.disk_usage(spill).free // 4)
+            connection.execute("SET allowed_directories = ?", [readable_folders(connection)])
             connection.execute(f"""
                 SET max_temp_directory_size = '{spill_bytes}B'; SET memory_limit = '{MEMORY_GB}GB';
                 SET threads = {threads}; SET autoload_known_extensions = false; SET enable_external_access = false""")

@@ -1,16 +1,24 @@
 """A copy of the database in one file, for outside tools."""
 
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.access.copies import private_copy
+from fairline.access.copies import private_copy, room_for_readers
+from fairline.access.limits import MEMORY_GB
 from fairline.access.reader import catch_up
 from fairline.errors import FairlineError
+from fairline.store.archive import files as archive
+from fairline.store.archive.moving import take_back
 from fairline.store.database import open_for_reading, open_for_writing
 from fairline.store.holder import daemon_folder, daemon_pid, refuse_if_daemon_holds
 from fairline.store.ledger import has_ledger
 from fairline.store.privacy import owner_only
+
+_GROWTH = 2  # at most, from Parquet to tables
 
 
 @owner_only()
@@ -23,19 +31,42 @@ def write_snapshot(path: Path, out: Path, replace: bool) -> None:
     _check_target(path, out, replace)
     # The daemon holds off checkpoints only for copies in its own folder.
     is_beside = is_live and daemon_folder(path).stat().st_dev == out.parent.stat().st_dev
-    with private_copy(path, daemon_folder(path) if is_beside else out.parent) as copy:
-        with open_for_writing(copy) as connection:
-            connection.execute("CHECKPOINT")
-            kept = _entries(connection)
-        _check_target(path, out, replace)
-        if out.exists():
-            with open_for_reading(out) as replaced:
-                if _entries(replaced) - kept:
-                    raise FairlineError(f"{out} holds bets that {path} lacks, which would be lost; choose another name")
-        try:
-            copy.replace(out)
-        except OSError as error:
-            raise FairlineError(f"{out} cannot be written: {error.strerror}") from None
+    try:
+        with ExitStack() as stack:
+            with private_copy(path, daemon_folder(path) if is_beside else out.parent) as copy:
+                folder = stack.enter_context(TemporaryDirectory(dir=out.parent, prefix=f".{out.name}."))
+                draft = Path(folder, "draft.duckdb")
+                for file in list(copy.parent.iterdir()):  # with its logs. The rest of the work holds up no reader
+                    file.rename(f"{draft}{file.name.removeprefix(copy.name)}")
+            _put_in_place(path, draft, out, replace)
+    except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
+        raise FairlineError(f"{out} cannot be written: {getattr(error, 'strerror', error)}") from None
+
+
+def _put_in_place(path: Path, draft: Path, out: Path, replace: bool) -> None:
+    with open_for_writing(draft) as connection:
+        if archived := archive.listed(connection):
+            archive.check(connection)
+            _check_room(path, out, sum(file.size for file in archived) * _GROWTH)
+            connection.execute(f"SET memory_limit = '{MEMORY_GB}GB'")
+            take_back(connection)
+        connection.execute("CHECKPOINT")
+        kept = _entries(connection)
+    _check_target(path, out, replace)
+    if not out.exists():
+        draft.replace(out)
+        return
+    with open_for_reading(out) as replaced:
+        if _entries(replaced) - kept:
+            raise FairlineError(f"{out} holds bets that {path} lacks, which would be lost; choose another name")
+        condemned = archive.condemn(replaced)
+    draft.replace(out)
+    archive.sweep(condemned, kept=())
+
+
+def _check_room(path: Path, out: Path, needed: int) -> None:
+    if room_for_readers(path, out.parent) < needed:
+        raise FairlineError(f"{out} needs another {needed / 1e6:,.0f} MB of free disk, for the archive of {path}")
 
 
 def _entries(connection: Connection) -> set[tuple[object, ...]]:

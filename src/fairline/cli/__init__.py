@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from fairline.cli.archive import archive
 from fairline.cli.belief import belief
 from fairline.cli.bets import bets
 from fairline.cli.calibrate import calibrate
@@ -45,6 +46,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
+        archive,
         belief,
         bets,
         calibrate,

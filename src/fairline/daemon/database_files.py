@@ -67,9 +67,9 @@ class DatabaseFiles:
         folder.mkdir(exist_ok=True)
         with turn(folder, 0) as lock:
             if self._log.st_size >= (_MOST_LOG_BYTES if lock is None else CHECKPOINT_BYTES):
-                self._checkpoint()
+                self.checkpoint()
 
-    def _checkpoint(self) -> None:
+    def checkpoint(self) -> None:
         with self._lock:
             self._is_in_checkpoint = True
         try:

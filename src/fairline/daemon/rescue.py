@@ -15,6 +15,7 @@ from fairline.daemon.bookkeeper import Bookkeeper
 from fairline.daemon.committer import Committer
 from fairline.daemon.database_files import DatabaseFiles, descriptors_of
 from fairline.errors import FairlineError
+from fairline.store.archive import files as archive
 from fairline.store.database import OLDEST_READER
 from fairline.store.ledger import restore_entries
 from fairline.store.pending import Record, as_one, discard
@@ -98,4 +99,6 @@ def _copy(files: DatabaseFiles, out: Path) -> Path:
             files.connection.execute(f'CHECKPOINT "{source} rescued"')
         finally:
             files.connection.execute(f'DETACH "{source} rescued"')
+        with suppress(OSError):  # the archive may have gone too, and the rest is still worth having
+            archive.share(files.connection, out)
         return draft.rename(out)

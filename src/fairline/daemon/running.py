@@ -15,6 +15,7 @@ import structlog
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.daemon.alerts import AlertStream, print_alerts
+from fairline.daemon.archiver import Archiver
 from fairline.daemon.book_watch import BookWatch
 from fairline.daemon.bookkeeper import Bookkeeper
 from fairline.daemon.client import token_path
@@ -106,10 +107,12 @@ class Daemon:
         self._books = BookWatch(settings.books, writer.store.connection)
         self._status = Status(self._feeds, self._intake, writer.pipeline, notifier.senders, self._books)
         store = writer.store
+        reads = PageReads(store.connection, writer.committer.catch_up)
+        self._archiver = Archiver(writer, files, reads, self._upkeep_thread)
         self._dashboard = Dashboard(
             Database(
                 store.path,
-                PageReads(store.connection, writer.committer.catch_up).connect,
+                reads.connect,
                 lambda: (writer.committer.committed, len(bookkeeper.entries)),
                 self._status.health,
             )
@@ -121,7 +124,9 @@ class Daemon:
         token = token_from_environment(http) or saved_token(token_file)
         try:
             async with (
-                listening(http, token, self._dashboard, self._status, write=self._change_ledger) as address,
+                listening(
+                    http, token, self._dashboard, self._status, write=self._change_ledger, archiver=self._archiver
+                ) as address,
                 asyncio.TaskGroup() as tasks,
             ):
                 log.info("starting", address=address)

@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 
+import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from fairline.config.settings import Http
+from fairline.daemon import archiving
+from fairline.daemon.archiver import Archiver
 from fairline.daemon.guard import MAY_READ, guard, refusal
 from fairline.daemon.status import Status
 from fairline.daemon.supervisor import Supervisor
@@ -63,6 +67,21 @@ async def results(request: web.Request) -> web.Response:
 @routes.post(f"/{{topic:{'|'.join(PARSED)}}}")
 async def parsed_rows(request: web.Request) -> web.Response:
     return await _ingest(request, request.match_info["topic"])
+
+
+async def _archive(archiver: Archiver, request: web.Request) -> web.Response:
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            asked = msgspec.json.decode(await request.read(), type=archiving.Request)
+    except (msgspec.DecodeError, UnicodeError, TimeoutError, web.RequestPayloadError, ConnectionError) as error:
+        return refusal(400, f"that is not understood: {error}")
+    status = request.app[STATUS]
+    if status.why_not_ready:
+        return refusal(507 if status.intake.disk_error else 503, status.why_not_ready)
+    try:
+        return web.json_response(msgspec.to_builtins(await archiver.next_part(asked)))
+    except FairlineError as error:
+        return refusal(422, str(error))
 
 
 def _posting_feed(request: web.Request) -> Supervisor | None:
@@ -129,13 +148,21 @@ def _reply(result: CommitResult, unit: str, accepted: int) -> web.Response:
 
 @asynccontextmanager
 async def listening(
-    settings: Http, token: str, dashboard: Dashboard, status: Status | None = None, *, write: bets.Write | None = None
+    settings: Http,
+    token: str,
+    dashboard: Dashboard,
+    status: Status | None = None,
+    *,
+    write: bets.Write | None = None,
+    archiver: Archiver | None = None,
 ) -> AsyncIterator[str]:
     """Yields the server's address. With no daemon's `status`, there is only the dashboard."""
     app = web.Application(middlewares=[guard(settings, token)], client_max_size=MAX_MESSAGE_BYTES)
     dashboard.add_to(app)
     if write:
         app.router.add_post(bets.ROUTE, bets.change_handler(write))
+    if archiver:
+        app.router.add_post(f"/{archiving.ROUTE}", partial(_archive, archiver))
     if status:
         app[STATUS] = status
         app.middlewares.insert(0, _count_refusals)

@@ -10,6 +10,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.errors import FairlineError
+from fairline.store.archive import files as archive
 from fairline.store.holder import held_error, refuse_if_daemon_holds
 from fairline.store.privacy import owner_only, spill_folder
 
@@ -33,6 +34,7 @@ def open_for_reading(path: Path) -> Connection:
     connection = _connect(path, read_only=True, spill=spill_folder())
     try:
         found = _checked_format(connection, path)
+        archive.check(connection)
     except FairlineError:
         connection.close()
         raise
@@ -58,6 +60,7 @@ def _connect(path: Path, read_only: bool, spill: Path | None = None) -> Connecti
     config: dict[str, Any] = {
         "storage_compatibility_version": OLDEST_READER,
         "temp_directory": str(spill or f"{path.resolve()}.tmp"),  # the default would begin with the "duckdb:" below
+        "file_search_path": str(archive.folder_of(path)),  # where the views look
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
     }

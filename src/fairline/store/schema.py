@@ -4,6 +4,7 @@ import logging
 
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.store.archive import files as archive
 from fairline.store.archive.views import write_views
 from fairline.store.database import FORMAT_VERSION, fetch, format_of, transaction
 from fairline.store.finishing import finish_events
@@ -37,6 +38,7 @@ def bring_up_to_date(connection: Connection) -> None:
             logging.getLogger("fairline").warning("Migrating the database to format 2, which happens once.")
             stopped = fetch(connection, _DAEMONS_CLOCK).item()
             connection.execute(script("migrate_1_to_2"))
+        archive.check(connection)
         write_views(connection)
         for name in ("ledger_tables", *_VIEWS):
             connection.execute(script(name))

@@ -46,6 +46,7 @@ TABLES = {
     "lead_counts": ("lead_count_log", ()),
     "learned_factors": ("factor_log", ()),
 }
+_LAST_ARCHIVED = "(SELECT progress_step AS step FROM meta)"  # no archived price is later
 _ALERT_KEY = ("ts", "selection_id", "book", "lay", "price")
 _FORGET_ENDS = "DELETE FROM alert_end_log old USING incoming new WHERE " + " AND ".join(
     f"old.{column} = new.{column}" for column in _ALERT_KEY
@@ -69,7 +70,7 @@ class Store:
         self.event_ids = self.stored_event_ids()
         self.last_step: int = max(
             scalar(self.connection, f"SELECT coalesce(max(step), 0) FROM {log}")
-            for log in ("event_log", "price_log", "knowledge_log")
+            for log in ("event_log", "price_log", "knowledge_log", _LAST_ARCHIVED)
         )
         self.last_selection: int = scalar(self.connection, "SELECT coalesce(max(selection_id), 0) FROM selections")
 

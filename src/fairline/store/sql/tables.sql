@@ -91,7 +91,8 @@ CREATE TABLE IF NOT EXISTS event_progress (
 -- Each event that has started or retired, as it stood when the next five tables were written for it.
 CREATE TABLE IF NOT EXISTS finished_events (
     event_id VARCHAR, start_time TIMESTAMPTZ, last_prematch TIMESTAMPTZ, last_step BIGINT, has_started BOOLEAN,
-    has_close BOOLEAN
+    has_close BOOLEAN,
+    archive_part INTEGER  -- where its book lines, steam and margins have gone. Those in other parts are out of date
 );
 
 CREATE TABLE IF NOT EXISTS finished_closes (
@@ -141,3 +142,10 @@ CREATE TABLE IF NOT EXISTS receipt_log (received TIMESTAMPTZ, recording VARCHAR,
 
 -- What each live feed wants back after a restart, as JSON.
 CREATE TABLE IF NOT EXISTS feed_notes (feed VARCHAR, notes VARCHAR);
+
+-- The files in `<database>.archive`. Those of one part hold the rows of the same events.
+CREATE TABLE IF NOT EXISTS archive_files (
+    part INTEGER, table_name VARCHAR, name VARCHAR,
+    last_time BIGINT,  -- its latest `ts`, in epoch microseconds
+    size BIGINT, modified BIGINT, digest VARCHAR  -- by which damage is known
+);
