@@ -77,12 +77,9 @@ def test_every_reader_sees_what_was_moved(season, db):
     assert {file.stat().st_mode & 0o077 for file in (folder_of(season.archived), *price_files(season.archived))} == {0}
     assert differences(season.whole, db) == []
     event = fairline.list_bets(db)["event_id"].item()
-    for read in (
-        lambda db: fairline.explain(event, db),
-        lambda db: fairline.price(event, db, outcome="home"),
-        lambda db: fairline.report(db).summary,
-    ):
-        assert_frame_equal(read(season.whole), read(db))
+    assert fairline.price(event, db, outcome="home") == fairline.price(event, season.whole, outcome="home")
+    assert_frame_equal(fairline.explain(event, db), fairline.explain(event, season.whole))
+    assert_frame_equal(fairline.report(db).summary, fairline.report(season.whole).summary)
     assert fairline.archive(db).events == 0
 
 
