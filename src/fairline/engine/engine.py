@@ -87,7 +87,9 @@ class Engine:
 
     def retire_all(self) -> Changes:
         """The input has ended: empty the memory, and say when each open alert lapses if no more comes."""
-        return self._retire(np.flatnonzero(columns(self._board.events)["slot"]))
+        changes = self._retire(np.flatnonzero(columns(self._board.events)["slot"]))
+        self._board, self._journal = empty_board(), empty_journal(0, self._journal.status)
+        return changes
 
     def rebuild(self, history: pl.DataFrame, keep: tuple[str, ...] = ()) -> Changes:
         """Bring stored events back into memory. Nothing is news, but the tables in `keep` are returned."""

@@ -17,8 +17,6 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 Tables = TypeVar("Tables")
 
-# Kernel functions allocate nothing, so they run without reference counting, which would cost more than they do.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED_BELOW = 1500  # bytes of bytecode, under which a call would cost more than the function
 _EMPTY_FILE = Path(__file__).parents[1] / "py.typed"
 _kernels: dict[Callable[..., Any], bool] = {}  # whether numba knows it yet
@@ -45,17 +43,16 @@ def compiled(entry: Function) -> Function:
     if runs_as_python():
         return entry
     import numba
-    from numba.extending import overload, register_jitable
+    from numba.extending import overload
 
-    from fairline.jit.linking import KernelCompiler
+    from fairline.jit.linking import make_callable
     from fairline.jit.references import address_of
 
     if not any(_kernels.values()):
         overload(by_reference, inline="always")(address_of)
     for function, is_registered in list(_kernels.items()):
         if not is_registered:
-            is_short = _size(function) < _INLINED_BELOW
-            register_jitable(**OPTIONS, forceinline=is_short, pipeline_class=KernelCompiler)(function)
+            make_callable(function, is_inlined=_size(function) < _INLINED_BELOW)
             _kernels[function] = True
     dispatcher = numba.njit(nogil=True, error_model="numpy")(_named_by_its_code(entry))
     with suppress(RuntimeError):  # neither the install nor the home folder can be written to
@@ -93,7 +90,7 @@ def _named_by_its_code(entry: Callable[..., Any]) -> Callable[..., Any]:
 @cache
 def cache_name(entry: Callable[..., Any]) -> str:
     """Changes with the instructions and constants that `entry` reaches, and not with comments or docstrings."""
-    reached, digest = [entry], hashlib.sha256(repr((OPTIONS, _INLINED_BELOW)).encode())
+    reached, digest = [entry], hashlib.sha256(repr(_INLINED_BELOW).encode())
     for function in reached:
         values = _globals_used(function)
         reached += [v for v in dict.fromkeys(filter(callable, values)) if v in _kernels and v not in reached]

@@ -36,7 +36,7 @@ class MarketBelief(NamedTuple):
     main: Belief
     chance: float  # of the first side, at the main line
     location: float  # NaN if the curve does not reach it
-    moneylines_location: float  # of a margin; NaN for any other score
+    moneylines_location: float  # of a margin that has a line which is no book's main one; else NaN
     quoted_cut: float  # the curve is doubted more the further a line is from this
 
 
@@ -103,9 +103,18 @@ def pool_market(
 ) -> MarketBelief:
     belief = pool_line(board, rules, packets, market, main, curve, now)
     location = implied_location(rules.exceedance, curve, main.cut, packets.mean[0]) if belief.nu else math.nan
-    moneyline = board.markets[board.events[market.event].game_markets[MONEYLINE] if market.kind == SPREADS else 0]
+    needs_moneyline = market.kind == SPREADS and _has_unbacked_line(board, market)
+    moneyline = board.markets[board.events[market.event].game_markets[MONEYLINE] if needs_moneyline else 0]
     quoted_cut = main.cut if main.backing else mean_at(curve, location)
     return MarketBelief(belief, packets.mean[0], location, expected_score(board, rules, moneyline, curve), quoted_cut)
+
+
+@kernel
+def _has_unbacked_line(board: Board, market: Market) -> bool:
+    line = board.lines[market.lines]
+    while line.slot and (line.backing or not is_kept_up(line)):
+        line = board.lines[line.next]
+    return line.slot != 0
 
 
 @kernel
