@@ -1,6 +1,6 @@
 """The daemon's throughput and latency, each beside a bare peer in the same run.
 
-python benchmarks/live.py [http] [mqtt] [http-single] [mqtt-single] [latency] [--seconds 20]
+python benchmarks/live.py [http] [mqtt] [http-single] [mqtt-single] [latency] [latency-pages] [--seconds 20]
 """
 
 import argparse
@@ -12,7 +12,8 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,7 @@ import polars as pl
 from aiohttp import web
 
 import fairline
+from browsing import READY, address, chromium
 from fairline.store.database import as_table
 from rig import TOKEN, Broker, Daemon, eventually, free_port, generated_polls
 
@@ -35,6 +37,8 @@ EVENTS, POLL_TICKS = 300, 36
 LARGE, SMALL = 14, 3  # polls in a message, for throughput and for latency
 IN_FLIGHT, LATENCY_RATE = 16, 10_000
 HEAVY = "SELECT sum(hash(a.price, b.price, c.price)) FROM ticks a, ticks b, ticks c"
+PARTS = ("http", "mqtt", "http-single", "mqtt-single", "latency", "latency-pages")
+PAGES = [*["alerts"] * 3, "board", "board?market=spreads", "books", "performance", "sql", "feeds"]  # and an event's
 TOPIC, SPAWN = "fairline/ticks/all", multiprocessing.get_context("spawn")
 
 
@@ -138,7 +142,7 @@ def throughput(folder, part, seconds):
         own_rate = rate(port if transport == "mqtt" else daemon.port, lambda: daemon.feed(transport)["ticks"])
         metrics = daemon.metrics()
     print(
-        f"{transport}: {own_rate:,.0f} ticks/s committed; a bare client decodes {bare_rate:,.0f}. {total:,} ticks, "
+        f"{transport}: {own_rate:,.0f} ticks/s acknowledged; a bare client decodes {bare_rate:,.0f}. {total:,} ticks, "
         f"{each} a message, {metrics['fairline_price_changes_total'] / total:.0%} of them changes, "
         f"{metrics['process_resident_memory_bytes'] / 2**20:.0f} MB resident"
     )
@@ -180,34 +184,51 @@ async def post_paced(port, messages):
         return dict(await asyncio.gather(*sent))
 
 
-def latency(folder, seconds):
+@contextmanager
+def pages_open(daemon, places):
+    with chromium() as browser, browser.new_context() as context:
+        for place in places:
+            page = context.new_page()
+            page.goto(address(daemon, place))
+            page.wait_for_selector(READY, timeout=600_000)
+        yield
+
+
+def latency(folder, part, seconds):
+    """The sender, the heavy query and any browser share the machine with the daemon."""
     messages, warming = bodies(LATENCY_RATE * (seconds + 3), SMALL), 3 * EVENTS // SMALL
     rows, stop, bare = pl.read_json(stamped(messages[0])), threading.Event(), []
     committer = threading.Thread(target=bare_commits, args=(folder / "bare.duckdb", rows, stop, bare), daemon=True)
+    places = [*PAGES, f"event?event={rows['event_id'][0]}"]
     with Daemon(folder).start() as daemon:
         asyncio.run(post_paced(daemon.port, messages[:warming]))
-        with beside(heavy_queries, daemon.db):
+        with (
+            pages_open(daemon, places) if part == "latency-pages" else nullcontext(),
+            beside(heavy_queries, daemon.db),
+            ThreadPoolExecutor(1) as sender,  # Playwright has this thread's event loop
+        ):
             time.sleep(1)
             committer.start()
-            trips = asyncio.run(post_paced(daemon.port, messages[warming:]))
+            trips = sender.submit(asyncio.run, post_paced(daemon.port, messages[warming:])).result()
             stop.set()
             committer.join()
         alerting = [trips[ts] for (ts,) in daemon.sql("SELECT DISTINCT ts FROM alerts") if ts in trips]
     for name, times in {"raised an alert": alerting, "all messages": trips.values(), "bare commit": bare}.items():
         median, p99 = 1000 * np.percentile(list(times), [50, 99])
-        print(f"latency, {name}: median {median:.1f} ms, p99 {p99:.1f} ms, of {len(times):,}")
-    print(f"latency: {np.median(alerting) / np.median(bare):.1f} times the bare commit")
+        print(f"{part}, {name}: median {median:.1f} ms, p99 {p99:.1f} ms, of {len(times):,}")
+    print(f"{part}: {np.median(alerting) / np.median(bare):.1f} times the bare commit")
+
+
+def run(parts=PARTS, seconds=20):
+    for part in parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            (latency if part.startswith("latency") else throughput)(Path(scratch), part, seconds)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["http", "mqtt", "http-single", "mqtt-single", "latency"])
+    parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--seconds", type=float, default=20)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} before the run")
-    for part in options.parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            if part == "latency":
-                latency(Path(scratch), options.seconds)
-            else:
-                throughput(Path(scratch), part, options.seconds)
+    run(options.parts, options.seconds)

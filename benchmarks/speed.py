@@ -13,7 +13,9 @@ import time
 from pathlib import Path
 
 import betfair
+import first_demo
 import ledger
+import live
 import numpy as np
 import polars as pl
 import props
@@ -127,7 +129,8 @@ def start_up(scratch, options):
 
 BESIDE_PEERS = {"odds-api": odds_api, "ticks": ticks, "betfair": betfair_messages, "devig": devig, "start": start_up}
 PARTS = BESIDE_PEERS | {"shapes": shapes.growth, "formats": shapes.formats, "wide": wide.against_long}
-PARTS |= {"ledger": ledger.commands, "props": props.ladders_and_price}
+PARTS |= {"ledger": ledger.commands, "props": props.ladders_and_price, "demo": first_demo.with_empty_cache}
+PARTS |= {"live": lambda scratch, options: live.run(seconds=15 * options.size)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

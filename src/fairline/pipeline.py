@@ -54,7 +54,7 @@ class Pipeline:
         self._matcher = Matcher(store, settings.matching, {**feed_kinds, **(recorded or {})})
         self._engine = Engine(settings, model, last_step=store.last_step, last_selection=store.last_selection)
         self._engine.use_learner(store.learner())
-        self._staker = Staker(store.connection.cursor(), settings, model)
+        self.staker = Staker(store.connection, settings, model)
         self._waiting = set(waiting_events(store.connection))
 
     @property
@@ -77,7 +77,7 @@ class Pipeline:
     def with_stakes(self, changes: Changes, caught_up: CaughtUp = nullcontext) -> Changes:
         """The rows as they are to be stored."""
         self._count(changes)
-        return self._staker.size(changes, caught_up)
+        return self.staker.size(changes, caught_up)
 
     def commit(self, changes: Changes) -> None:
         self._store.write(self.with_stakes(changes))

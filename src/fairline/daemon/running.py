@@ -162,6 +162,7 @@ class Daemon:
 
     async def _change_ledger(self, change: Change) -> Receipt:
         receipt = await self._store_thread.run(self._bookkeeper.apply, change)
+        self._writer.pipeline.staker.note_ledger_change()
         self._dashboard.hub.look_for_commits()
         return receipt
 

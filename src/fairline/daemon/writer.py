@@ -31,7 +31,7 @@ from fairline.ticks import Action, Batch
 
 DUCKDB_MEGABYTES = 128
 _RECALLED_AT_ONCE = 25
-# Only the database can say which of these rejects are new, and the stakes read the results from it.
+# Only the database can say which rejects are new. Results are rare, and can come straight from a user's rows.
 _COMMITTED_AT_ONCE = frozenset({"rejects", "refusals", "late", "results", "settlements"})
 
 log = structlog.get_logger()

@@ -12,7 +12,7 @@ from typing import Any
 from numba.core import compiler, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
-from numba.core.types.misc import unliteral
+from numba.core.types.misc import VarArg, unliteral
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
@@ -41,7 +41,7 @@ def make_callable(function: Callable[..., Any], *, is_inlined: bool) -> None:
         return context.call_internal(builder, callee.fndesc, signature, values)
 
     infer_global(function, types.Function(Call))
-    lower_builtin(function, types.VarArg(types.Any))(call)
+    lower_builtin(function, VarArg(types.Any))(call)
 
 
 def _flags() -> Any:

@@ -37,8 +37,6 @@ _RECORDED = """
     WHERE action = 'placed' AND stated_result IS NULL
       AND coalesce(e.start_time, ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
 _FALSE = "SELECT *, closed_ts AS judged_ts FROM alert_end_log WHERE is_false"
-_LEDGER_SIZE = "SELECT count(*) FROM ledger_log"
-_GRADING_SIZE = "SELECT (SELECT count(*) FROM results) + (SELECT count(*) FROM settlement_log)"
 _UNSIZED = """
     SELECT a.*, coalesce(seniority, 0) AS seniority FROM fired_alerts a LEFT JOIN listings ON source_id = a.event_id
     WHERE step > ? ORDER BY a.ts, seniority, step"""
@@ -53,17 +51,24 @@ class Staker:
     def __init__(self, connection: Connection, settings: Settings, model: Model) -> None:
         self._connection, self._settings, self._model = connection, settings, model
         self._positions, self._bankroll = Positions(), settings.staking.bankroll
-        self._loaded: tuple[int, int] | None = None
+        self._is_current = False
+
+    def note_ledger_change(self) -> None:
+        self._is_current = False
 
     def size(self, changes: Changes, caught_up: CaughtUp = nullcontext) -> Changes:
         """Call it before the changes are stored."""
-        if "alerts" in changes and self._table_sizes() != self._loaded:
+        if "alerts" in changes and not self._is_current:
             with caught_up():
                 self._load(changes["alerts"])
-        if "alert_ends" in changes and self._loaded:
+        if "alert_ends" in changes:
             ends = changes["alert_ends"]
             self._note_verdicts(ends.filter(ends["is_false"] | ends["closed_ts"].is_null()))
-        return changes | {"alerts": self._sized(changes["alerts"])} if "alerts" in changes else changes
+        if "alerts" in changes:
+            changes = changes | {"alerts": self._sized(changes["alerts"])}
+        if self._settings.staking.follows_profit and ("results" in changes or "settlements" in changes):
+            self._is_current = False
+        return changes
 
     def size_stored(self, after_step: int) -> None:
         """For alerts that were raised apart, as on a cluster, and so knew nothing of each other's stakes."""
@@ -84,13 +89,9 @@ class Staker:
             self._positions.add(position)
         return alerts.with_columns(pl.DataFrame([advice[place] for place in range(len(rows))], _ADVICE, orient="row"))
 
-    def _table_sizes(self) -> tuple[int, int]:
-        grades = scalar(self._connection, _GRADING_SIZE) if self._settings.staking.follows_profit else 0
-        return scalar(self._connection, _LEDGER_SIZE), grades
-
     def _load(self, alerts: pl.DataFrame) -> None:
         connection, staking = self._connection, self._settings.staking
-        self._loaded = self._table_sizes()
+        self._is_current = True
         if staking.follows_profit:
             profit = scalar(connection, "SELECT coalesce(sum(profit), 0) FROM bets")
             self._bankroll = max(staking.bankroll + profit, 0.01)
