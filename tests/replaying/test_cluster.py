@@ -262,3 +262,13 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(fairline.FairlineError, match=r"pip install 'fairline\[cluster\]'"):
         fairline.replay("ticks.csv", workers=2)
+
+
+@pytest.mark.slow
+def test_a_cluster_s_database_can_be_replayed_but_only_in_one_process(alone, address, tmp_path):
+    archive, expected, summary = alone
+    fairline.replay(archive, tmp_path / "shared.duckdb", cluster=address, min_edge=0.1)
+    assert fairline.replay(tmp_path / "shared.duckdb", tmp_path / "again.duckdb") == summary
+    assert not differences(expected, tmp_path / "again.duckdb")
+    with pytest.raises(fairline.FairlineError, match="without --workers or --cluster"):
+        fairline.replay(expected, tmp_path / "refused.duckdb", cluster=address)

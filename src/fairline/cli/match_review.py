@@ -18,6 +18,7 @@ from fairline.matching.names import NameResolver
 from fairline.pipeline import Pipeline
 from fairline.store.database import fetch
 from fairline.store.holder import daemon_pid
+from fairline.store.inputs.writing import InputLog
 from fairline.store.privacy import owner_only
 from fairline.store.runs import latest_run
 from fairline.store.store import Store
@@ -84,5 +85,5 @@ def _apply(db: Path, decision: Decision) -> None:
         deliver(db, decision)
         return
     with owner_only(), Store(db) as store:
-        ticks = decision.as_row(datetime.now(UTC))
-        asyncio.run(Pipeline(store, *latest_run(store.connection)).run(play(iter([Batch(ticks)]))))
+        InputLog(store.connection).add(batch := Batch(decision.as_row(datetime.now(UTC))))
+        asyncio.run(Pipeline(store, *latest_run(store.connection)).run(play(iter([batch]))))

@@ -39,8 +39,17 @@ FORMATS: list[tuple[Recogniser, Reader | None]] = [
 ]
 
 
+def is_database(file: InputFile) -> bool:
+    return file.magic[8:12] == b"DUCK" and b"\0" in file.magic[12:20]
+
+
 def recognise(file: InputFile, options: ReadOptions) -> Reader | None:
     """The reader for a file. What matches nothing is taken for CSV ticks, whose reader says what it lacks."""
+    if is_database(file):
+        raise FairlineError(
+            "it is a database. Only `fairline replay` reads one as odds, without --workers or --cluster, "
+            "and into another --db that no daemon holds"
+        )
     if file.magic.startswith(PARQUET_MAGIC):
         return partial(tick_files.read_parquet, in_child=_in_child)
     if is_workbook(file):

@@ -16,7 +16,7 @@ from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import Sorter, merge
 from fairline.feeds.files.paths import file_sizes
 from fairline.feeds.files.spool import Spool, Ticket
-from fairline.feeds.formats import recognise
+from fairline.feeds.formats import is_database, recognise
 from fairline.feeds.live.recording_files import DaemonRecordings, is_recording
 from fairline.feeds.odds_api.files import ReplyFiles
 from fairline.feeds.options import ReadOptions
@@ -45,6 +45,7 @@ class OpenedFiles:
         self._sorter = Sorter(self._spool)
         self._replies = ReplyFiles(options, self._spool)
         self._recordings = DaemonRecordings(options)
+        self._parsed: list[Iterator[Batch]] = []
         self._rejects: list[Ticket] = []
         self._results: list[pl.DataFrame] = []
         self._settlements: list[pl.DataFrame] = []
@@ -64,6 +65,10 @@ class OpenedFiles:
         return self._recordings.feed_kinds
 
     @property
+    def has_replies(self) -> bool:
+        return bool(self._replies.size)
+
+    @property
     def progress(self) -> float:
         """The share that `batches` has read, from 0 to 1. Any thread may ask."""
         done = self._sorter.done + (self._replies.done + self._recordings.done) / _JSON_BYTES_PER_ROW
@@ -75,7 +80,8 @@ class OpenedFiles:
         if self.origins:
             yield Batch(origins=self.origins)
         yield from (Batch(rejects=rejects) for rejects in self.rejects())
-        in_file_order = sum(map(bool, (self._sorter.size, self._replies.size, self._recordings.size))) <= 1
+        sources = (self._sorter.size, self._replies.size, self._recordings.size, *self._parsed)
+        in_file_order = sum(map(bool, sources)) <= 1
         yield from merge(self.streams(), in_file_order)
         self._finished = True
         yield from result_batches(self.results(), self.settlements())
@@ -85,7 +91,7 @@ class OpenedFiles:
 
     def streams(self) -> list[Iterator[Batch]]:
         """Once only, and in place of `batches`: the ticks as `merge` takes them."""
-        return [*self._sorter.runs(), self._replies.pieces(), self._recordings.pieces()]
+        return [*self._sorter.runs(), self._replies.pieces(), self._recordings.pieces(), *self._parsed]
 
     def results(self) -> pl.DataFrame:
         """Complete once the ticks have been read, as are the settlements."""
@@ -111,16 +117,30 @@ class OpenedFiles:
                 self._sorter.add(batch.ticks, file_number)
                 for event_id in batch.ticks["event_id"].unique():
                     self.origins.setdefault(event_id, self.fingerprints[file.name])
-            if batch.results.height:
-                self._results.append(batch.results)
-            if batch.settlements.height:
-                self._settlements.append(batch.settlements)
+            self._keep_results(batch)
             self._keep_rejects(file, batch.rejects)
         self._keep_rejects(file)
         for note in file.notes:
             if note not in self._notes:
                 self._notes.add(note)
                 self._on_note(f"{file.name}: {note}")
+
+    def add_parsed(self, ticks: Iterator[Batch], others: Iterable[Batch]) -> None:
+        """Input that was parsed earlier. Its `ticks` are as `merge` takes them. Its results go before any others."""
+        self._parsed.append(ticks)
+        results, settlements, self._results, self._settlements = self._results, self._settlements, [], []
+        for batch in others:
+            self.origins = batch.origins | self.origins
+            self._keep_results(batch)
+            self._rejects += [self._spool.put_frame(batch.rejects)] if batch.rejects.height else []
+        self._results += results
+        self._settlements += settlements
+
+    def _keep_results(self, batch: Batch) -> None:
+        if batch.results.height:
+            self._results.append(batch.results)
+        if batch.settlements.height:
+            self._settlements.append(batch.settlements)
 
     def _fingerprint(self, file: InputFile, ticks: pl.DataFrame | None) -> None:
         if ticks is not None and file.name not in self.fingerprints:
@@ -151,10 +171,12 @@ def open_files(
     paths: Iterable[str | Path],
     options: ReadOptions | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
+    on_database: Callable[[InputFile, int], None] | None = None,
 ) -> OpenedFiles:
     """Read through every file, or raise FairlineError naming one that cannot be understood.
 
-    `on_progress` is called, from any thread, with the share of the input that has been opened.
+    `on_progress` is called, from any thread, with the share of the input that has been opened. `on_database` is given
+    each database and its number among the files; without it, they are refused.
     """
     options = options or ReadOptions()
     check_options(options)
@@ -175,7 +197,10 @@ def open_files(
         with closing(parse_parallel(map(opened_file, sizes), total, options)) as files:
             for file_number, (name, (file, parsed)) in enumerate(zip(sizes, files, strict=True)):
                 with name_in_errors(name):
-                    opened_files.add(file, file_number, parsed)
+                    if on_database and is_database(file):
+                        on_database(file, file_number)
+                    else:
+                        opened_files.add(file, file_number, parsed)
                 report(name, 1)
                 opened += sizes[name]
     except BaseException:

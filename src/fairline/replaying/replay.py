@@ -92,6 +92,11 @@ def cut_off(batch: Batch, until: datetime | None) -> Batch:
     return dataclasses.replace(batch, ticks=batch.ticks.filter(pl.col("ts") < until.astimezone(UTC)))
 
 
+def add_up(total: Summary, part: Summary) -> None:
+    for count in ("ticks", "changes", "events", "alerts", "results", "statistics", "packets", "rejected"):
+        setattr(total, count, getattr(total, count) + getattr(part, count))
+
+
 def results_in_order(futures: Iterator[Future[Result]], at_once: int) -> Iterator[Result]:
     """Only `at_once` futures are started ahead of the caller, so that results cannot pile up in memory."""
     started = deque(islice(futures, at_once))

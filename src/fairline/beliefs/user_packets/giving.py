@@ -21,6 +21,7 @@ from fairline.feeds.packets.parser import packet_ticks, parse_packets
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.store.database import fetch
 from fairline.store.holder import daemon_pid
+from fairline.store.inputs.writing import InputLog
 from fairline.store.privacy import owner_only
 from fairline.store.runs import latest_run
 from fairline.store.store import Store
@@ -105,7 +106,8 @@ def _apply(db: Path, packet: Packet, is_live: bool) -> list[str]:
     ticks = packet_ticks([packet], packet.ts if is_live else None)
     with owner_only(), Store(db) as store:
         pipeline = Pipeline(store, *latest_run(store.connection))
-        pipeline.commit(changes := pipeline.process(Batch(ticks)))
+        InputLog(store.connection).add(batch := Batch(ticks))
+        pipeline.commit(changes := pipeline.process(batch))
         store.finish_events()
         result = packet_result(store.connection, ticks, changes, [])
     if result.rejects:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from operator import getitem
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,19 @@ from distributed import Client, Future
 from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.errors import FairlineError
+from fairline.feeds.files.spool import Spool
 from fairline.pipeline import Summary
 from fairline.replaying.cluster.groups import Group
 from fairline.replaying.cluster.merging import Merger
-from fairline.replaying.cluster.parts import split
+from fairline.replaying.cluster.parts import batches_of, split, spooled
 from fairline.replaying.cluster.plan import plan_shards
 from fairline.replaying.cluster.shard import ShardSetup, count_leads, replay_shard
 from fairline.replaying.cluster.tables import LEARNED, dump, load
 from fairline.replaying.cluster.tasks import submit, thread_count, with_kernel
-from fairline.replaying.replay import OnProgress, destination, results_in_order
+from fairline.replaying.packing import unpack
+from fairline.replaying.replay import OnProgress, destination, results_in_order, skip_replayed_outages
 from fairline.store.database import transaction
+from fairline.store.inputs.writing import InputLog, opening_run
 from fairline.store.live import last_received
 from fairline.store.store import Store
 
@@ -43,7 +47,8 @@ class ClusterInput:
         at_once = SHARDS_PER_THREAD * thread_count(self.client)
         with destination(Path(settings.db), replace) as path, _all_or_nothing(path) as store:
             inputs = {file.name: fingerprint for file, fingerprint in fingerprints}
-            settings, model = store.begin_replay(settings, model, inputs)
+            with opening_run(store.connection, feed_kinds):
+                settings, model = store.begin_replay(settings, model, inputs)
             on_progress("planning", 0)
             received = last_received(store.connection)
             plan = plan_shards(events, store, settings.matching, at_once)
@@ -73,8 +78,16 @@ class ClusterInput:
             for shard, output in enumerate(run_shards(replay_shard, has_all_counts=True)):
                 merger.add(shard, output)
                 on_progress("replaying", (shard + 1) / len(shards))
+            self._keep_input(InputLog(store.connection), received)
             merger.finish(settings, model)
         return merger.summary
+
+    def _keep_input(self, log: InputLog, last_received: datetime | None) -> None:
+        """As one process would have kept it. Only one group at a time is in the client's memory."""
+        with closing(Spool()) as spool:
+            parts = [spooled(submit(self.client, getitem, parsed, 1).result(), spool) for _, parsed in self.groups]
+            for batch in batches_of(parts, lambda ticket: unpack(spool.get(ticket))):
+                log.add_unseen(skip_replayed_outages(batch, last_received))
 
     def _split_by_shard(self, plan: pl.DataFrame) -> dict[int, list[Future]]:
         """For each shard, its part of every group that has one."""

@@ -1,5 +1,8 @@
 """On the client: merges the shards into the database."""
 
+from collections import Counter
+from dataclasses import replace
+
 import polars as pl
 
 from fairline.config.model import Model
@@ -7,6 +10,7 @@ from fairline.config.settings import Settings
 from fairline.pipeline import Summary
 from fairline.replaying.cluster.shard import ShardOutput
 from fairline.replaying.cluster.tables import FACTORS, Tables, drop_alert_ends, load, stored_rows_of
+from fairline.replaying.replay import add_up
 from fairline.staking.staker import Staker
 from fairline.store.database import as_table, scalar
 from fairline.store.store import Store
@@ -39,9 +43,7 @@ class Merger:
         self._selections += output.new_selections
         others = {"rejects": output.rejects, "results": output.results}
         rejects = self._store.write({kind: rows for kind, rows in others.items() if len(rows)})
-        self.summary.rejected.update(reject.reason for reject in rejects)
-        for count in ("ticks", "changes", "events", "alerts", "results", "statistics", "packets"):
-            setattr(self.summary, count, getattr(self.summary, count) + getattr(output.summary, count))
+        add_up(self.summary, replace(output.summary, rejected=Counter(reject.reason for reject in rejects)))
 
     def _load(self, tables: Tables, events: pl.DataFrame) -> None:
         last_entry = scalar(self._connection, "SELECT coalesce(max(entry), 0) FROM listing_log")

@@ -1,13 +1,14 @@
 """On a worker: splits a parsed group by shard, and puts one shard's parts back together."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from fairline.errors import FairlineError
 from fairline.feeds.files.merge import merge
+from fairline.feeds.files.spool import Spool
 from fairline.feeds.inputs import result_batches
 from fairline.replaying.cluster.inventory import Inventory
 from fairline.replaying.packing import pack, unpack
@@ -17,8 +18,8 @@ from fairline.ticks import Batch
 class Part(NamedTuple):
     """Packed batches: all of a group's, or those for one shard. Dask can tell a tuple's size, and so when to spill."""
 
-    streams: list[list[bytes]]  # ticks, with each stream in time order
-    extras: list[bytes]  # rejects, origins, results and settlements
+    streams: list[list[Any]]  # ticks, with each stream in time order
+    extras: list[Any]  # rejects, origins, results and settlements
 
 
 def split(parsed: tuple[Inventory, Part], expected_rows: int, shard_of: pl.DataFrame) -> dict[int, Part]:
@@ -53,12 +54,18 @@ def _split_batch(batch: Batch, shard_of: pl.DataFrame) -> dict[int, Batch]:
     return {shard: Batch(**values) for shard, values in fields.items()}
 
 
-def batches_of(parts: Sequence[Part]) -> Iterator[Batch]:
+def spooled(part: Part, spool: Spool) -> Part:
+    """With a ticket in place of each packed batch."""
+    *streams, extras = ([spool.put(packed) for packed in each] for each in (*part.streams, part.extras))
+    return Part(streams, extras)
+
+
+def batches_of(parts: Sequence[Part], read: Callable[[Any], Batch] = unpack) -> Iterator[Batch]:
     """What `OpenedFiles.batches` would give for one shard's events. `parts` are in the order of their groups."""
-    extras = [Batch(), *(unpack(packed) for part in parts for packed in part.extras)]
+    extras = [Batch(), *(read(packed) for part in parts for packed in part.extras)]
     yield Batch(origins=dict(ChainMap(*(batch.origins for batch in extras))))  # the first file with the event wins
     yield from (Batch(rejects=batch.rejects) for batch in extras if len(batch.rejects))
-    yield from merge([map(unpack, stream) for part in parts for stream in part.streams], in_file_order=False)
+    yield from merge([map(read, stream) for part in parts for stream in part.streams], in_file_order=False)
     yield from result_batches(
         pl.concat(batch.results for batch in extras), pl.concat(batch.settlements for batch in extras)
     )

@@ -1,0 +1,75 @@
+"""Reads a database's input back, a batch at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby, pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+import msgspec
+import polars as pl
+from duckdb import DuckDBPyConnection as Connection
+
+from fairline.config.settings import Settings
+from fairline.errors import FairlineError
+from fairline.store.database import fetch, scalar
+from fairline.store.inputs.entries import FEEDS, entries, read_batch, read_rows
+from fairline.ticks import TICKS, Action, Batch
+
+LIVE_BATCH_ROWS = 100_000
+_LIVE_ROWS = "(SELECT *, rowid AS place FROM live_input_log)"
+_LIVE_CUTS = f"""
+    SELECT min(step), max(step) FROM {_LIVE_ROWS} WHERE run = $1 GROUP BY place // $2::BIGINT ORDER BY ALL"""
+_LIVE_TICKS = f"""
+    SELECT * EXCLUDE (run, place) FROM {_LIVE_ROWS} WHERE run = ? AND step BETWEEN ? AND ? ORDER BY step, place"""
+
+
+class StoredBatch(NamedTuple):
+    read: Callable[[], Batch]
+    steps: tuple[int, int] | None  # the first and the last, if it holds ticks
+
+
+class StoredRun(NamedTuple):
+    settings: Settings
+    fingerprints: list[str]
+    feed_kinds: dict[str, str]
+    batches: list[StoredBatch]
+
+    def kinds_of_feed(self) -> set[str]:
+        """Of those that gave it ticks. A file's feed is its own kind."""
+        feeds: set[str] = set()
+        for ticks in (batch.read().ticks for batch in self.batches if batch.steps):
+            feeds.update(ticks["feed"].filter(ticks["action"] < Action.PRIOR.value).drop_nulls().unique())
+        return {self.feed_kinds.get(name, name) for name in (feed.partition("/")[0] for feed in feeds)}
+
+
+def stored_runs(connection: Connection) -> list[StoredRun]:
+    has_log = scalar(connection, "SELECT count(*) FROM duckdb_tables() WHERE table_name = 'input_log'")
+    by_run = {run: list(its) for run, its in groupby(entries(connection) if has_log else (), attrgetter("run"))}
+    runs = []
+    logged = connection.execute("SELECT settings, inputs FROM run_log ORDER BY rowid").fetchall()
+    for number, (settings, fingerprints) in enumerate(logged, 1):
+        if number not in by_run or by_run[number][0].part != FEEDS:
+            raise FairlineError(
+                "it was filled, at least in part, by an older fairline, which kept only the prices that changed. "
+                "That is too little to give the same alerts. Replay its files, or the daemon's recordings, once more"
+            )
+        opening, *others = by_run[number]
+        batches = list(_live_batches(connection, number))
+        if batches and batches[0].steps:
+            fingerprints = [f"daemon {batches[0].steps[0]}"]
+        for entry in others:
+            steps = (entry.first_step, entry.last_step) if entry.part == "ticks" else None
+            batches.append(StoredBatch(partial(read_batch, connection, entry), steps))
+        feed_kinds = dict(read_rows(connection, opening).rows())
+        runs.append(StoredRun(msgspec.json.decode(settings, type=Settings), fingerprints, feed_kinds, batches))
+    return runs
+
+
+def _live_batches(connection: Connection, run: int) -> Iterator[StoredBatch]:
+    def read(first: int, last: int) -> Batch:
+        return Batch(fetch(connection, _LIVE_TICKS, run, first, last).cast(pl.Schema(TICKS)).rechunk())
+
+    if spans := connection.execute(_LIVE_CUTS, [run, LIVE_BATCH_ROWS]).fetchall():
+        for first, end in pairwise(sorted({first for first, _ in spans} | {max(last for _, last in spans) + 1})):
+            yield StoredBatch(partial(read, first, end - 1), (first, end - 1))
