@@ -56,7 +56,7 @@ def as_rows(entry: Entry, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_rows(connection: Connection, entry: Entry) -> pl.DataFrame:
-    pieces = fetch(connection, "SELECT piece FROM input_log WHERE entry = ?", entry.entry)["piece"]
+    pieces = fetch(connection, "SELECT piece FROM input_log WHERE entry = ? ORDER BY rowid", entry.entry)["piece"]
     rows = pl.read_parquet(b"".join(pieces.to_list()))
     return _with_defaults(rows) if entry.part == "ticks" else rows
 

@@ -12,7 +12,6 @@ from fairline.engine.engine import Changes
 from fairline.feeds.parsing.cells import repeated
 from fairline.store.database import as_table, scalar, transaction
 from fairline.store.inputs.entries import FEEDS, Entry, as_pairs, as_rows, entries, parts_of, read_rows
-from fairline.store.scripts import script
 from fairline.ticks import TICKS, Action, Batch
 
 
@@ -31,7 +30,6 @@ class InputLog:
     """Adds to the latest run's input."""
 
     def __init__(self, connection: Connection) -> None:
-        connection.execute(script("input_tables"))
         self._connection, self._run, stored = connection, _latest_run(connection), entries(connection)
         self._earlier_ticks = [entry for entry in stored if entry.part == "ticks"]
         self._numbers = count(stored[-1].entry + 1 if stored else 1)
