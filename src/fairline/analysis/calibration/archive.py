@@ -1,15 +1,17 @@
 """Runs stored events through the engine again under any model, seeing nothing past a given time."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.analysis.calibration.shelf import Shelf
 from fairline.config.model import ANY, MARKETS, Model
 from fairline.config.settings import Settings
 from fairline.config.statistics import TEAM_TOTALS
@@ -23,10 +25,12 @@ from fairline.ticks import NAME, Action, Batch
 Extract = TypeVar("Extract")
 Chunk = tuple[bytes, pl.DataFrame]  # some events' ticks, compressed, and their selections
 
-PRICES_PER_CHUNK = 200_000
-PRICES_IN_MEMORY = 25_000_000  # kept compressed between reruns; the rest are queried again
+PRICES_PER_QUERY = 100_000
+PRICES_PER_CHUNK = 50_000  # a price may give several packets, and each thread holds a chunk's
 YEAR = timedelta(days=365)
 LATEST_SHARE = 0.25  # of each sport's events, held out to compare the models
+
+_idle = threading.local()
 
 _EVENTS = """
     SELECT event_id, coalesce(sport, '*') AS sport, e.start_time,
@@ -54,10 +58,12 @@ class Rerun:
 
 
 class Archive:
+    """It takes a copy of the events at once, and has no further use for the connections."""
+
     def __init__(
         self, connections: Sequence[Connection], settings: Settings, until: datetime | None, runner: Runner
     ) -> None:
-        self._connections, self._settings, self._runner = connections, settings, runner
+        self._settings, self._runner = settings, runner
         self._until = (until or datetime.max.replace(tzinfo=UTC)).astimezone(UTC)
         events = [
             fetch(connection, _EVENTS, self._until.isoformat()).with_columns(database=index)
@@ -73,32 +79,28 @@ class Archive:
             .with_columns(is_latest=pl.col("event").rank().over("sport") > (1 - LATEST_SHARE) * pl.len().over("sport"))
         )
         self.prices = int(self.events["prices"].sum())
-        chunk = pl.col("prices").cum_sum() // PRICES_PER_CHUNK
-        self._chunks = [events for _, events in self.events.group_by("database", chunk, maintain_order=True)]
-        self._cache: dict[int, Chunk] = {}
+        self._earlier, self._latest = Shelf[Chunk](), Shelf[Chunk]()
+        for (database, _), queried in _grouped(self.events, "database", PRICES_PER_QUERY):
+            self._shelve(queried, *self._query(connections[database], queried))
 
-    def rerun(self, extract: Callable[[Rerun], Extract], model: Model, trace_every: float) -> list[Extract]:
+    def rerun(self, extract: Callable[[Rerun], Extract], model: Model, trace_every: float) -> Iterator[Extract]:
         """Rerun each chunk of events. A rerun is large, so `extract` reduces it where it was made."""
         rerun_chunk = partial(_rerun_chunk, extract, self._settings, model, trace_every)
-        return list(chain.from_iterable(self._runner.map(rerun_chunk, map(self._chunk, range(len(self._chunks))))))
+        return chain.from_iterable(self._runner.map(rerun_chunk, chain(self._earlier, self._latest)))
 
     def latest_alerts(self, model: Model) -> pl.DataFrame:
         """The `event` and `clv` of the alerts that the model would have raised on the latest events."""
-        numbers = [number for number, events in enumerate(self._chunks) if events["is_latest"].any()]
-        found = self._runner.map(partial(_alerts_of_chunk, self._settings, model), map(self._chunk, numbers))
+        found = self._runner.map(partial(_alerts_of_chunk, self._settings, model), self._latest)
         return pl.concat([pl.DataFrame(schema={"event": pl.UInt32, "clv": pl.Float64}), *chain.from_iterable(found)])
 
-    def _chunk(self, number: int) -> Chunk:
-        if number in self._cache:
-            return self._cache[number]
-        ticks, selections = self._query(self._chunks[number])
-        chunk = pack(Batch(ticks)), selections
-        if number * PRICES_PER_CHUNK < PRICES_IN_MEMORY:
-            self._cache[number] = chunk
-        return chunk
+    def _shelve(self, queried: pl.DataFrame, ticks: pl.DataFrame, selections: pl.DataFrame) -> None:
+        for (is_latest, _), events in _grouped(queried, "is_latest", PRICES_PER_CHUNK):
+            is_theirs = pl.col("event_id").is_in(events["event_id"].to_list())
+            chunk = pack(Batch(ticks.filter(is_theirs))), selections.filter(is_theirs)
+            (self._latest if is_latest else self._earlier).add(chunk)
 
-    def _query(self, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        with self._connections[events["database"][0]].cursor() as cursor:
+    def _query(self, connection: Connection, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        with connection.cursor() as cursor:
             with as_table(cursor, "wanted", events.select("event_id")):
                 selections = fetch(cursor, _SELECTIONS).join(events, on="event_id")
             ticks = history(cursor, events["event_id"])
@@ -110,25 +112,43 @@ class Archive:
         return ticks.remove(is_stored_alert).drop("watched_until"), selections
 
 
+def _grouped(events: pl.DataFrame, by: str, prices: int) -> Iterable[tuple[tuple[Any, ...], pl.DataFrame]]:
+    """Runs of events that are alike in `by`, with about so many prices each."""
+    return events.group_by(by, pl.col("prices").cum_sum().over(by) // prices, maintain_order=True)
+
+
+def _rebuild(
+    packed: bytes, keep: tuple[str, ...], settings: Settings, model: Model, trace_every: float | None = None
+) -> Changes:
+    """Each thread keeps its engine for the next chunk, since a new one costs more time and memory than the chunk."""
+    wanted = settings, model, trace_every
+    made_for, engine = vars(_idle).pop("engine", (None, None))  # so that one which fails is not used again
+    if made_for != wanted:
+        engine = Engine(settings, model, last_selection=2**62, trace_every=trace_every)
+    changes: Changes = engine.rebuild(unpack(packed).ticks, keep)
+    engine.retire_all()
+    _idle.engine = wanted, engine
+    return changes
+
+
 def _rerun_chunk(
     extract: Callable[[Rerun], Extract], settings: Settings, model: Model, trace_every: float, chunk: Chunk
 ) -> list[Extract]:
     packed, selections = chunk
-    engine = Engine(settings, model, last_selection=2**62, trace_every=trace_every)
-    changes = engine.rebuild(unpack(packed).ticks, keep=("fair", "packets"))
+    changes = _rebuild(packed, ("fair", "packets"), settings, model, trace_every)
     return [extract(_before_the_start(selections, changes))] if "fair" in changes else []
 
 
 def _alerts_of_chunk(settings: Settings, model: Model, chunk: Chunk) -> list[pl.DataFrame]:
     """Each bet counts once, at its first alert, and is valued by the close that the database holds."""
     packed, selections = chunk
-    changes = Engine(settings, model, last_selection=2**62).rebuild(unpack(packed).ticks, keep=("alerts",))
+    changes = _rebuild(packed, ("alerts",), settings, model)
     if "alerts" not in changes:
         return []
     bets = (
         changes["alerts"]
         .remove("in_play")
-        .join(selections.filter("is_latest", "has_close"), "selection_id", maintain_order="left")
+        .join(selections.filter("has_close"), "selection_id", maintain_order="left")
         .filter(pl.col("ts") < pl.col("watched_until"))
         .unique(["event", "market", "subject", "outcome", "book", "lay"], keep="first")
     )
@@ -141,7 +161,8 @@ def _before_the_start(selections: pl.DataFrame, changes: Changes) -> Rerun:
     family = pl.col("market").str.strip_prefix("alternate_")
     kind = pl.when(family.is_in(MARKETS), pl.col("subject").is_null()).then(family).otherwise(pl.lit(ANY))
     kind = pl.when(pl.col("subject").is_not_null(), family != TEAM_TOTALS).then(pl.lit("props")).otherwise(kind)
-    packets = changes["packets"].filter(~pl.col("in_play")) if "packets" in changes else None
+    if (packets := changes.get("packets")) is not None:
+        packets = packets.with_columns(pl.col("pooling") - pl.min("pooling")).remove("in_play")
     return Rerun(
         selections.with_columns(kind=kind), changes["fair"].filter(~pl.col("in_play")).sort("ts", "step"), packets
     )

@@ -1,7 +1,7 @@
 """The steps of `fairline calibrate`, in order."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from fairline.analysis.calibration.archive import LATEST_SHARE, Archive
 from fairline.analysis.calibration.distributions import closing_lines, with_distributions
 from fairline.analysis.calibration.samples import TRACE_EVERY, Samples, by_scope, samples_of
 from fairline.analysis.calibration.scopes import with_fit
+from fairline.analysis.calibration.shelf import Shelf
 from fairline.config.model import BookModel, Model, sport_scopes
 
 LEAST_EVENTS = round(judging.LEAST_EVENTS / LATEST_SHARE)
@@ -25,10 +26,9 @@ def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, floa
     # A fit that saw the learned factors would find nothing left to learn.
     base = replace(current, learning=0)
     on_progress("finding copies", 0.0)
-    under_base, closes = _samples_and_closes(archive, _as_yardstick(base, {}))
-    events = len({event for samples in under_base for event in samples.event.tolist()})
+    earlier, closes, predicted, events = _under_base(archive, base)
     account: dict[str, Any] = {"events": events, "until": current.fit.get("until", ""), "notes": []}
-    if events < LEAST_EVENTS or not _earlier(under_base):
+    if events < LEAST_EVENTS or not earlier:
         account["notes"] = [
             f"Too little data: {events} events have prices up to their start, and {LEAST_EVENTS} are needed.",
             "The file has the current model's weights.",
@@ -36,14 +36,16 @@ def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, floa
         return replace(current, fit=account)
 
     on_progress("fitting", 0.3)
-    model = replace(base, copies=relations.find_copies(_earlier(under_base), base.copies))
-    yardstick = _as_yardstick(model, relations.steadiness(_earlier(under_base), model))
-    scopes = by_scope(archive.rerun(partial(samples_of, archive.prices, yardstick), yardstick, TRACE_EVERY))
-    early_fit, early_closes = regression.fit(_earlier(scopes), model), [rows.remove("is_latest") for rows in closes]
-    trial = with_distributions(with_fit(model, early_fit, _earlier(scopes)), early_closes)
+    model = replace(base, copies=relations.find_copies(earlier, base.copies))
+    yardstick = _as_yardstick(model, relations.steadiness(earlier, model))
+    del earlier  # frees its scratch space
+    scopes = Shelf(by_scope(archive.rerun(partial(samples_of, archive.prices, yardstick), yardstick, TRACE_EVERY)))
+    earlier = Shelf(filter(None, map(_earlier, scopes)))
+    early_fit, early_closes = regression.fit(earlier, model), [rows.remove("is_latest") for rows in closes]
+    trial = with_distributions(with_fit(model, early_fit, earlier), early_closes)
 
     on_progress("judging the fit", 0.5)
-    errors = judging.prediction_errors(early_fit, scopes, under_base)
+    errors = judging.prediction_errors(early_fit, scopes, predicted)
     verdicts = judging.verdicts(errors, archive.latest_alerts(base), archive.latest_alerts(trial))
     if won := {game for game, verdict in verdicts.items() if verdict.is_win}:
         on_progress("fitting", 0.65)
@@ -67,7 +69,7 @@ def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, floa
 
 def _with_intervals(archive: Archive, model: Model) -> tuple[Model, set[str], dict[str, float]]:
     """Also the games whose intervals changed, and by hours before the start, the share of the latest closes inside."""
-    forecasts = shared_error.with_own_variance(model, archive.rerun(shared_error.forecasts, model, NO_PACKETS))
+    forecasts = shared_error.with_own_variance(model, list(archive.rerun(shared_error.forecasts, model, NO_PACKETS)))
     latest, trial = forecasts.filter("is_latest"), shared_error.with_shared_error(model, forecasts.remove("is_latest"))
     losses = latest.select(
         judging.GAME,
@@ -87,14 +89,27 @@ def _with_games(model: Model, fitted: Model, games: set[str]) -> Model:
     return replace(model, scopes=model.scopes | own)
 
 
-def _samples_and_closes(archive: Archive, model: Model) -> tuple[list[Samples], list[pl.DataFrame]]:
-    sampled = partial(samples_of, archive.prices, model)
-    both = archive.rerun(lambda run: (sampled(run), closing_lines(run)), model, TRACE_EVERY)
-    return by_scope(samples for samples, _ in both), [closes for _, closes in both]
+def _under_base(archive: Archive, base: Model) -> tuple[Shelf[Samples], list[pl.DataFrame], judging.Predictions, int]:
+    """The earlier events' samples, the closing lines, what `base` predicts of the latest, and the events sampled."""
+    yardstick, closes = _as_yardstick(base, {}), []
+    sampled = partial(samples_of, archive.prices, yardstick)
+
+    def parts() -> Iterator[list[Samples]]:
+        for samples, lines in archive.rerun(lambda run: (sampled(run), closing_lines(run)), yardstick, TRACE_EVERY):
+            closes.append(lines)
+            yield samples
+
+    earlier, predicted, events = Shelf[Samples](), {}, set()
+    for samples in by_scope(parts()):
+        events.update(samples.event.tolist())
+        predicted[samples.sport, samples.market] = judging.predict_latest(base, samples)
+        if early := _earlier(samples):
+            earlier.add(early)
+    return earlier, closes, predicted, len(events)
 
 
-def _earlier(scopes: Sequence[Samples]) -> list[Samples]:
-    return [samples.where(~samples.is_latest) for samples in scopes if not samples.is_latest.all()]
+def _earlier(samples: Samples) -> Samples | None:
+    return None if samples.is_latest.all() else samples.where(~samples.is_latest)
 
 
 def _as_yardstick(model: Model, steadiness: dict[str, float]) -> Model:

@@ -52,7 +52,8 @@ def calibrate_inputs(
         connections = [stack.enter_context(reading(path)) for path in databases]
         base, shape_notes = with_statistics(base, connections, until)
         archive = Archive(connections, settings, until, runner)
-        model = structs.replace(calibrate(archive, base, on_progress), authors=earned(connections, archive.events))
+        authors = earned(connections, archive.events)
+    model = structs.replace(calibrate(archive, base, on_progress), authors=authors)
     if shape_notes and len(archive.events):
         model.fit["until"] = max(model.fit["until"], archive.events["watched_until"][-1].isoformat())
     model.fit["notes"] += notes + shape_notes

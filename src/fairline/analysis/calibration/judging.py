@@ -1,14 +1,17 @@
 """Decides, game by game, whether a fit did clearly better than the current model on events that it had not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fairline.analysis.calibration import regression
 from fairline.analysis.calibration.samples import Samples
 from fairline.analysis.report.intervals import ratio
+from fairline.config.model import Model
+from fairline.jit.records import Floats
 
 LEAST_EVENTS = 10
 LEVEL = 0.9
@@ -20,6 +23,14 @@ CLV_TOLERANCE = 0.05
 MANY_EVENTS, Z = 1000, 1.645
 WIDEST_CLV = 0.25  # so that one piece of news does not decide
 GAME = pl.col("sport").str.split("_").list.first().alias("game")
+
+
+class Prediction(NamedTuple):
+    key: NDArray[Any]  # of each sample
+    mean: Floats
+
+
+Predictions = dict[tuple[str, str], Prediction]  # by sport and market
 
 
 class Gain(NamedTuple):
@@ -77,21 +88,24 @@ def loss_cut(rows: pl.DataFrame) -> Gain:
     return Gain(mean or 0.0, low, high)
 
 
-def prediction_errors(fit: regression.Fit, scopes: Sequence[Samples], under_base: Sequence[Samples]) -> pl.DataFrame:
+def predict_latest(model: Model, samples: Samples) -> Prediction:
+    latest = samples.where(samples.is_latest)
+    values = regression.base_values(model, samples.sport, samples.market, samples.books)
+    return Prediction(latest.key, regression.pooled(latest, values).mean)
+
+
+def prediction_errors(fit: regression.Fit, scopes: Iterable[Samples], current: Predictions) -> pl.DataFrame:
     """The loss of the current model and of the fit, on each sample of the latest events."""
-    current = {(samples.sport, samples.market): samples for samples in under_base}
     parts = [
         pl.DataFrame(schema={"event_id": pl.UInt32, "before": pl.Float64, "after": pl.Float64, "sport": pl.String})
     ]
     for samples in scopes:
         if old := current.get((samples.sport, samples.market)):
-            latest = samples.where(samples.is_latest & np.isin(samples.key, old.key))
+            latest = samples.where(np.isin(samples.key, old.key))
             if len(latest.key):
-                same = old.where(np.isin(old.key, latest.key))
-                values = regression.base_values(fit.base, old.sport, old.market, old.books)
-                before = regression.losses(latest, regression.pooled(same, values).mean)
+                before = regression.losses(latest, old.mean[np.isin(old.key, latest.key)])
                 after = regression.losses(latest, fit.predict(latest).mean)
                 parts.append(
-                    pl.DataFrame({"event_id": latest.event, "before": before, "after": after, "sport": old.sport})
+                    pl.DataFrame({"event_id": latest.event, "before": before, "after": after, "sport": latest.sport})
                 )
     return pl.concat(parts)

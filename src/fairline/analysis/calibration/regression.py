@@ -15,6 +15,7 @@ from scipy.sparse.linalg import splu
 
 from fairline.analysis.calibration import relations
 from fairline.analysis.calibration.samples import Samples, gaps
+from fairline.analysis.calibration.shelf import Shelf
 from fairline.config.model import ANY, Model, sport_scopes, widest_market
 from fairline.jit.records import Floats
 from fairline.maths.pooling import FEATURES
@@ -109,14 +110,17 @@ def losses(samples: Samples, mean: Floats) -> Floats:
     return _counts(samples) * (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(_surprise(samples, mean) / DEGREES_OF_FREEDOM)
 
 
-def fit(scopes: Sequence[Samples], base: Model) -> Fit:
-    priors = dict(pair for s in scopes for term in _terms(s.books) for pair in effects_on(s.sport, s.market, *term))
+def fit(scopes: Shelf[Samples], base: Model) -> Fit:
+    names, events_of = zip(*(((s.sport, s.market, s.books), np.unique(s.event)) for s in scopes), strict=True)
+    priors = dict(
+        pair for sport, market, books in names for term in _terms(books) for pair in effects_on(sport, market, *term)
+    )
     priors[STEADINESS], steadiness = STEADINESS_PRIOR[1], relations.steadiness(scopes, base)
     index = {effect: i for i, effect in enumerate(priors)}
     precision = np.array([*priors.values()]) ** -2.0
-    designs = [_design(index, steadiness, s.sport, s.market, s.books) for s in scopes]
-    starts = [base_values(base, s.sport, s.market, s.books) for s in scopes]
-    events = max(int(s.event.max()) for s in scopes) + 1
+    designs = [_design(index, steadiness, *name) for name in names]
+    starts = [base_values(base, *name) for name in names]
+    events = max(int(own[-1]) for own in events_of) + 1
     expected = np.array([STEADINESS_PRIOR[0] * (effect == STEADINESS) for effect in index])
     estimates = expected.copy()
     for _ in range(MOST_STEPS):
@@ -138,15 +142,13 @@ def fit(scopes: Sequence[Samples], base: Model) -> Fit:
     random = np.random.default_rng(0)
     resampled = random.poisson(1, (events, RESAMPLES)) - 1.0
     noise = np.sqrt(precision)[:, None] * random.standard_normal((len(index), RESAMPLES))
-    for samples, design, pull in zip(scopes, designs, pulls, strict=True):
-        own, of_sample = np.unique(samples.event, return_inverse=True)
-        by_event = np.array([np.bincount(of_sample, column) for column in pull.T])
-        noise += design.T @ (by_event @ resampled[own])
+    for own, design, pull in zip(events_of, designs, pulls, strict=True):
+        noise += design.T @ (pull.T @ resampled[own])
     return Fit(base, index, steadiness, estimates, solver.solve(noise))
 
 
 def _linearise(samples: Samples, values: Floats) -> tuple[Floats, Floats]:
-    """The loss's curvature in a scope's values, and each sample's pull on them."""
+    """The loss's curvature in a scope's values, and each event's pull on them."""
     mean, shares, chances, has_bias = pooled(samples, values)
     trust = _counts(samples) * (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + _surprise(samples, mean))
     scale = np.sqrt(trust / _usual_error(samples))[:, None] * gaps(samples.posterior + 1, samples.posterior)
@@ -170,7 +172,8 @@ def _linearise(samples: Samples, values: Floats) -> tuple[Floats, Floats]:
         slopes[:, -len(FEATURES) :] = np.einsum("sp,spf->sf", by_nu, samples.features)
         curvature += slopes.T @ slopes
         pulls += slopes * ((samples.target[:, k] - mean[:, k]) * scale[:, k])[:, None]
-    return curvature, pulls
+    of_sample = np.unique(samples.event, return_inverse=True)[1]
+    return curvature, np.column_stack([np.bincount(of_sample, column) for column in pulls.T])
 
 
 def _surprise(samples: Samples, mean: Floats) -> Floats:

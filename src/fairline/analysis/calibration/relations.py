@@ -1,7 +1,7 @@
 """How books relate to each other: who copies, and who leads."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +16,7 @@ LEAST_EVENTS = 20
 COPY_RATIO = 0.15  # of a pair's squared gap to the usual one between either and a third book
 
 
-def find_copies(scopes: Sequence[Samples], known: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], ...]:
+def find_copies(scopes: Iterable[Samples], known: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], ...]:
     """Groups of books that stay far closer to each other than to the rest, joined with those known."""
     ratios: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
     for samples in scopes:
@@ -27,7 +27,7 @@ def find_copies(scopes: Sequence[Samples], known: Sequence[Sequence[str]]) -> tu
     return joined([*pairs, *known])
 
 
-def steadiness(scopes: Sequence[Samples], model: Model) -> dict[str, float]:
+def steadiness(scopes: Iterable[Samples], model: Model) -> dict[str, float]:
     """How much higher each book's log nu would be than in `model`, beside the others', if its scatter were all error.
 
     With independent errors, the squared gap between two books is the sum of their variances. A book that leads
@@ -78,7 +78,7 @@ def _closeness(samples: Samples) -> dict[tuple[str, str], float]:
     return ratios
 
 
-def followings(scopes: Sequence[Samples]) -> dict[str, float]:
+def followings(scopes: Iterable[Samples]) -> dict[str, float]:
     """When a book has just moved away from the rest, the share of that gap which the market then closes."""
     closed, opened, events = defaultdict[str, float](float), defaultdict[str, float](float), defaultdict(set)
     for samples in scopes:

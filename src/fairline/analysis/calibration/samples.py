@@ -1,10 +1,11 @@
 """Pairs each posterior's packets with what they should predict: the posterior days later, or at the close."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairline.analysis.calibration.archive import Rerun
+from fairline.analysis.calibration.shelf import Shelf
 from fairline.config.model import Model
 from fairline.jit.records import Floats
 from fairline.maths.pooling import FEATURES, HANDICAP
@@ -64,12 +66,12 @@ _ARRAYS = [field.name for field in fields(Samples)][3:]
 _BY_SLOT = ("chances", "votes", "clarity", "features")
 
 
-def by_scope(parts_of_runs: Iterable[list[Samples]]) -> list[Samples]:
-    scopes = defaultdict(list)
-    for parts in parts_of_runs:
-        for part in parts:
-            scopes[part.sport, part.market].append(part)
-    return [_joined(scopes.pop(scope)) for scope in sorted(scopes)]
+def by_scope(parts_of_runs: Iterable[list[Samples]]) -> Iterator[Samples]:
+    """One scope at a time, since all of them would take several times the memory of a replay."""
+    shelf, scopes = Shelf[Samples](), defaultdict(list)
+    for part in chain.from_iterable(parts_of_runs):
+        scopes[part.sport, part.market].append(shelf.add(part))
+    return (_joined([shelf[index] for index in scopes[scope]]) for scope in sorted(scopes))
 
 
 def samples_of(prices: int, model: Model, run: Rerun) -> list[Samples]:

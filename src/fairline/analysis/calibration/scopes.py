@@ -1,6 +1,7 @@
 """Turns a fit into a model's scopes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,25 +15,33 @@ PRIOR_EVENTS = 20  # the base model's scale of nu counts as this many events
 NOTABLE_CHANGE = 0.3  # in a log nu, for a league to get values apart from its game's
 
 
-def with_fit(model: Model, fit: Fit, scopes: Sequence[Samples]) -> Model:
+class _Part(NamedTuple):
+    """What is needed here of one league's samples of one market."""
+
+    books: list[str]
+    events: int
+    log_scale: float
+
+
+def with_fit(model: Model, fit: Fit, scopes: Iterable[Samples]) -> Model:
     """Writes the scopes of the data's own games. Books that it lacks keep their place among the rest."""
-    covered: dict[tuple[str, str], list[Samples]] = {}
+    covered: dict[tuple[str, str], list[_Part]] = {}
     for samples in scopes:
         game = sport_scopes(samples.sport)[1]
+        part = _Part(samples.books, count_events(samples.event), _log_scale(fit, samples))
         for scope in dict.fromkeys(
             [(game, widest_market(samples.market)), (game, samples.market), (samples.sport, samples.market)]
         ):
-            covered.setdefault(scope, []).append(samples)
-    scales = {id(samples): _log_scale(fit, samples) for samples in scopes}
-    books = sorted(model.books().union(*(samples.books for samples in scopes)))
+            covered.setdefault(scope, []).append(part)
+    books = sorted(model.books().union(*(part.books for parts in covered.values() for part in parts)))
     written = dict(model.scopes)
     for (sport, market), parts in covered.items():
         name = f"{sport}/{market}"
         old = written.get(name, Scope())
         if old.books or _is_distinct(fit, name, sport):
-            events = np.array([count_events(samples.event) for samples in parts])
-            scale = events @ [scales[id(samples)] for samples in parts] / (events.sum() + PRIOR_EVENTS)
-            seen = {book for samples in parts for book in samples.books}
+            events = np.array([part.events for part in parts])
+            scale = events @ [part.log_scale for part in parts] / (events.sum() + PRIOR_EVENTS)
+            seen = {book for part in parts for book in part.books}
             written[name] = _scope(old, fit, sport, market, books, seen, scale)
     return replace(model, scopes=written)
 
