@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.analysis.calibration.memory import release_freed_memory
 from fairline.analysis.calibration.shelf import Shelf
 from fairline.config.model import ANY, MARKETS, Model
 from fairline.config.settings import Settings
@@ -26,7 +27,7 @@ Extract = TypeVar("Extract")
 Chunk = tuple[bytes, pl.DataFrame]  # some events' ticks, compressed, and their selections
 
 PRICES_PER_QUERY = 100_000
-PRICES_PER_CHUNK = 50_000  # a price may give several packets, and each thread holds a chunk's
+PRICES_PER_CHUNK = 35_000  # a price may give several packets, and each thread holds a chunk's
 YEAR = timedelta(days=365)
 LATEST_SHARE = 0.25  # of each sport's events, held out to compare the models
 
@@ -86,12 +87,17 @@ class Archive:
     def rerun(self, extract: Callable[[Rerun], Extract], model: Model, trace_every: float) -> Iterator[Extract]:
         """Rerun each chunk of events. A rerun is large, so `extract` reduces it where it was made."""
         rerun_chunk = partial(_rerun_chunk, extract, self._settings, model, trace_every)
-        return chain.from_iterable(self._runner.map(rerun_chunk, chain(self._earlier, self._latest)))
+        return self._map(rerun_chunk, chain(self._earlier, self._latest))
 
     def latest_alerts(self, model: Model) -> pl.DataFrame:
         """The `event` and `clv` of the alerts that the model would have raised on the latest events."""
-        found = self._runner.map(partial(_alerts_of_chunk, self._settings, model), self._latest)
-        return pl.concat([pl.DataFrame(schema={"event": pl.UInt32, "clv": pl.Float64}), *chain.from_iterable(found)])
+        found = self._map(partial(_alerts_of_chunk, self._settings, model), self._latest)
+        return pl.concat([pl.DataFrame(schema={"event": pl.UInt32, "clv": pl.Float64}), *found])
+
+    def _map(self, work: Callable[[Chunk], list[Extract]], chunks: Iterable[Chunk]) -> Iterator[Extract]:
+        release_freed_memory()
+        yield from chain.from_iterable(self._runner.map(work, chunks))
+        release_freed_memory()
 
     def _shelve(self, queried: pl.DataFrame, ticks: pl.DataFrame, selections: pl.DataFrame) -> None:
         for (is_latest, _), events in _grouped(queried, "is_latest", PRICES_PER_CHUNK):
@@ -100,10 +106,9 @@ class Archive:
             (self._latest if is_latest else self._earlier).add(chunk)
 
     def _query(self, connection: Connection, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        with connection.cursor() as cursor:
-            with as_table(cursor, "wanted", events.select("event_id")):
-                selections = fetch(cursor, _SELECTIONS).join(events, on="event_id")
-            ticks = history(cursor, events["event_id"])
+        with as_table(connection, "wanted", events.select("event_id")):
+            selections = fetch(connection, _SELECTIONS).join(events, on="event_id")
+        ticks = history(connection, events["event_id"])
         ends = events.select(pl.col("event_id").cast(NAME), "watched_until")
         ticks = ticks.join(ends, on="event_id", maintain_order="left").filter(
             pl.col("clock") <= pl.col("watched_until"), pl.col("clock") < self._until, pl.col("action") < Action.PRIOR

@@ -186,11 +186,11 @@ def _joined(parts: Sequence[Samples]) -> Samples:
         shape = [len(ranks), *np.max([array.shape for array in arrays], axis=0)[1:]]
         if name in _BY_SLOT:
             shape[1] = len(slots)
-        whole = np.zeros(shape, arrays[0].dtype)
+        whole = np.zeros(shape, arrays[0].dtype, order="F")
         for array, rows, columns in zip(arrays, rows_of, places, strict=False):
             index = (rows[:, None], columns) if name in _BY_SLOT else (rows,)
             whole[*index, *map(slice, array.shape[len(index) :])] = array
-        joined[name] = np.asfortranarray(whole)
+        joined[name] = whole
     return Samples(parts[0].sport, parts[0].market, [book for book, _ in slots], **joined)
 
 

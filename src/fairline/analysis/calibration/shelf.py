@@ -19,6 +19,7 @@ class Shelf(Generic[Item]):
         weakref.finalize(self, self._spool.close)
         for item in items:
             self.add(item)
+            del item  # before the next is made
 
     def add(self, item: Item) -> int:
         """Returns its index."""
