@@ -136,6 +136,7 @@ def run(command):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:sh|sql)")], ids=lambda page: page.name)
 def test_the_examples_run(page, folder):
     if page.name in (
+        "archive-old-events.md",
         "judge-alerts.md",
         "match-events.md",
         "sql.md",

@@ -166,11 +166,20 @@ def test_a_snapshot_stands_alone(season, db, tmp_path):
 def test_replaying_again_adds_nothing_and_replacing_drops_the_archive(season, db):
     again = fairline.replay(season.files, db, model="starting")
     assert (again.changes, again.alerts, again.rejected) == (0, 0, {})
-    assert not any(rows_in_tables(db).values())
+    assert not rows_in_tables(db)["price_log"] and rows_in_tables(db)["input_log"] < 20
     price_files(db)[0].unlink()
     fairline.replay(season.files, db, model="starting", replace=True)
     assert [file.name for file in db.parent.iterdir()] == [db.name]
     assert fairline.sql(TICKS, db).rows() == season.ticks and len(fairline.list_bets(db)) == 1
+
+
+def test_an_archived_database_replays_as_its_files_unless_input_was_lost(season, db, tmp_path):
+    fairline.replay(db, again := tmp_path / "again.duckdb", model="starting")
+    assert_frame_equal(fairline.alerts(again), fairline.alerts(season.whole))
+    next(folder_of(db).glob("*.input_log.parquet")).unlink()
+    fairline.archive(db, forget_lost=True)
+    with pytest.raises(FairlineError, match="lost and given up"):
+        fairline.replay(db, again, model="starting")
 
 
 def test_an_archived_event_that_goes_on_is_as_if_it_had_stayed(scene):
@@ -221,7 +230,7 @@ def test_a_full_disk_loses_nothing(season, tmp_path, monkeypatch):
     program += "runpy.run_module('fairline')"
     failed = subprocess.run([sys.executable, "-c", program, "archive", "--db", db], capture_output=True, text=True)
     assert failed.returncode == 1 and "Nothing is lost" in failed.stderr and "Traceback" not in failed.stderr
-    monkeypatch.setattr(moving, "_BYTES_A_PRICE", 10**12)
+    monkeypatch.setattr(moving, "_BYTES_A_PART", 10**18)
     with pytest.raises(FairlineError, match="MB of free disk"):
         fairline.archive(db)
     assert not folder_of(db).exists() and fairline.sql(TICKS, db).rows() == season.ticks

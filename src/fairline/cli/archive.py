@@ -27,6 +27,4 @@ def archive(settings: Settings, before: datetime | None, check: bool, forget_los
     moved = (
         f"archived {done.events:,} events with {done.prices:,} prices in {folder_of(db)} ({done.bytes / 1e6:,.1f} MB)"
     )
-    click.echo(
-        f"{moved if done.events else 'no finished events to archive'}; {db} is {db.stat().st_size / 1e6:,.1f} MB"
-    )
+    click.echo(f"{moved if done.bytes else 'no finished events to archive'}; {db} is {db.stat().st_size / 1e6:,.1f} MB")

@@ -42,8 +42,9 @@ def folder_in_use(connection: Connection) -> Path:
 
 
 def listed(connection: Connection) -> list[ArchiveFile]:
+    query = f"SELECT {', '.join(ArchiveFile._fields)} FROM archive_files WHERE NOT is_lost ORDER BY part"
     try:
-        return list(map(ArchiveFile._make, connection.execute("FROM archive_files ORDER BY part").fetchall()))
+        return list(map(ArchiveFile._make, connection.execute(query).fetchall()))
     except duckdb.CatalogException:  # format 1
         return []
 

@@ -20,7 +20,9 @@ SUMMARIES = {
     "finished_steam_moves": "all_steam_rows",
     "finished_margins": "all_margin_rows",
 }
-VIEWS = LOGS | SUMMARIES
+# These belong to no event, and are moved from their start.
+INPUTS = {"input_log": "all_input_rows", "live_input_log": "all_live_input_rows"}
+VIEWS = LOGS | SUMMARIES | INPUTS
 
 _RECENT = 7 * 86400 * 10**6  # microseconds
 
@@ -41,10 +43,10 @@ def write_views(connection: Connection) -> None:
         connection.execute(_PATHS.format(literal(str(folder_in_use(connection)))))
     for table, view in VIEWS.items():
         own = [file for file in files if file.table_name == table]
-        if table in LOGS:
-            sources = [*map(_bounded, _by_age(own)), f"SELECT *, rowid AS place FROM {table}"]
-        else:
+        if table in SUMMARIES:
             sources = [*([_still_standing(own)] if own else []), f"FROM {table}"]
+        else:
+            sources = [*map(_bounded, _by_age(own)), f"SELECT *, rowid AS place FROM {table}"]
         connection.execute(f"CREATE OR REPLACE VIEW {view} AS {' UNION ALL '.join(sources)}")
 
 

@@ -12,7 +12,7 @@ from fairline.ticks import TICKS, TIME, Batch
 
 FEEDS = "feeds"  # the part that opens a run, with the kind of each live feed
 _PIECE_BYTES = 256
-_ENTRIES = "SELECT DISTINCT run, entry, part, first_step, last_step, repeats FROM input_log ORDER BY entry"
+_ENTRIES = "SELECT DISTINCT run, entry, part, first_step, last_step, repeats FROM all_input_rows ORDER BY entry"
 
 
 class Entry(NamedTuple):
@@ -56,7 +56,7 @@ def as_rows(entry: Entry, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_rows(connection: Connection, entry: Entry) -> pl.DataFrame:
-    pieces = fetch(connection, "SELECT piece FROM input_log WHERE entry = ? ORDER BY rowid", entry.entry)["piece"]
+    pieces = fetch(connection, "SELECT piece FROM all_input_rows WHERE entry = ? ORDER BY place", entry.entry)["piece"]
     rows = pl.read_parquet(b"".join(pieces.to_list()))
     return _with_defaults(rows) if entry.part == "ticks" else rows
 

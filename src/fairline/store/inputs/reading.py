@@ -17,11 +17,12 @@ from fairline.store.inputs.entries import FEEDS, entries, read_batch, read_rows
 from fairline.ticks import TICKS, Action, Batch
 
 LIVE_BATCH_ROWS = 100_000
-_LIVE_ROWS = "(SELECT *, rowid AS place FROM live_input_log)"
-_LIVE_CUTS = f"""
-    SELECT min(step), max(step) FROM {_LIVE_ROWS} WHERE run = $1 GROUP BY place // $2::BIGINT ORDER BY ALL"""
-_LIVE_TICKS = f"""
-    SELECT * EXCLUDE (run, place) FROM {_LIVE_ROWS} WHERE run = ? AND step BETWEEN ? AND ? ORDER BY step, place"""
+_LOST = "SELECT count(*) FROM archive_files WHERE is_lost AND table_name LIKE '%input_log'"
+_LIVE_CUTS = """
+    SELECT min(step), max(step) FROM all_live_input_rows WHERE run = $1 GROUP BY place // $2::BIGINT ORDER BY ALL"""
+_LIVE_TICKS = """
+    SELECT * EXCLUDE (run, place) FROM all_live_input_rows WHERE run = ? AND step BETWEEN ? AND ?
+    ORDER BY step, place"""
 
 
 class StoredBatch(NamedTuple):
@@ -45,6 +46,8 @@ class StoredRun(NamedTuple):
 
 def stored_runs(connection: Connection) -> list[StoredRun]:
     has_log = scalar(connection, "SELECT count(*) FROM duckdb_tables() WHERE table_name = 'input_log'")
+    if has_log and scalar(connection, _LOST):
+        raise FairlineError("some of its input was in archive files that were lost and given up")
     by_run = {run: list(its) for run, its in groupby(entries(connection) if has_log else (), attrgetter("run"))}
     runs = []
     logged = connection.execute("SELECT settings, inputs FROM run_log ORDER BY rowid").fetchall()

@@ -164,5 +164,6 @@ CREATE TABLE IF NOT EXISTS feed_notes (feed VARCHAR, notes VARCHAR);
 CREATE TABLE IF NOT EXISTS archive_files (
     part INTEGER, table_name VARCHAR, name VARCHAR,
     last_time BIGINT,  -- its latest `ts`, in epoch microseconds
-    size BIGINT, modified BIGINT, digest VARCHAR  -- by which damage is known
+    size BIGINT, modified BIGINT, digest VARCHAR,  -- by which damage is known
+    is_lost BOOLEAN  -- the user has given it up
 );
