@@ -11,7 +11,7 @@ from typing import Self
 
 import polars as pl
 
-from fairline.feeds.betfair.parallel import ParsedFile, parse_parallel
+from fairline.feeds.betfair.parallel import PROCESSES, ParsedFile, parse_parallel
 from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import Sorter, merge
 from fairline.feeds.files.paths import file_sizes
@@ -35,7 +35,7 @@ _JSON_BYTES_PER_ROW = 500  # that take about as long to replay, for weighing pro
 class OpenedFiles:
     """Files that have been opened and understood. Close it, or use `with`, to free the scratch space."""
 
-    def __init__(self, options: ReadOptions, on_note: Callable[[str], None] = _LOG.warning) -> None:
+    def __init__(self, options: ReadOptions, on_note: Callable[[str], None] = _LOG.warning, processes: int = 1) -> None:
         self.fingerprints: dict[str, str] = {}  # path -> digest of its first tick, if it has one
         self.origins: dict[str, str] = {}  # event -> the fingerprint of the first file to have it
         self._notes: set[str] = set()  # each is given once, with the first file that it is true of
@@ -43,7 +43,7 @@ class OpenedFiles:
         self._options = options
         self._spool = Spool()
         self._sorter = Sorter(self._spool)
-        self._replies = ReplyFiles(options, self._spool)
+        self._replies = ReplyFiles(options, self._spool, processes)
         self._recordings = DaemonRecordings(options)
         self._parsed: list[Iterator[Batch]] = []
         self._rejects: list[Ticket] = []
@@ -58,6 +58,7 @@ class OpenedFiles:
         self.close()
 
     def close(self) -> None:
+        self._replies.close()
         self._spool.close()
 
     @property
@@ -192,7 +193,7 @@ def open_files(
         with name_in_errors(name):
             return InputFile(copy(name), partial(report, name))  # a URL's download goes with the last use of this copy
 
-    opened_files = OpenedFiles(options)
+    opened_files = OpenedFiles(options, processes=PROCESSES)
     try:
         with closing(parse_parallel(map(opened_file, sizes), total, options)) as files:
             for file_number, (name, (file, parsed)) in enumerate(zip(sizes, files, strict=True)):

@@ -1,6 +1,8 @@
 """Scratch space on disk for what does not fit in memory."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile, gettempdir
 
 import polars as pl
@@ -10,6 +12,15 @@ from fairline.errors import FairlineError
 Ticket = tuple[int, int]  # offset and length
 
 _IN_MEMORY_BYTES = 2**24
+
+
+@contextmanager
+def scratch_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f"writing to {gettempdir()} failed ({error.strerror})"
+        raise FairlineError(f"{where}. Set TMPDIR to a folder with more room") from error
 
 
 class Spool:
@@ -22,11 +33,8 @@ class Spool:
         self._file.close()
 
     def put(self, data: bytes | memoryview) -> Ticket:
-        try:
+        with scratch_errors():
             return self._file.seek(0, io.SEEK_END), self._file.write(data)
-        except OSError as error:
-            where = f"writing to {gettempdir()} failed ({error.strerror})"
-            raise FairlineError(f"{where}. Set TMPDIR to a folder with more room") from error
 
     def get(self, ticket: Ticket) -> bytes:
         offset, length = ticket

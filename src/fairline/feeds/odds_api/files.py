@@ -3,10 +3,12 @@
 import heapq
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime
 from itertools import groupby, pairwise
 from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import msgspec
@@ -15,9 +17,11 @@ import polars as pl
 from fairline.errors import FairlineError
 from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import FILE
+from fairline.feeds.files.processes import ProcessPool
 from fairline.feeds.files.spool import Spool, Ticket
 from fairline.feeds.odds_api.parser import OddsApiParser
 from fairline.feeds.odds_api.reply import Reply, decode_reply, newest_update
+from fairline.feeds.odds_api.slices import Moment, parse_in_slices, parser_for
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.dialect import Dialect
 from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault, json_keys
@@ -26,6 +30,7 @@ from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import excerpt
 from fairline.ticks import Batch
 
+MIN_SLICED_BYTES = 2**27  # less is parsed before children could help
 _MARKETS_PER_PIECE = 40_000
 _STREAMED_BYTES = 2**22  # a smaller recording is copied to the spool, where it needs no handle of its own
 _MAX_STREAMS = 32
@@ -65,8 +70,9 @@ def documents(file: InputFile) -> Iterator[tuple[int, bytes]]:
 class ReplyFiles:
     """All the Odds API files of a replay."""
 
-    def __init__(self, options: ReadOptions, spool: Spool) -> None:
-        self._options, self._spool = options, spool
+    def __init__(self, options: ReadOptions, spool: Spool, processes: int = 1) -> None:
+        self._options, self._spool, self._processes = options, spool, processes
+        self._helpers = ExitStack()
         self._streams: list[Iterator[_TimedReply]] = []
         self._spooled: list[tuple[datetime, int, int, str, Ticket]] = []
         self.size = 0  # in bytes of JSON
@@ -101,25 +107,43 @@ class ReplyFiles:
                 self._spooled.append((ts, file_number, reply.line, file.name, self._spool.put(reply.body)))
         return _first_prices(_replies(file.name, file_number, times))
 
+    def close(self) -> None:
+        self._helpers.close()
+
     def pieces(self) -> Iterator[Batch]:
         """Ticks in time order, with a FILE column for the merge."""
-        parser = OddsApiParser(self._options.expiry, self._options.frozen_after, self._options.price_format)
+        file_numbers: dict[datetime, int] = {}  # of the times that have been read and not yet given
+        moments = self._moments(file_numbers)
+        if self._processes > 1 and self.size >= MIN_SLICED_BYTES:
+            folder = Path(self._helpers.enter_context(TemporaryDirectory()))
+            pool = self._helpers.enter_context(closing(ProcessPool(self._processes)))
+            batches = parse_in_slices(moments, self._options, pool, self._processes + 1, folder)
+        else:
+            batches = _parse(moments, parser_for(self._options))
+        for batch in batches:
+            yield _with_files(batch, file_numbers)
+        self.close()
+
+    def _moments(self, file_numbers: dict[datetime, int]) -> Iterator[Moment]:
         spooled = (
             _TimedReply(ts, file_number, Reply(self._spool.get(ticket), name, line))
             for ts, file_number, line, name, ticket in sorted(self._spooled)
         )
-        file_numbers: dict[datetime, int] = {}
         timed = heapq.merge(spooled, *self._streams, key=attrgetter("ts", "file_number"))
         for ts, group in groupby(timed, attrgetter("ts")):
             replies = list(group)
             file_numbers[ts] = replies[0].file_number
-            parser.add(ts, *(each.reply for each in replies))
             self.done += sum(len(each.reply.body) for each in replies)
-            if parser.pending >= _MARKETS_PER_PIECE:
-                yield _with_files(parser.take(), file_numbers)
-                file_numbers.clear()
-        if file_numbers:
-            yield _with_files(parser.take(), file_numbers)
+            yield ts, [each.reply for each in replies]
+
+
+def _parse(moments: Iterator[Moment], parser: OddsApiParser) -> Iterator[Batch]:
+    for ts, replies in moments:
+        parser.add(ts, *replies)
+        if parser.pending >= _MARKETS_PER_PIECE:
+            yield parser.take()
+    if parser.pending:
+        yield parser.take()
 
 
 def _timestamp(body: bytes) -> str | None:
@@ -154,6 +178,9 @@ def _first_prices(replies: Iterator[_TimedReply]) -> pl.DataFrame | None:
 
 
 def _with_files(batch: Batch, file_numbers: dict[datetime, int]) -> Batch:
+    """The times before the batch's last are then dropped from `file_numbers`."""
     times = pl.Series(list(file_numbers), dtype=batch.ticks["ts"].dtype)
     numbers = pl.Series(FILE, list(file_numbers.values()), pl.UInt32).gather(times.search_sorted(batch.ticks["ts"]))
+    for ts in list(file_numbers)[: times.search_sorted(batch.ticks["ts"][-1]) if len(batch.ticks) else 0]:
+        del file_numbers[ts]
     return Batch(batch.ticks.with_columns(numbers), batch.rejects, repeats=batch.repeats)

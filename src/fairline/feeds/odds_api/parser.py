@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from operator import attrgetter
 
 import polars as pl
@@ -20,6 +21,10 @@ from fairline.ticks import REJECTS, Action, Batch
 SPORT_FEED, EVENT_FEED = "odds_api", "odds_api_event"
 _FOREVER = 1e9  # seconds
 _OUTRIGHTS_REFRESH = timedelta(minutes=5)  # so the service's copy is often that old
+
+Scope = tuple[str, str | None]  # what a reply is a snapshot of: a feed, and its sport or its single event
+ANY_SCOPE: Scope = ("", None)
+_Mark = tuple[tuple[int, int], int, int]
 
 
 @dataclass(slots=True)
@@ -60,10 +65,12 @@ class OddsApiParser:
         """How many markets, events and rejects `take` would give."""
         return len(self._rows) + len(self._rejects)
 
-    def add(self, ts: datetime, *replies: Reply) -> None:
-        """Apply replies that share a timestamp. They count as one reply."""
+    def add(self, ts: datetime, *replies: Reply) -> set[Scope]:
+        """Apply replies that share a timestamp. They count as one reply. Returns the scopes that they bear on."""
         ts = ts.astimezone(UTC)  # times compare ten times faster when they share their tzinfo
-        sports, single_events = self._group_events(ts, replies)
+        scopes: set[Scope] = set()
+        sports, single_events = self._group_events(ts, replies, scopes)
+        scopes.update(product([SPORT_FEED], sports), product([EVENT_FEED], single_events))
         for sport, events in sports.items():
             before = self._sports.pop(sport, {})
             self._sports[sport] = {
@@ -82,6 +89,21 @@ class OddsApiParser:
             and ts - self._single_events[oldest := next(iter(self._single_events))].seen > self._expiry
         ):
             del self._single_events[oldest]
+        return scopes
+
+    def mark(self) -> _Mark:
+        return self._rows.mark(), len(self._rejects), self._repeats
+
+    def discard_since(self, mark: _Mark) -> None:
+        """Drop the rows written since the mark, and keep what was learned from their replies."""
+        rows, rejects, self._repeats = mark
+        self._rows.discard_since(rows)
+        del self._rejects[rejects:]
+
+    def forget(self) -> None:
+        """Start afresh, but for the decoded offers."""
+        self._sports, self._single_events = {}, {}
+        self.discard_since(((0, 0), 0, 0))
 
     def take(self) -> Batch:
         """The rows since the last call."""
@@ -90,7 +112,9 @@ class OddsApiParser:
         self._rejects, self._repeats = [], 0
         return Batch(batch.ticks, rejects, repeats=repeats)
 
-    def _group_events(self, ts: datetime, replies: tuple[Reply, ...]) -> tuple[dict[str | None, _ByEvent], _ByEvent]:
+    def _group_events(
+        self, ts: datetime, replies: tuple[Reply, ...], scopes: set[Scope]
+    ) -> tuple[dict[str | None, _ByEvent], _ByEvent]:
         """The events of whole-sport replies by sport, and those of single-event replies."""
         sports: defaultdict[str | None, _ByEvent] = defaultdict(lambda: defaultdict(list))
         single_events: _ByEvent = defaultdict(list)
@@ -103,16 +127,19 @@ class OddsApiParser:
             if reply.sport and not (contents.single and contents.events):
                 sports.setdefault(reply.sport, defaultdict(list))
             for event_id in [reply.event_id] if reply.event_id and not contents.events else contents.unread_ids:
+                scopes.add(ANY_SCOPE)
                 for known in [self._single_events] if reply.event_id or contents.single else self._sports.values():
                     if event_id in known:
                         self._withdraw_event(ts, reply, known.pop(event_id))
-            origin, offers = pack_origin(ts, reply), self._offers[self._is_american(reply)]
+            origin, offers = pack_origin(ts, reply), self._offers[self.is_american(reply)]
             for event in contents.events:
                 events = single_events if contents.single else sports[event.sport_key]
                 events[event.id].append((event, reply, origin, offers))
         return sports, single_events
 
-    def _is_american(self, reply: Reply) -> bool:
+    def is_american(self, reply: Reply) -> bool:
+        if reply.is_american is not None:
+            return reply.is_american
         if shown := detect_price_format(reply.body):
             self._last_format[reply.source] = shown
         known = shown or reply.odds_format or self._price_format or self._last_format.get(reply.source)

@@ -25,6 +25,7 @@ class Reply(NamedTuple):
     sport: str | None = None
     event_id: str | None = None
     odds_format: str | None = None
+    is_american: bool | None = None  # if that has been worked out already
 
 
 class Outcome(Struct, gc=False):

@@ -113,6 +113,14 @@ class Rows:
         """The number of groups. A group is one market's rows, or an event's own row."""
         return len(self._groups)
 
+    def mark(self) -> tuple[int, int]:
+        return len(self._first_groups), len(self._groups)
+
+    def discard_since(self, mark: tuple[int, int]) -> None:
+        events, groups = mark
+        del self._events[events * _EVENT.itemsize :], self._first_groups[events:]
+        del self._group_keys[groups:], self._groups[groups:]
+
     def new_book_market(self, book: str, market: str) -> BookMarketState:
         return BookMarketState(book, market, self._group_key(book, market), NO_OFFER.raw, ())
 
