@@ -26,7 +26,6 @@ _MATCHING = f"""
         (FROM matching WHERE is_open ORDER BY was_small, {{order}} LIMIT {OPEN_ROWS})
         UNION ALL (FROM matching WHERE NOT is_open ORDER BY {{order}} LIMIT {GONE_ROWS} OFFSET $skipped)
     ) ON true ORDER BY {{order}}"""
-SLIPS = "SELECT *, side = 'lay' AS lay FROM alerts"  # a format 1 database has fewer columns
 _LINKS = "SELECT alert_id, url FROM alert_links WHERE event_id IN (SELECT unnest($events::VARCHAR[]))"
 
 
@@ -36,8 +35,7 @@ def alerts(connection: Connection, choice: Choice) -> Row:
     chosen = fetch(connection, query, skipped=choice.page * GONE_ROWS, **filters)
     counts, chosen = chosen.select("open_count", "gone_count").row(0, named=True), chosen.drop_nulls("step")
     # Only these few rows pay for an id, an interval and a grade.
-    wanted = f"{SLIPS} WHERE {among('step', chosen['step'])} AND ts BETWEEN $first AND $last"
-    details = fetch(connection, wanted, first=chosen["ts"].min(), last=chosen["ts"].max())
+    details = slips(connection, f"WHERE {among('step', chosen['step'])}")
     key = ["step", "selection_id", "book", "lay"]
     rows = chosen.select(*key, "is_open").join(details, key, maintain_order="left")
     fired = rows.filter("is_open")
@@ -52,8 +50,16 @@ def alerts(connection: Connection, choice: Choice) -> Row:
     return counts | titles(rows["book"]) | {"alerts": worded(rows), "page_size": GONE_ROWS}
 
 
+def slips(connection: Connection, wanted: str) -> pl.DataFrame:
+    """The rows of `alerts` that the clauses in `wanted` choose. The view itself would grade them all."""
+    rows = f"(FROM alerts {wanted})"  # format 1 has only the view, with fewer columns
+    if format_of(connection) != 1:
+        rows = f"(WITH wanted AS MATERIALIZED (FROM fired_alerts {wanted}) FROM alerts_of('wanted'))"
+    return fetch(connection, f"SELECT *, side = 'lay' AS lay FROM {rows} ORDER BY step DESC, alert_id")
+
+
 def worded(slips: pl.DataFrame) -> pl.DataFrame:
-    """Rows of SLIPS, with the words and the limit that a notification gives."""
+    """Rows of `slips`, with the words and the limit that a notification gives."""
     rows = slips.select("sport", "home", "away", "market", "subject", "line", "outcome", "side", "price", "min_price")
     words = [(pick_name(row), market_name(row["market"], row["sport"]), limit_price(row)) for row in rows.to_dicts()]
     schema = {"pick": pl.String, "market_name": pl.String, "limit": pl.Float64}

@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.analysis.bet_slip import market_name, pick_name
 from fairline.config.statistics import family_of
-from fairline.dashboard.views.alerts import SLIPS, worded
+from fairline.dashboard.views.alerts import slips, worded
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.history import history
 from fairline.dashboard.views.rows import Row, among, outcome_order, titles
@@ -46,7 +46,7 @@ def event(connection: Connection, choice: Choice) -> Row:
     scores = latest_run(connection)[1].scores(game["sport"] or "", family_of(market))
     curve = scores.tabulated() if scores and not lines["line"].has_nulls() else None
     past = history(connection, lines, choice, game["start_time"], curve)
-    alerts = fetch(connection, f"{SLIPS} WHERE {in_market} ORDER BY step DESC, alert_id LIMIT {MARKS}")
+    alerts = slips(connection, f"WHERE {in_market} ORDER BY step DESC, alert_id LIMIT {MARKS}")
     steam = fetch(connection, _STEAM, event=choice.event, market=market, subject=subject)
     movers = (book for books in (*steam["leaders"], *steam["followers"]) for book in books)
     return past | {

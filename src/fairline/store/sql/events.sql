@@ -49,7 +49,7 @@ CREATE OR REPLACE MACRO may_have_extra_time(sport, start_time) AS
 --   regulation  without it, which is how all of soccer's markets are settled
 --   sets, games in a sport that is played in sets; `games` are the points of the sports that have no games
 --   winner      where the score tells nothing else
-CREATE OR REPLACE VIEW scores AS
+CREATE OR REPLACE MACRO scores_of(games) AS TABLE
 WITH finals AS (
     SELECT event_id, coalesce(sport, '') AS key, start_time, home_score AS home, away_score AS away,
            coalesce(score_counts, '') AS counts, greatest(home_score, away_score) AS most,
@@ -60,7 +60,7 @@ WITH finals AS (
                 WHEN regexp_matches(key, '^(mma|ufc|boxing|darts)') THEN 'winner'
                 WHEN regexp_matches(key, '^(ice.?hockey|hockey|nhl)') THEN 'hockey' END AS kind,
            regexp_matches(key, 'basketball|(^|_)(mlb|w?nba|nhl|ncaab)') AS needs_winner
-    FROM events WHERE home_score IS NOT NULL
+    FROM query_table(games) WHERE home_score IS NOT NULL
 ), inferred AS (
     SELECT event_id, 'full' AS unit, home, away FROM finals
     WHERE coalesce(kind, 'hockey') = 'hockey'
@@ -87,3 +87,5 @@ WITH finals AS (
 SELECT event_id, unit, home, away, coalesce(kind, 'other') AS kind
 FROM (FROM given UNION ALL FROM inferred ANTI JOIN given USING (event_id, unit))
 JOIN (SELECT event_id, kind FROM finals) USING (event_id);
+
+CREATE OR REPLACE VIEW scores AS FROM scores_of('events');

@@ -49,18 +49,20 @@ CREATE OR REPLACE MACRO unit_of(kind, family, is_regulation, line) AS
 
 -- How backing each selection turned out: the share of the stake that won (up to 1) or lost (down to -1).
 CREATE OR REPLACE MACRO verdicts_of(chosen) AS TABLE
-WITH on_games AS (
+WITH games AS MATERIALIZED (
+    FROM events SEMI JOIN query_table(chosen) USING (event_id)
+), on_games AS (
     SELECT c.*, main_market(regexp_replace(market, '_(regulation|3_way)$', '')) AS family,
            regexp_matches(market, '_(regulation|3_way)$') AS is_regulation,
            CASE WHEN subject IN ('home', e.home) THEN 'home' WHEN subject IN ('away', e.away) THEN 'away' END AS team
-    FROM query_table(chosen) c LEFT JOIN events e USING (event_id) WHERE (subject IS NULL) <> (family = 'team_totals')
+    FROM query_table(chosen) c LEFT JOIN games e USING (event_id) WHERE (subject IS NULL) <> (family = 'team_totals')
 ), shortened AS (
     -- Seven innings can be a whole game outside MLB, as they were in its doubleheaders of 2020 and 2021.
     SELECT event_id, innings,
            innings < 7 OR (regexp_matches(sport, '(^|_)mlb') AND coalesce(year(start_time), 0) NOT IN (2020, 2021)) AS is_certain
     FROM (SELECT event_id, arg_max_null(line, rowid) AS innings FROM settlement_log
           WHERE market IS NULL AND result = 'finished' GROUP BY event_id)
-    JOIN events USING (event_id)
+    JOIN games USING (event_id)
     WHERE innings < 9 AND regexp_matches(coalesce(sport, ''), '^$|baseball|(^|_)(mlb|npb|kbo)')
 ), with_draw AS (
     SELECT event_id FROM selections WHERE market = 'h2h' AND outcome = 'draw' AND subject IS NULL
@@ -84,10 +86,10 @@ WITH on_games AS (
            -- A shortened game settles only its moneyline, and only after five innings.
            if(innings < CASE WHEN family = 'h2h' THEN 5 WHEN family IN ('spreads', 'totals', 'team_totals') THEN 9 END,
               'abandoned', NULL) AS void_reason
-    FROM on_games JOIN scores USING (event_id) LEFT JOIN shortened USING (event_id)
+    FROM on_games JOIN scores_of('games') USING (event_id) LEFT JOIN shortened USING (event_id)
     WHERE unit = unit_of(kind, family, is_regulation, line) AND (innings IS NULL OR is_certain OR family = 'h2h')
 ), unfinished AS (
-    SELECT event_id FROM events SEMI JOIN (FROM settlement_log WHERE market IS NULL) USING (event_id)
+    SELECT event_id FROM games SEMI JOIN (FROM settlement_log WHERE market IS NULL) USING (event_id)
     WHERE status <> 'finished'
 ), props AS (
     -- A yes or no with no line asks whether the player has any, as in an anytime scorer's market.
@@ -115,7 +117,7 @@ WITH on_games AS (
            if(result = 'winner' OR (result = 'placed' AND starts_with(market, 'top_')), 1, -1) AS ahead_by
     FROM settlements_of(chosen)
     UNION ALL
-    SELECT selection_id, 2, status, NULL FROM query_table(chosen) JOIN events USING (event_id)
+    SELECT selection_id, 2, status, NULL FROM query_table(chosen) JOIN games USING (event_id)
     WHERE status IN ('cancelled', 'abandoned', 'retired')
     UNION ALL
     SELECT selection_id, rank, void_reason, ahead_by

@@ -51,8 +51,11 @@ FROM alert_log a
 JOIN selections s USING (selection_id)
 LEFT JOIN (FROM alert_end_log WHERE is_confirmed OR NOT lapsed) c USING (ts, selection_id, book, lay, price);
 
-CREATE OR REPLACE VIEW alerts AS
-WITH joined AS (
+-- `fired` names a table with the columns of `fired_alerts`. Only its selections are graded.
+CREATE OR REPLACE MACRO alerts_of(fired) AS TABLE
+WITH alerted AS MATERIALIZED (
+    FROM selections WHERE selection_id IN (SELECT selection_id FROM query_table(fired))
+), joined AS (
     SELECT a.*,
            coalesce(r.reduced_price, a.price) AS settled_price,
            unit_winnings(a.lay, a.price, settled_price, a.commission) AS winnings,
@@ -67,11 +70,11 @@ WITH joined AS (
                 WHEN a.ts >= e.last_prematch OR a.step > k.closing_step THEN 'fired at the close'
                 WHEN k.selection_id IS NULL THEN 'line not priced at the close'
            END AS no_clv_reason
-    FROM fired_alerts a
+    FROM query_table(fired) a
     LEFT JOIN started_events e ON e.event_id = a.event_id
     LEFT JOIN finished_closes k ON k.selection_id = a.selection_id
     LEFT JOIN non_runners n ON n.selection_id = a.selection_id
-    LEFT JOIN verdicts g ON g.selection_id = a.selection_id
+    LEFT JOIN verdicts_of('alerted') g ON g.selection_id = a.selection_id
     LEFT JOIN reductions r ON (r.step, r.selection_id, r.book, r.lay) = (a.step, a.selection_id, a.book, a.lay)
 )
 SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, line, outcome, book, side, price,
@@ -81,6 +84,8 @@ SELECT alert_id, ts, event_id, sport, home, away, start_time, market, subject, l
        result_name(is_void, won) AS result, unit_profit(is_void, won, winnings, losses) AS profit,
        no_clv_reason, opportunity_id, stake_reason, confirmed_ts, amount, commission, at_risk, sources, in_play, step, selection_id
 FROM joined;
+
+CREATE OR REPLACE VIEW alerts AS FROM alerts_of('fired_alerts');
 
 CREATE OR REPLACE VIEW learned_weights AS
 SELECT DATE '1970-01-01' + day::INTEGER AS day, game AS sport, book, factor, copies FROM factor_log;
