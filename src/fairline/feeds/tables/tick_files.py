@@ -7,9 +7,10 @@ from itertools import chain, islice
 
 import polars as pl
 
+from fairline.feeds.files.flat_objects import FlatObjects
 from fairline.feeds.files.grid import Grid, read_ahead
 from fairline.feeds.files.input_file import InputFile, count_character
-from fairline.feeds.files.json_records import array_records, first_keys, line_records
+from fairline.feeds.files.json_records import array_frames, array_records, first_keys, line_records
 from fairline.feeds.files.parquet import InChild, parquet_grid
 from fairline.feeds.files.table import find_table, read_table
 from fairline.feeds.normalise import normalise
@@ -64,7 +65,7 @@ def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
         usual = find_fields(keys, TICK_FIELDS, options.columns)
         overrides = options.columns | {field: "" for field in usual if field not in positions}
         overrides |= {field: keys[at] for field, at in positions.items() if usual.get(field) != at}
-        return _frames(array_records(file), overrides, file) if is_array else _json_lines(file, keys, overrides)
+        return _json_array(file, overrides) if is_array else _json_lines(file, keys, overrides)
 
     return _read(Grid(file, keys, cells), options, ticks)
 
@@ -113,6 +114,11 @@ def _learn_dialect(chunks: Callable[[InputFile], Iterator[pl.DataFrame]], file: 
             with suppress(AmbiguousError):
                 normalise(raw.select(pl.selectors.by_name(fields, require_all=False), "row"), "", dialect)
     dialect.more_to_come = False
+
+
+def _json_array(file: InputFile, overrides: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    flat = FlatObjects(lambda keys: find_fields(keys, TICK_FIELDS, overrides), needed="price")
+    return array_frames(file, flat, lambda records: _frames(records, overrides, file))
 
 
 def _json_lines(file: InputFile, keys: Sequence[str], overrides: Mapping[str, str]) -> Iterator[pl.DataFrame]:
