@@ -48,6 +48,8 @@ def replay(
 ) -> None:
     """Run files or folders through the pipeline, merged in time order.
 
+    Another database can stand in for the files that filled it, to try other settings on them.
+
     Results, statistics and forecasts are handed to the daemon, if one holds the database.
     """
     from fairline.replaying.runners import open_runner
