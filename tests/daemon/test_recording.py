@@ -69,6 +69,9 @@ def test_a_replay_has_the_same_order_losses_and_expiries(running, tmp_path, quot
         replay(tmp_path)
         for query in (ALERTS, HISTORY, "SELECT ts, reason FROM rejects ORDER BY ALL"):
             assert rows(tmp_path, query, "again.duckdb") == rows(tmp_path, query)
+    for source in ("r", "live.duckdb"):
+        fairline.replay(tmp_path / source, tmp_path / f"{source}.short", prices={"expiry_seconds": 100})
+    assert rows(tmp_path, HISTORY, "live.duckdb.short") == rows(tmp_path, HISTORY, "r.short") != rows(tmp_path, HISTORY)
 
 
 @pytest.mark.slow

@@ -26,6 +26,7 @@ from fairline.pipeline import Pipeline
 from fairline.replaying.replay import with_price_settings
 from fairline.store import live
 from fairline.store.finishing import finish_events
+from fairline.store.inputs.writing import InputLog, opening_run
 from fairline.store.rejects import SUSPECT
 from fairline.ticks import Action, Batch
 
@@ -51,7 +52,9 @@ class Writer:
         self.store = store = committer.store
         # Handing a small insert to other threads takes longer than doing it.
         store.limit_resources(threads=1, megabytes_each=DUCKDB_MEGABYTES)
-        store.begin_run(settings, model, {})
+        with opening_run(store.connection, {name: feed.kind for name, feed in feeds.items()}):
+            store.begin_run(settings, model, {})
+        self._input = InputLog(store.connection)
         self.pipeline = Pipeline(store, settings, model)
         self._upkeep_cursor = store.connection.cursor()
 
@@ -79,6 +82,7 @@ class Writer:
         if any(message.mark == "decision" for message in messages):  # it reads its events' last ticks from the store
             committer.catch_up()
         changes = self.pipeline.with_stakes(self.pipeline.process(batch, committer.caught_up), committer.caught_up)
+        changes = self._input.with_live_rows(changes, batch)
         if _COMMITTED_AT_ONCE.intersection(changes) or any(map(holds_packets, messages)):
             results = self._commit_now(messages, batch, changes, receipt)
         else:

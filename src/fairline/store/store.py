@@ -32,6 +32,8 @@ _APPENDED_ROWS = 250  # up to here, a prepared appender beats planning a stateme
 
 # For each kind of new row: its table, and the columns that the table does without.
 TABLES = {
+    "input": ("input_log", ()),
+    "live_input": ("live_input_log", ()),
     "listings": ("listing_log", ()),
     "events": ("event_log", ()),
     "selections": ("selections", ()),
