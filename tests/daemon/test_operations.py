@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -79,11 +80,13 @@ def test_files_play_as_a_feed_beside_an_adapter_from_another_package(make_daemon
 def test_a_failed_write_is_never_acknowledged(make_daemon):
     daemon, acknowledged = make_daemon().start(), 0
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (150_000, 150_000))
-    for poll in generated_polls(100):
-        if (status := daemon.post(poll)[0]) != 200:
-            break
-        acknowledged += len(poll)
-    assert (status, daemon.process.wait(30)) == (503, 1)
+    with suppress(OSError):  # a commit that fails between two requests stops the daemon before the next
+        for poll in generated_polls(100):
+            if (status := daemon.post(poll)[0]) != 200:
+                assert status == 503
+                break
+            acknowledged += len(poll)
+    assert daemon.process.wait(30) == 1
     assert "File too large" in daemon.log.read_text()
     assert "Traceback" not in daemon.log.read_text()
     assert daemon.sql("SELECT count(*) FROM ticks") == [(acknowledged,)]
