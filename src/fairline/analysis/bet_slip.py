@@ -10,17 +10,22 @@ Alert = Mapping[str, Any]  # a row of `fired_alerts`
 _MARKETS = {"h2h": "moneyline", "h2h_3_way": "3-way moneyline", "spreads": "spread", "totals": "total"}
 _MARKETS |= {"alternate_spreads": "alternate spread", "alternate_totals": "alternate total", "outrights": "outright"}
 _WORDS = {"draw", "over", "under", "yes", "no"}
-_GAMES = {"americanfootball": "American football", "icehockey": "Ice hockey", "aussierules": "Aussie rules"}
-_GAMES |= {"rugbyleague": "Rugby league", "rugbyunion": "Rugby union", "mma": "MMA"}
+_SPORTS = {"americanfootball": "American football", "icehockey": "Ice hockey", "aussierules": "Aussie rules"}
+_SPORTS |= {"rugbyleague": "Rugby league", "rugbyunion": "Rugby union", "mma": "MMA"}
 _INITIALS = re.compile(r".?[^aeiou]{2,}|w?nba|w?ncaa.+|epl|efl|afl|ipl|ahl|atp|wta|pga|usa|uefa|fifa|fa")
 
 
 def limit_price(alert: Alert) -> float:
-    """The worst price to accept. Rounding must never make one that is not worth taking look as if it were."""
+    """The worst price to accept, rounded toward the better side so that it is always worth taking."""
     price: float = alert["price"]
     if alert["side"] == "lay":
         return max(_rounded(alert["min_price"], math.floor), price)
     return min(_rounded(alert["min_price"], math.ceil), price)
+
+
+def event_name(alert: Alert) -> str:
+    """`Owls v Foxes`, or the id of an event that has no two teams."""
+    return f"{alert['home']} v {alert['away']}" if alert["home"] and alert["away"] else str(alert["event_id"])
 
 
 def pick_name(alert: Alert) -> str:
@@ -45,8 +50,8 @@ def sport_name(sport: str) -> str:
     if sport.endswith("_racing"):
         return sport.replace("_", " ").capitalize()
     keys = sport.split("_")
-    game, *league = (key.upper() if _INITIALS.fullmatch(key) else key.capitalize() for key in keys)
-    return ": ".join(filter(None, (_GAMES.get(keys[0], game), " ".join(league))))
+    family, *league = (key.upper() if _INITIALS.fullmatch(key) else key.capitalize() for key in keys)
+    return ": ".join(filter(None, (_SPORTS.get(keys[0], family), " ".join(league))))
 
 
 def _rounded(price: float, direction: Callable[[float], int]) -> float:

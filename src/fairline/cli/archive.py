@@ -9,7 +9,7 @@ from fairline.config.settings import Settings
 
 
 @click.command()
-@click.option("--before", type=moment, metavar="TIME", help="Only events that ended before this. UTC with no offset.")
+@click.option("--before", type=moment, metavar="TIME", help="Only events that ended before this (UTC by default).")
 @click.option("--check", is_flag=True, help="First read the whole archive for damage.")
 @click.option("--forget-lost", is_flag=True, help="First give up the rows of files that are missing or damaged.")
 @with_settings

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fairline.cli.belief_options import belief_as_json, echo_beliefs, numbers, plot_option, save_plot, won_option
 from fairline.cli.display import echo_json
-from fairline.cli.knowledge import belief_as_json, echo_beliefs, numbers, plot_option, save_plot, won_option
 from fairline.cli.options import json_option, with_settings
 from fairline.config.settings import Settings
 
@@ -18,12 +18,23 @@ if TYPE_CHECKING:
 @click.option("--line", metavar="PRICES", help='Start from a fair price, or from every outcome\'s: "-110 -110".')
 @click.option("--mean", type=float, help="Start from this chance.")
 @click.option("--nu", type=float, help="What the line or the mean is worth, in observations.")
-@click.option("--sigma", type=float, help="The same, as the error of the chance.")
-@click.option("--reaction", type=(float, float), metavar="BEFORE AFTER", help="Start from a book that the wins moved.")
+@click.option("--sigma", type=float, help="The standard error of the chance, in place of --nu.")
+@click.option(
+    "--reaction",
+    type=(float, float),
+    metavar="BEFORE AFTER",
+    help="Start from a book's fair chance before and after the evidence, which shows its nu.",
+)
 @won_option
 @click.option("--sql", "queries", multiple=True, metavar="QUERY", help="Add a query's wins and games. Repeatable.")
-@click.option("--add", type=numbers, multiple=True, metavar="COUNTS", help='One for each outcome: "55 45". Repeatable.')
-@click.option("--subtract", type=numbers, multiple=True, metavar="COUNTS", help="As --add, but taken away.")
+@click.option(
+    "--add",
+    type=numbers,
+    multiple=True,
+    metavar="COUNTS",
+    help='Add a count for each outcome, such as "55 45". Repeatable.',
+)
+@click.option("--subtract", type=numbers, multiple=True, metavar="COUNTS", help="Subtract such counts. Repeatable.")
 @plot_option
 @json_option
 @with_settings
@@ -37,7 +48,7 @@ def belief(
     as_json: bool,
     **start: Any,
 ) -> None:
-    """Add and subtract packets of knowledge, and price the result. The default start is one count an outcome."""
+    """Add and subtract packets of evidence, and price the result. By default, each outcome starts with a count of 1."""
     from fairline.beliefs import Beta, Dirichlet
 
     samples = [Beta.from_counts(*sample) for sample in won] + [Beta.from_sql(q, settings.db) for q in queries]

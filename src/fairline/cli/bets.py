@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fairline.analysis.bet_slip import event_name
 from fairline.cli.display import bet_label, echo_json, echo_table, market_label, plain
-from fairline.cli.options import FILE, Command, json_option, moment, with_reading, with_settings
+from fairline.cli.options import FILE, Command, format_option, json_option, moment, with_reading, with_settings
 from fairline.config.settings import Settings
 from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
@@ -19,18 +20,20 @@ if TYPE_CHECKING:
 _SHOWN_BETS, _SHOWN_UNMATCHED = 500, 200
 _RESULTS = ("win", "half_win", "push", "half_loss", "loss", "void", "cashed_out", "auto")
 _SLIP = (
-    click.option("--price", help="What you got: 1.91, -110, +150 or 10/11."),
+    click.option("--price", help="The price that you got: 1.91, -110, +150 or 10/11."),
     click.option("--amount", type=float, help="What you staked, in money. For a lay, the liability."),
-    click.option("--book"),
+    click.option("--book", help="Where you placed it."),
     click.option("--event", help="An id, or a team for its next game."),
     click.option("--market", help="Such as h2h, spreads or totals."),
     click.option("--outcome", help="home, away, draw, over, under, or a name."),
-    click.option("--line", type=float, help="As on the bet slip."),
+    click.option("--line", type=float, help="The handicap or total, as on the bet slip."),
     click.option("--subject", help="The player or team of a prop."),
-    click.option("--side", type=click.Choice(["back", "lay"])),
-    click.option("--at", type=moment, metavar="TIME", help="When you placed it. After the start, it has no CLV."),
-    click.option("--result", type=click.Choice(_RESULTS), help="How the book settled it. auto goes by the score."),
-    click.option("--profit", type=float, help="With a result, where the price does not give it."),
+    click.option("--side", type=click.Choice(["back", "lay"]), help="Whether you backed or laid it."),
+    click.option("--at", type=moment, metavar="TIME", help="When you placed it. A bet placed in play has no CLV."),
+    click.option("--result", type=click.Choice(_RESULTS), help="How the book settled it; auto uses the score."),
+    click.option(
+        "--profit", type=float, help="What a cash-out or a boost really paid, less the stake. Needs --result."
+    ),
 )
 
 
@@ -51,14 +54,18 @@ def bets() -> None:
 @json_option
 @with_settings
 def add(settings: Settings, as_json: bool, **slip: Any) -> None:
-    """Record a bet as placed. What you leave out is as the alert had it. With no alert, give --event and the rest."""
+    """Record a bet as placed.
+
+    Options that you leave out are taken from the alert. With no alert, give at least --event, --book, --price and
+    --amount.
+    """
     from fairline.daemon.ledger import change
     from fairline.ledger.changes import Add
 
     receipt = change(settings.db, Add, **slip)
     _echo_receipt("Recorded", receipt, as_json)
     if receipt.others:
-        click.echo(f"That alert now has {receipt.others + 1} bets. `fairline bets remove` takes one out.", err=True)
+        click.echo(f"That alert now has {receipt.others + 1} bets. `fairline bets remove` removes one.", err=True)
 
 
 @bets.command()
@@ -89,7 +96,7 @@ def skip(settings: Settings, alert_id: str) -> None:
 @click.argument("bet_id")
 @with_settings
 def remove(settings: Settings, bet_id: str) -> None:
-    """Take out a bet. Given a skipped alert's id, undo the skip."""
+    """Remove a bet. Given a skipped alert's id, undo the skip."""
     from fairline.daemon.ledger import change
     from fairline.ledger.changes import Remove
 
@@ -132,10 +139,10 @@ def export(settings: Settings, out: Path, replace: bool) -> None:
 
 @bets.command("list")
 @click.option("--open", "open_only", is_flag=True, help="Only those with no result yet.")
-@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@format_option
 @with_settings
 def list_(settings: Settings, open_only: bool, form: str) -> None:
-    """Your bets, oldest first, each with its CLV and result."""
+    """List your bets, oldest first, each with its CLV and result."""
     from fairline.access.export import as_csv, as_json
     from fairline.ledger.listing import listed
 
@@ -157,12 +164,8 @@ def _cells(bet: Mapping[str, Any]) -> list[object]:
     clv, profit = (
         "" if bet[name] is None else f"{bet[name]:{spec}}" for name, spec in (("clv", "+.1%"), ("profit", "+z,.2f"))
     )
-    named = [bet["bet_id"], f"{placed:%F %R}", _event(bet), _pick(bet), bet["book"]]
+    named = [bet["bet_id"], f"{placed:%F %R}", event_name(bet), _pick(bet), bet["book"]]
     return [*named, f"{bet['price']:.3f}", f"{bet['amount']:,.2f}", clv, bet["result"] or "open", profit]
-
-
-def _event(bet: Mapping[str, Any]) -> str:
-    return f"{bet['home']} v {bet['away']}" if bet["home"] and bet["away"] else str(bet["event_id"])
 
 
 def _pick(bet: Mapping[str, Any]) -> str:
@@ -178,4 +181,4 @@ def _echo_receipt(verb: str, receipt: Receipt, as_json: bool) -> None:
         return
     stake = f"{bet['amount']:,.2f} at {bet['price']:.4g} with {bet['book']}"
     when = f" ({bet['start_time'][:10]})" if bet["start_time"] else ""
-    click.echo(plain(f"{verb} {bet['bet_id']}: {stake}, on {_pick(bet)} in {_event(bet)}{when}"))
+    click.echo(plain(f"{verb} {bet['bet_id']}: {stake}, on {_pick(bet)} in {event_name(bet)}{when}"))

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairline.cli.display import echo_table, plain, progress_bar
-from fairline.cli.options import FILE, model_option, moment, with_reading, with_settings
-from fairline.cli.workers import with_workers
+from fairline.cli.options import FILE, model_option, moment, with_reading, with_settings, with_workers
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path())
 @click.option("--out", type=FILE, required=True, help="The model file to write.")
-@click.option("--until", type=moment, metavar="TIME", help="Use nothing from this time on. UTC with no offset.")
+@click.option("--until", type=moment, metavar="TIME", help="Use no data from this time on (UTC by default).")
 @model_option
 @with_workers
 @with_reading
@@ -33,7 +32,7 @@ def calibrate(
     workers: int | None,
     address: str | None,
 ) -> None:
-    """Learn a model from recordings and databases, or with no FILES from --db."""
+    """Fit a model to files of odds or to databases. With no FILES, it reads --db."""
     from fairline.analysis.calibration.inputs import calibrate_inputs
     from fairline.replaying.runners import open_runner
 
@@ -52,11 +51,11 @@ def calibrate(
 
 
 def _echo_fit(model: Model) -> None:
-    for game, verdict in model.fit["games"].items():
+    for sport, verdict in model.fit["games"].items():
         click.echo()
-        click.echo(plain(f"{'With no sport' if game == '*' else game}: {_verdict(verdict)}"))
+        click.echo(plain(f"{'With no sport' if sport == '*' else sport}: {_verdict(verdict)}"))
         if verdict["kept"]:
-            _echo_books(model, game)
+            _echo_books(model, sport)
     if any(verdict["kept"] for verdict in model.fit["games"].values()):
         click.echo("\nCopies: " + plain("; ".join(" = ".join(group) for group in model.copies) or "none"))
     else:
@@ -77,8 +76,8 @@ def _verdict(verdict: dict[str, Any]) -> str:
     )
 
 
-def _echo_books(model: Model, game: str) -> None:
-    scope = model.scopes.get(f"{game}/*") or model.scopes[f"{game}/props"]
+def _echo_books(model: Model, sport: str) -> None:
+    scope = model.scopes.get(f"{sport}/*") or model.scopes[f"{sport}/props"]
     books = sorted(scope.books.items(), key=lambda book: -book[1].nu)
     followed = model.fit["followed"]
     rows = [

@@ -54,7 +54,7 @@ def demo(db: Path, serve: bool, port: int | None) -> None:
 def _inputs(*, live: bool | None = None) -> Iterator[tuple[list[Path], Path]]:
     """The fixtures with props added, and a model that knows their made-up books, in a temporary folder.
 
-    `live` chooses between the games that are played live and those that have started by then.
+    With `live`, only the ticks from _LIVE_FROM on. With `live=False`, only the games that start before then.
     """
     import polars as pl
 

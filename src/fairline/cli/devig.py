@@ -11,7 +11,7 @@ from fairline.maths.margins import decimal_prices, devig_uncompiled
 @click.option("--method", type=click.Choice(METHODS, case_sensitive=False), default="power", show_default=True)
 @json_option
 def devig(prices: tuple[str, ...], method: Method, as_json: bool) -> None:
-    """No-vig probabilities of one market's prices: 1.91, -110, +150, 10/11 or EVEN."""
+    """Remove the margin from one market's prices: 1.91, -110, +150, 10/11 or EVEN."""
     if len(prices) < 2:
         raise click.UsageError("give the price of every outcome, so at least two")
     decimals = decimal_prices(prices)

@@ -7,7 +7,7 @@ import click
 
 from fairline import api
 from fairline.cli.display import bet_label, chance_cells, echo_table, market_label, plain
-from fairline.cli.options import moment, with_settings
+from fairline.cli.options import at_option, with_settings
 from fairline.errors import FairlineError
 
 if TYPE_CHECKING:
@@ -17,12 +17,11 @@ if TYPE_CHECKING:
 
 _SIDE_BY_SIDE = 3  # outcomes
 _SHIFTS = ("carry", "offset", "drift")
-_AT_HELP = "ISO 8601 or epoch; UTC with no offset.  [default: the last before the start]"
 
 
 @click.command()
 @click.argument("event")
-@click.option("--at", type=moment, metavar="TIME", help=_AT_HELP)
+@at_option
 @click.option("--market", help="Show only this market.")
 @with_settings
 def explain(event: str, settings: Settings, at: datetime | None, market: str | None) -> None:
@@ -66,8 +65,8 @@ def _echo_line(packets: pl.DataFrame) -> None:
         sources.append((name, *shifts, *(f"{chances[o['outcome']]:.2%}" for o in shown), *weights))
     header = "source", "quoted", *_SHIFTS, *(bet_label(o) for o in shown), "learned", "ν", "w", "share"
     echo_table(header, sources, "    ")
-    click.echo("    " + plain(f"Each quoted chance of {bet_label(shown[0])} is shifted by the next three, in points."))
-    click.echo("    ν is the model's times the learned factor, lowered for a book that lags or has a wide spread.")
+    click.echo("    " + plain(f"Carry, offset and drift shift the quoted chance of {bet_label(shown[0])}, in points."))
+    click.echo("    ν is the model's value times the learned factor, less for a book that lags or has a wide spread.")
     books = packets.filter(packets["packet"].is_null(), outcome=first["outcome"])
     if len(books):
         pooled, capped = (books["book_nu"] * books["w"]).sum(), books["share"].sum() * first["nu"]

@@ -25,7 +25,15 @@ _REFERENCE_BOOKS = (
     *("matchbook", "williamhill", "betmgm", "betrivers", "bovada"),
 )
 _FEWEST_REFERENCES = 3
-_GAMES = (*LONG_GAME_SPORTS, "boxing", "golf", "lacrosse", "mma", "politics", "tennis")  # as The Odds API's keys begin
+_SPORT_FAMILIES = (
+    *LONG_GAME_SPORTS,
+    "boxing",
+    "golf",
+    "lacrosse",
+    "mma",
+    "politics",
+    "tennis",
+)  # as The Odds API's keys begin
 
 
 def _listed(text: str) -> list[str]:
@@ -45,7 +53,7 @@ def _bankroll(text: str) -> float:
 
 def _sports(text: str) -> list[str]:
     for name in _listed(text):
-        if not re.fullmatch(f"({'|'.join(_GAMES)})(_[a-z0-9]+)+", sport_key(name)):
+        if not re.fullmatch(f"({'|'.join(_SPORT_FAMILIES)})(_[a-z0-9]+)+", sport_key(name)):
             raise FairlineError(f"{name!r} is not a league such as nba or epl, or a key such as soccer_spain_la_liga")
     return list(dict.fromkeys(map(sport_key, _listed(text))))
 
@@ -66,14 +74,16 @@ _QUESTIONS: dict[str, tuple[str, Callable[[str], Any]]] = {
 @click.argument("file", type=FILE, default="fairline.toml")
 @click.option("--books", "--book", metavar="NAMES", multiple=True, help="Where you bet, such as fanduel,caesars.")
 @click.option("--bankroll", metavar="AMOUNT", help="The money that you set aside for betting.")
-@click.option("--sports", "--sport", metavar="KEYS", multiple=True, help="To poll from The Odds API, such as nba,epl.")
-@click.option("--timezone", metavar="ZONE", help="Of the times in messages, such as America/New_York.")
+@click.option(
+    "--sports", "--sport", metavar="KEYS", multiple=True, help="The leagues to poll from The Odds API, such as nba,epl."
+)
+@click.option("--timezone", metavar="ZONE", help="The time zone for notifications, such as America/New_York.")
 def init(
     file: Path, books: tuple[str, ...], bankroll: str | None, sports: tuple[str, ...], timezone: str | None
 ) -> None:
-    """Write a commented config with every setting.  [default: fairline.toml]
+    """Write a commented config with every setting to FILE (by default, fairline.toml).
 
-    At a terminal, with no options, it asks for them.
+    At a terminal, with no options, it asks for your books, bankroll, sports and time zone.
     """
     given = {"books": ",".join(books), "bankroll": bankroll, "sports": ",".join(sports), "timezone": timezone}
     answers = {name: _QUESTIONS[name][1](text.strip()) for name, text in given.items() if text}
@@ -126,7 +136,7 @@ def _with_answers(text: str, answers: dict[str, Any]) -> str:
 
 
 def _books_to_poll(books: list[str]) -> list[str]:
-    """The user's own, made up to a multiple of ten."""
+    """The user's books, with reference books added to reach a multiple of ten."""
     keys = (
         sorted(keys_meant_by(name) & KNOWN_BOOKS.keys()) or [re.sub("[^a-z0-9_]", "", name.lower())] for name in books
     )

@@ -1,4 +1,4 @@
-"""The user's side: look at matches, and confirm or split them, whether or not the daemon is running."""
+"""Confirms or splits a match between two listings, whether or not the daemon is running."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -33,10 +33,10 @@ def confirm(settings: Settings, source_id: str, same_as: str | None, is_reversed
     """Returns the id of the merged event."""
     db = Path(settings.db)
     with reading(db) as connection:
-        ours = _event_of(connection, source_id)
+        ours = _listings_of(connection, source_id)
         if not (same_as := same_as or ours[0].doubted_id):
             raise FairlineError(f"{source_id} is not one of a doubtful pair; name the event that it is the same as")
-        theirs = _event_of(connection, same_as)
+        theirs = _listings_of(connection, same_as)
     if ours[0].event_id == theirs[0].event_id:
         raise FairlineError(f"{source_id} and {same_as} are already one event")
     if shared := {each.authority for each in ours} & {each.authority for each in theirs} - {None}:
@@ -45,7 +45,7 @@ def confirm(settings: Settings, source_id: str, same_as: str | None, is_reversed
         is_reversed = _is_reversed(NameResolver(settings.matching.aliases), ours[0], theirs[0])
     _apply(db, Decision(source_id, same_as, is_reversed))
     with reading(db) as connection:
-        event = _event_of(connection, source_id)
+        event = _listings_of(connection, source_id)
     if same_as not in (each.source_id for each in event):
         raise FairlineError(f"{source_id} or {same_as} changed meanwhile, and they were not merged; look again")
     return event[0].event_id
@@ -53,7 +53,7 @@ def confirm(settings: Settings, source_id: str, same_as: str | None, is_reversed
 
 def split(settings: Settings, source_id: str) -> None:
     with reading(settings.db) as connection:
-        listing, *others = _event_of(connection, source_id)
+        listing, *others = _listings_of(connection, source_id)
     if listing.is_first and others:
         joined = ", ".join(other.source_id for other in others)
         raise FairlineError(f"{source_id} is the event's own id; name the one to take out of it: {joined}")
@@ -62,8 +62,8 @@ def split(settings: Settings, source_id: str) -> None:
     _apply(Path(settings.db), Decision(source_id))
 
 
-def _event_of(connection: Connection, source_id: str) -> list[Listing]:
-    """That listing, and then the rest of its event."""
+def _listings_of(connection: Connection, source_id: str) -> list[Listing]:
+    """The listings of this id's event, with its own first."""
     if listings := from_frame(fetch(connection, _ITS_EVENT, source_id)):
         return listings
     raise FairlineError(f"no source has given the id {source_id!r}; see `fairline matches` and the `events` view")

@@ -15,7 +15,12 @@ _LIST = """
 @click.argument("action", type=click.Choice(["list", "confirm", "split"]), default="list")
 @click.argument("source_id", required=False)
 @click.argument("event_id", required=False)
-@click.option("--reversed/--same-way", "is_reversed", default=None, help="For confirm, if the names do not show it.")
+@click.option(
+    "--reversed/--same-way",
+    "is_reversed",
+    default=None,
+    help="Whether the two list home and away the other way round, if their names do not show it.",
+)
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most rows to list.")
 @with_settings
 def matches(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def packet() -> None:
-    """Put your own prior, forecast or news into the posterior, daemon up or down."""
+    """Put your own prior, forecast or news into the posterior, whether or not the daemon is running."""
 
 
 def _assignment(text: str) -> tuple[str, float]:
@@ -32,16 +32,16 @@ def _assignment(text: str) -> tuple[str, float]:
 @click.argument("event")
 @click.argument("values", nargs=-1, required=True, type=_assignment, metavar="OUTCOME=NUMBER...")
 @click.option("--nu", type=float, help="What the probabilities are worth, in observations.")
-@click.option("--sigma", type=float, help="Or the standard error of the first.")
+@click.option("--sigma", type=float, help="The standard error of the first number, in place of --nu.")
 @click.option("--counts", "are_counts", is_flag=True, help="The numbers are counts, not probabilities.")
 @click.option(
     "--kind", type=click.Choice(["forecast", "prior", "add", "subtract"]), default="forecast", show_default=True
 )
-@click.option("--market", default="h2h", show_default=True)
-@click.option("--line", type=float, help="As on the slip of the first outcome.")
+@click.option("--market", default="h2h", show_default=True, help="Such as h2h, spreads or totals.")
+@click.option("--line", type=float, help="The first outcome's handicap or total, as on the bet slip.")
 @click.option("--subject", help="The player or team of a prop.")
-@click.option("--author", default="me", show_default=True, help="Whom the report grades.")
-@click.option("--name", help="It replaces the event's packet of this name.")
+@click.option("--author", default="me", show_default=True, help="The name under which `report` grades it.")
+@click.option("--name", help="The packet's name. It replaces any packet of that name on the event.")
 @with_settings
 def add(event: str, values: tuple[tuple[str, float], ...], are_counts: bool, settings: Settings, **fields: Any) -> None:
     """Give EVENT (an id, or part of a team's name) a packet, such as: home=0.55 --nu 500
@@ -66,7 +66,7 @@ def withdraw(event: str, name: str | None, settings: Settings) -> None:
 
 @packet.command("list")
 @click.argument("event", required=False)
-@click.option("--all", "with_ended", is_flag=True, help="Also those that were replaced or withdrawn.")
+@click.option("--all", "with_ended", is_flag=True, help="Include packets that were replaced or withdrawn.")
 @json_option
 @with_settings
 def list_(event: str | None, with_ended: bool, as_json: bool, settings: Settings) -> None:

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
+from fairline.cli.belief_options import plot_option, save_plot
 from fairline.cli.display import echo_json
-from fairline.cli.knowledge import plot_option, save_plot
 from fairline.cli.options import json_option, with_settings, with_table_options
 from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
@@ -27,7 +27,7 @@ def record(
     reading: ReadOptions,
     settings: Settings,
 ) -> None:
-    """The edge behind a CSV or workbook of bets (price, stake, result), or with no FILE, behind the stored alerts."""
+    """Estimate your edge from a CSV or workbook of bets (price, stake, result). With no FILE, use the stored alerts."""
     from fairline.beliefs import Record, bets_from_alerts, read_bets
 
     found = Record.from_bets(read_bets(file, reading) if file else bets_from_alerts(settings.db), prior_sigma)
@@ -37,7 +37,7 @@ def record(
     else:
         click.echo(f"settled bets     {found.bets:,} on {found.events:,} events")
         click.echo(f"return           {found.profit / found.staked:+.2%} of {found.staked:,.8g} staked")
-        click.echo(f"as telling as    {found.effective_bets:,.1f} level bets at {found.effective_price:.2f}")
+        click.echo(f"equivalent to    {found.effective_bets:,.1f} level bets at {found.effective_price:.2f}")
         click.echo(f"edge             {found.edge:+.2%} (90% interval {low:+.1%} to {high:+.1%})")
         click.echo(f"chance positive  {found.prob_edge:.1%}")
     if plot:

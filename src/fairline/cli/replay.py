@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairline.cli.display import echo_table, plain, progress_bar
-from fairline.cli.options import min_edge_option, model_option, with_reading, with_settings
-from fairline.cli.workers import with_workers
+from fairline.cli.options import min_edge_option, model_option, with_reading, with_settings, with_workers
 from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
 
@@ -23,9 +22,11 @@ _LISTED_IDS = 5
 @min_edge_option
 @model_option
 @click.option(
-    "--speed", type=click.FloatRange(0, min_open=True), help="Recorded seconds per second.  [default: flat out]"
+    "--speed",
+    type=click.FloatRange(0, min_open=True),
+    help="Play this many times faster than real time.  [default: no limit]",
 )
-@click.option("--replace", is_flag=True, help="Start the database afresh, dropping all that it holds.")
+@click.option("--replace", is_flag=True, help="Start the database afresh, keeping only your recorded bets.")
 @click.option(
     "--sweep",
     "sweeps",
@@ -48,7 +49,7 @@ def replay(
 ) -> None:
     """Run files or folders through the pipeline, merged in time order.
 
-    Another database can stand in for the files that filled it, to try other settings on them.
+    A FILE may be another fairline database, whose stored input is run again under these settings.
 
     Results, statistics and forecasts are handed to the daemon, if one holds the database.
     """

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--delay", metavar="DURATION", help="Count only prices still there after this: 30s, 2m or 1h.")
+@click.option("--delay", metavar="DURATION", help="Count only prices that lasted this long, such as 30s, 2m or 1h.")
 @click.option("--html", type=FILE, help="Also write one self-contained page with plots.")
 @json_option
 @with_settings
 def report(settings: Settings, delay: str | None, html: Path | None, as_json: bool) -> None:
-    """Closing-line value, profit, staking, scores and calibration."""
+    """Report closing-line value, profit, staking, scores and calibration."""
     write_page = _page_writer(html, Path(settings.db)) if html else None
     figures = api.report(settings.db, delay=delay)
     if write_page:
@@ -34,7 +34,7 @@ def report(settings: Settings, delay: str | None, html: Path | None, as_json: bo
 
 
 def _page_writer(html: Path, db: Path) -> Callable[[Report], None]:
-    """Fails before the report is computed, where it can."""
+    """Checks the destination and the `plots` extra now, before the report is computed."""
     if html.exists() and db.exists() and html.samefile(db):
         raise FairlineError(f"{html} is the database; give --html another file")
     try:

@@ -8,17 +8,29 @@ from fairline.cli.options import min_edge_option, model_option, with_settings
 from fairline.config.settings import Settings
 
 port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), help="For HTTP; 0 takes any free one.  [default: 8473]"
+    "--port", type=click.IntRange(0, 65535), help="The HTTP port; 0 takes any free one.  [default: 8473]"
 )
-host_option = click.option("--host", metavar="ADDRESS", help="To listen on. Beyond loopback, data needs the token.")
+host_option = click.option(
+    "--host", metavar="ADDRESS", help="The address to listen on. If it is not loopback, reading data needs the token."
+)
 
 
 @click.command()
 @port_option
 @host_option
-@click.option("--sport", "sports", multiple=True, metavar="KEY", help="Poll The Odds API with $ODDS_API_KEY.")
+@click.option(
+    "--sport",
+    "sports",
+    multiple=True,
+    metavar="KEY",
+    help="Poll this sport from The Odds API, with $ODDS_API_KEY. Repeatable.",
+)
 @click.option("--replay", "files", multiple=True, type=click.Path(), help="Play a file or folder as a live feed.")
-@click.option("--speed", type=click.FloatRange(0, min_open=True), help="Of --replay.  [default: 1]")
+@click.option(
+    "--speed",
+    type=click.FloatRange(0, min_open=True),
+    help="Play --replay this many times faster than real time.  [default: 1]",
+)
 @click.option("--check", "only_check", is_flag=True, help="Check the settings and secrets, and exit.")
 @min_edge_option
 @model_option

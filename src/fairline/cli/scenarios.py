@@ -2,16 +2,23 @@ from pathlib import Path
 
 import click
 
+from fairline.cli.belief_options import belief_as_json, echo_beliefs, numbers, plot_option, save_plot, won_option
 from fairline.cli.display import echo_json, echo_table
-from fairline.cli.knowledge import belief_as_json, echo_beliefs, numbers, plot_option, save_plot, won_option
 from fairline.cli.options import json_option
 
 
 @click.command()
 @click.argument("chances", nargs=-1, type=float, required=True)
-@click.option("--weights", type=numbers, metavar="WEIGHTS", help='One for each chance: "2 1 1".  [default: equal]')
+@click.option(
+    "--weights", type=numbers, metavar="WEIGHTS", help='A weight for each chance, such as "2 1 1".  [default: equal]'
+)
 @won_option
-@click.option("--needs", type=(int, int), metavar="WINS OPPONENT'S", help="Also price a series, by the wins needed.")
+@click.option(
+    "--needs",
+    type=(int, int),
+    metavar="OURS THEIRS",
+    help="Also price a series, given the wins that each side still needs.",
+)
 @plot_option
 @json_option
 def scenarios(

@@ -13,12 +13,24 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--best-of", type=int, metavar="GAMES")
-@click.option("--race-to", type=int, metavar="WINS")
-@click.option("--score", type=(int, int), default=(0, 0), metavar="WON LOST", help="So far.")
-@click.option("--game", "games", multiple=True, metavar="PRICES", help='"-150 +130", once for all games or for each.')
+@click.option("--best-of", type=int, metavar="GAMES", help="The most games that the series can have.")
+@click.option("--race-to", type=int, metavar="WINS", help="The wins that take the series, in place of --best-of.")
+@click.option("--score", type=(int, int), default=(0, 0), metavar="WON LOST", help="The games won and lost so far.")
+@click.option(
+    "--game",
+    "games",
+    multiple=True,
+    metavar="PRICES",
+    help='Prices for a game, such as "-150 +130". Give it once, or once for each game left.',
+)
 @click.option("--series", "quoted", metavar="PRICES", help="Both sides' prices for the series, or one fair price.")
-@click.option("--logit-sigma", type=float, default=0.0, show_default=True, help="Doubt about the games, in log-odds.")
+@click.option(
+    "--logit-sigma",
+    type=float,
+    default=0.0,
+    show_default=True,
+    help="The standard error of each game's chance, in log-odds.",
+)
 @json_option
 def series(
     best_of: int | None,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairline import api
+from fairline.cli.belief_options import plot_option, save_plot
 from fairline.cli.display import echo_json, echo_table, progress_bar
-from fairline.cli.knowledge import plot_option, save_plot
 from fairline.cli.options import json_option, model_option, with_settings
 from fairline.config.settings import Settings
 from fairline.errors import FairlineError
@@ -27,17 +27,35 @@ _FINDINGS = {
 
 
 @click.command()
-@click.option("--book", type=click.Choice(["lpso", "risk-equalising"]), default="lpso", show_default=True)
-@click.option("--scenarios", type=int, help="Of the whole study.  [default: 1000]")
-@click.option("--seasons", type=int, help="Of 200 games, for each scenario.  [default: 1000; 20000 for a verdict]")
+@click.option(
+    "--book",
+    type=click.Choice(["lpso", "risk-equalising"]),
+    default="lpso",
+    show_default=True,
+    help="How the bookmaker shares its margin between the sides.",
+)
+@click.option("--scenarios", type=int, help="How many scenarios the study draws.  [default: 1000]")
+@click.option(
+    "--seasons", type=int, help="Seasons of 200 games in each scenario.  [default: 1000; 20000 for a verdict]"
+)
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--overround", type=float, default=0.05, show_default=True)
-@click.option("--book-sigma", type=float, help="With the punter's, gives a verdict in place of the study.")
-@click.option("--punter-sigma", type=float)
-@click.option("--book-bias", type=float, help="Toward home.  [default: 0; in the risk-equalising study, -0.015]")
-@click.option("--punter-bias", type=float, help="Toward home, for a verdict.  [default: 0]")
+@click.option("--book-sigma", type=float, help="The bookmaker's error. Gives a verdict in place of the study.")
+@click.option("--punter-sigma", type=float, help="The punter's error, for a verdict.")
+@click.option(
+    "--book-bias",
+    type=float,
+    help="The bookmaker's bias toward home.  [default: 0; in the risk-equalising study, -0.015]",
+)
+@click.option("--punter-bias", type=float, help="The punter's bias toward home, for a verdict.  [default: 0]")
 @click.option("--against", metavar="BOOK", help="Take the bookmaker's sigma from this book's ν in the model.")
-@click.option("--punter", default="me", show_default=True, metavar="AUTHOR", help="Whose earned ν gives the punter's.")
+@click.option(
+    "--punter",
+    default="me",
+    show_default=True,
+    metavar="AUTHOR",
+    help="Without --punter-sigma, take it from the ν that this author has earned.",
+)
 @click.option("--sport", default="*", help="The sport whose ν to use.")
 @click.option("--market", default="h2h", show_default=True, help="The market whose ν to use.")
 @click.option("--chances", metavar="QUERY", help="Draw the true home chances from this query's one column.")
@@ -57,7 +75,7 @@ def simulate(
     as_json: bool,
     **parties: Any,
 ) -> None:
-    """The bookmaker-and-punter study; or for one pair, a verdict: Kelly, level, or do not bet."""
+    """Run the bookmaker-and-punter study, or give a verdict on one pair: Kelly, level stakes or do not bet."""
     parameters = _parameters(settings, book, overround, **parties)
     if parameters and scenarios is not None:
         raise click.UsageError("a verdict is for one scenario, so leave out --scenarios")

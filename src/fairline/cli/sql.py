@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from fairline.cli.display import echo_table
-from fairline.cli.options import with_settings
+from fairline.cli.options import format_option, with_settings
 from fairline.config.defaults import QUERY_SECONDS
 from fairline.config.settings import Settings
 from fairline.errors import FairlineError
@@ -13,8 +13,8 @@ from fairline.errors import FairlineError
 
 @click.command()
 @click.argument("query")
-@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
-@click.option("--timeout", type=float, default=QUERY_SECONDS, show_default=True, help="In seconds.")
+@format_option
+@click.option("--timeout", type=float, default=QUERY_SECONDS, show_default=True, help="The time limit, in seconds.")
 @with_settings
 def sql(query: str, settings: Settings, form: str, timeout: float) -> None:
     """Run one read-only query, whether or not the daemon is running. With - as QUERY, read it from standard input."""

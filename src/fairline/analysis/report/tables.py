@@ -7,6 +7,7 @@ from typing import Any
 import durationpy
 import polars as pl
 
+from fairline.analysis.bet_slip import event_name
 from fairline.analysis.report.build import Report
 from fairline.analysis.report.forecasts import POSTERIOR
 from fairline.analysis.report.intervals import LEVEL
@@ -193,7 +194,7 @@ def own_record(overall: pl.DataFrame, books: pl.DataFrame, exposure: pl.DataFram
         ("at stake", _cell("at_stake", ",.2f")),
     ]
     by_event: list[tuple[str, Cell]] = [
-        ("event", lambda row: f"{row['home']} v {row['away']}" if row["home"] and row["away"] else row["event_id"]),
+        ("event", event_name),
         ("start (UTC)", _cell("start_time", "%F %R")),
         ("bets", _cell("bets", ",")),
         ("at stake", _cell("at_stake", ",.2f")),

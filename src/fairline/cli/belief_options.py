@@ -1,4 +1,4 @@
-"""What the commands about beliefs share."""
+"""Options and output that `belief`, `record`, `scenarios` and `simulate` share."""
 
 from __future__ import annotations
 
@@ -27,7 +27,13 @@ def _picture(context: click.Context, option: click.Parameter, path: Path | None)
 
 
 plot_option = click.option("--plot", type=FILE, callback=_picture, help="Also draw it, as PNG, SVG or PDF.")
-won_option = click.option("--won", type=(float, float), multiple=True, metavar="WINS GAMES", help="Repeatable.")
+won_option = click.option(
+    "--won",
+    type=(float, float),
+    multiple=True,
+    metavar="WINS GAMES",
+    help="Add a record of wins as evidence. Repeatable.",
+)
 
 
 def numbers(text: str) -> list[float]:
