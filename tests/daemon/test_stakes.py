@@ -14,6 +14,6 @@ def test_a_skipped_alert_frees_its_stake_for_the_next_one(tmp_path, quote, monke
             daemon.post(quote(event_id=game) + quote("slow", 2.15, 1.72, event_id=game))
         fairline.skip_alert(daemon.sql(STAKES)[0][0], daemon.db)
         for game in ("g1", "g2"):
-            daemon.post(quote("slow", 2.2, 1.69, event_id=game))
+            daemon.post(quote("slow", 2.23, 1.67, event_id=game))
         _, held, after_skipping, top_up = (stake for _, stake in daemon.sql(STAKES))
         assert top_up < held < after_skipping
