@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from scipy.stats import spearmanr
 
 import fairline
-from fairline.analysis.calibration import archive, distributions
+from fairline.analysis.calibration import distributions, stored_events
 from fairline.cli import main
 from fairline.config.model import load_model
 from fairline.synthetic import BOOKS, FIRST_START, Bookmaker, generate
@@ -95,8 +95,8 @@ def test_until_uses_nothing_later_from_files_or_from_a_database(tmp_path):
 
 @pytest.mark.slow
 def test_the_model_does_not_depend_on_how_the_events_are_cut_into_chunks(fitted, tmp_path, monkeypatch):
-    monkeypatch.setattr(archive, "PRICES_PER_QUERY", 60_000)
-    monkeypatch.setattr(archive, "PRICES_PER_CHUNK", 20_000)
+    monkeypatch.setattr(stored_events, "PRICES_PER_QUERY", 60_000)
+    monkeypatch.setattr(stored_events, "PRICES_PER_CHUNK", 20_000)
     fairline.calibrate(fitted.parent / "season.duckdb", tmp_path / "model.toml", model="starting")
     assert load_model(tmp_path / "model.toml") == load_model(fitted)
 

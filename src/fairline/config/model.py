@@ -66,9 +66,7 @@ class Scores(ModelSection, frozen=True):
     typical: Annotated[float, Meta(ge=0, le=1000)] = 0.0
     weights: tuple[Annotated[float, Meta(ge=0, le=100)], ...] = ()
     total_power: Amount = 0.0  # a margin's deviation grows as the expected total does, to this power
-    dispersion: Annotated[float, Meta(ge=LEAST_DISPERSION, le=MOST_DISPERSION)] = (
-        1.0  # a count's variance over its mean
-    )
+    dispersion: Annotated[float, Meta(ge=LEAST_DISPERSION, le=MOST_DISPERSION)] = 1.0  # a count's variance / mean
     error: Annotated[float, Meta(ge=0, le=1)] = 0.06  # how far off the deviation may be, as a share
 
     def tabulated(self) -> Distribution:
@@ -112,7 +110,7 @@ class Model(ModelSection, frozen=True):
         return sorted({name.partition("/")[0] for name in self.scopes}.union(DISPERSIONS))
 
     def statistics(self) -> list[str]:
-        """Those that have a shape in some sport."""
+        """The statistics that have a shape in some sport."""
         return sorted(set().union(*DISPERSIONS.values(), *(scope.statistics for scope in self.scopes.values())))
 
     def books(self) -> set[str]:
@@ -160,8 +158,8 @@ class Model(ModelSection, frozen=True):
         return (self.scopes[key] for key in keys if key in self.scopes)
 
 
-def _unfitted(game: str, statistic: str) -> Scores | None:
-    if not (dispersion := DISPERSIONS.get(game, {}).get(statistic)):
+def _unfitted(family: str, statistic: str) -> Scores | None:
+    if not (dispersion := DISPERSIONS.get(family, {}).get(statistic)):
         return None
     return Scores(
         "count", dispersion=dispersion, error=NEAR_POISSON_ERROR if dispersion <= NEAR_POISSON else UNFITTED_ERROR
@@ -169,12 +167,12 @@ def _unfitted(game: str, statistic: str) -> Scores | None:
 
 
 def widest_market(market: str) -> str:
-    """The scope that a game's books are fitted in. Skill in props says little of the main markets."""
+    """The widest market scope to fit a book in. Props are apart, since skill in them says little of the rest."""
     return market if market == "props" else ANY
 
 
 def sport_scopes(sport: str) -> tuple[str, str, str]:
-    """A league, its game, and everything: `soccer_epl`, `soccer`, `*`."""
+    """A league, its sport family, and everything: `soccer_epl`, `soccer`, `*`."""
     return sport, sport.partition("_")[0], ANY
 
 
@@ -193,7 +191,7 @@ def load_model(path: str | Path | None = None) -> Model:
 
 
 def joined(copies: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
-    """The groups in order, with any that share a book made one."""
+    """Merges any groups of copies that share a book, and sorts them."""
     groups: list[set[str]] = []
     for books in map(set, copies):
         linked = [group for group in groups if group & books]

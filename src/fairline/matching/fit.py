@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fairline.jit.records import HOUR, SECOND
 from fairline.matching.listing import Listing
 from fairline.matching.names import Likeness, NameResolver, TeamName, likeness
-from fairline.matching.sports import LONG_GAME_SPORTS, game_of, has_doubleheaders, overlap, sport_key
+from fairline.matching.sports import LONG_GAME_SPORTS, has_doubleheaders, overlap, sport_family, sport_key
 
 MINUTE = 60 * SECOND
 DOUBT_WINDOW = 12 * HOUR  # listings further apart are not compared
@@ -55,17 +55,17 @@ def may_be_doubleheader(one: Listing, other: Listing) -> bool:
 def fit(resolver: NameResolver, listing: Listing, other: Listing, window: int) -> Fit | None:
     """None if they are clearly different games."""
     sports, gap = (sport_key(listing.sport), sport_key(other.sport)), abs(listing.start_time - other.start_time)
-    games = {game_of(sport) for sport in sports}
-    if gap > DOUBT_WINDOW or len(games - {""}) > 1:
+    families = {sport_family(sport) for sport in sports}
+    if gap > DOUBT_WINDOW or len(families - {""}) > 1:
         return None
     if not (pairing := pair_up(sides(resolver, listing), sides(resolver, other))):
         return None
-    is_on_time = gap <= (window if games.issubset(LONG_GAME_SPORTS) else min(window, SHORT_GAME_WINDOW))
+    is_on_time = gap <= (window if families.issubset(LONG_GAME_SPORTS) else min(window, SHORT_GAME_WINDOW))
     if pairing.worse == Likeness.DIFFERENT:
         is_suspect = pairing.better == Likeness.SAME and is_on_time and overlap(*sports)
         return Fit(other, pairing, gap, "only one team agrees") if is_suspect else None
     doubt = None
-    if pairing.better != Likeness.SAME and (pairing.worse != Likeness.SHORTENED or "" in games):
+    if pairing.better != Likeness.SAME and (pairing.worse != Likeness.SHORTENED or "" in families):
         doubt = "both names could mean other teams"
     elif not overlap(*sports):
         doubt = "the leagues differ"

@@ -17,7 +17,7 @@ from fairline.config.books import keys_meant_by, known_book
 from fairline.config.settings import Matching
 from fairline.jit.codes import microseconds
 from fairline.matching.frames import Insert, with_inserts
-from fairline.matching.sports import game_of, sport_key
+from fairline.matching.sports import sport_family, sport_key
 from fairline.ticks import NAME, Action
 
 REGULATION, SPORT = "_regulation", "icehockey"
@@ -30,8 +30,8 @@ _STORED = """
 
 
 @dataclass
-class _Offers:
-    """When one book first quoted each thing on one event. With times, a resumed replay treats old rows as before."""
+class _FirstQuoted:
+    """When one book first quoted each market on one event. The times let a resumed replay read old rows as before."""
 
     draw: int = _NEVER  # in `h2h`
     h2h: int = _NEVER
@@ -42,7 +42,7 @@ class _Offers:
         return (self.draw <= time) | ((self.h2h_3_way <= time) & (time < self.h2h))
 
     def note_moneyline(self, kind: str, time: int) -> bool:
-        """True if it is news."""
+        """Returns whether this is the earliest moneyline of its kind."""
         if is_first := time < getattr(self, kind):
             setattr(self, kind, time)
         return bool(is_first)
@@ -52,12 +52,12 @@ class Overtime:
     def __init__(self, settings: Matching) -> None:
         self._markets = ["h2h", "h2h_3_way", *settings.regulation_markets]
         self._listed = {key for names in settings.regulation_time.values() for n in names for key in keys_meant_by(n)}
-        self._offers: defaultdict[str, defaultdict[str, _Offers]] = defaultdict(lambda: defaultdict(_Offers))
+        self._offers: defaultdict[str, defaultdict[str, _FirstQuoted]] = defaultdict(lambda: defaultdict(_FirstQuoted))
 
     def doubts(self, key: str) -> tuple[bool, bool, bool]:
-        """Whether the key leaves the question open: as a sport, as a book, and as a market."""
+        """Whether overtime is in doubt for this key, taken as a sport, as a book and as a market."""
         is_unlisted = key not in self._listed and not known_book(key).overtime
-        return game_of(sport_key(key)) == SPORT, is_unlisted, key in self._markets
+        return sport_family(sport_key(key)) == SPORT, is_unlisted, key in self._markets
 
     def recall(self, cursor: Connection, event_ids: list[str]) -> None:
         stored = cursor.execute(_STORED, [event_ids, self._markets]).fetchall() if event_ids else []

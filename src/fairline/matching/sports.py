@@ -1,4 +1,4 @@
-"""A sport is a league (`soccer_epl`), only a game (`soccer`), or missing (the empty string)."""
+"""Sport keys. One names a league (`soccer_epl`) or only its sport family (`soccer`), or is empty if unknown."""
 
 import re
 from functools import lru_cache
@@ -18,7 +18,7 @@ LONG_GAME_SPORTS = (
 )
 # Teams in these may play twice running, with a placeholder for the second game's start.
 _DOUBLEHEADERS = ("baseball", "softball", "table_tennis", "tabletennis")
-_KEYS = {
+_USUAL_KEYS = {
     "american_football": "americanfootball",
     "australian_rules": "aussierules",
     "cfb": "americanfootball_ncaaf",
@@ -37,17 +37,17 @@ _KEYS = {
     "rugby_union": "rugbyunion",
     "wnba": "basketball_wnba",
 }
-_OTHER_SPELLING = re.compile(f"^({'|'.join(_KEYS)})(?=_|$)")
+_OTHER_SPELLING = re.compile(f"^({'|'.join(_USUAL_KEYS)})(?=_|$)")
 _WOMENS = re.compile("women|female|wncaa|wsl")
 
 
 @lru_cache(1024)
 def sport_key(sport: str | None) -> str:
     """As The Odds API would write it."""
-    return _OTHER_SPELLING.sub(lambda found: _KEYS[found[0]], re.sub(r"\W+", "_", (sport or "").lower()))
+    return _OTHER_SPELLING.sub(lambda found: _USUAL_KEYS[found[0]], re.sub(r"\W+", "_", (sport or "").lower()))
 
 
-def game_of(sport: str) -> str:
+def sport_family(sport: str) -> str:
     return sport.partition("_")[0]
 
 

@@ -10,7 +10,7 @@ from fairline.config.model import AuthorModel
 
 
 def earned(connections: Sequence[Connection], events: pl.DataFrame) -> dict[str, dict[str, AuthorModel]]:
-    """By author and market. `events` is an archive's, which knows what had closed by its time limit."""
+    """By author and market. `events` is `StoredEvents.events`, whose `has_close` respects --until."""
     forecasts = pl.concat(
         author_forecasts(connection).join(events.filter("has_close", database=index), "event_id", how="semi")
         for index, connection in enumerate(connections)

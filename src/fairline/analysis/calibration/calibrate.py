@@ -9,97 +9,105 @@ import polars as pl
 from msgspec.structs import replace
 
 from fairline.analysis.calibration import judging, regression, relations, shared_error
-from fairline.analysis.calibration.archive import LATEST_SHARE, Archive
+from fairline.analysis.calibration.disk_list import DiskList
 from fairline.analysis.calibration.distributions import closing_lines, with_distributions
 from fairline.analysis.calibration.samples import TRACE_EVERY, Samples, by_scope, samples_of
 from fairline.analysis.calibration.scopes import with_fit
-from fairline.analysis.calibration.shelf import Shelf
-from fairline.config.model import BookModel, Model, sport_scopes
+from fairline.analysis.calibration.stored_events import LATEST_SHARE, StoredEvents
+from fairline.config.model import BookModel, Model
+from fairline.matching.sports import sport_family
 
 LEAST_EVENTS = round(judging.LEAST_EVENTS / LATEST_SHARE)
 USUAL_NU = 2000
 NO_PACKETS = float("inf")
 
 
-def calibrate(archive: Archive, current: Model, on_progress: Callable[[str, float], None]) -> Model:
+def calibrate(stored: StoredEvents, current: Model, on_progress: Callable[[str, float], None]) -> Model:
     """The current model, changed only where a fit on the earlier events clearly did better on the latest."""
     # A fit that saw the learned factors would find nothing left to learn.
     base = replace(current, learning=0)
     on_progress("finding copies", 0.0)
-    earlier, closes, predicted, events = _under_base(archive, base)
-    account: dict[str, Any] = {"events": events, "until": current.fit.get("until", ""), "notes": []}
+    earlier, closes, predicted, events = _run_base_model(stored, base)
+    fit_report: dict[str, Any] = {"events": events, "until": current.fit.get("until", ""), "notes": []}
     if events < LEAST_EVENTS or not earlier:
-        account["notes"] = [
+        fit_report["notes"] = [
             f"Too little data: {events} events have prices up to their start, and {LEAST_EVENTS} are needed.",
             "The file has the current model's weights.",
         ]
-        return replace(current, fit=account)
+        return replace(current, fit=fit_report)
 
     on_progress("fitting", 0.3)
     model = replace(base, copies=relations.find_copies(earlier, base.copies))
-    yardstick = _as_yardstick(model, relations.steadiness(earlier, model))
+    target_model = _as_target_model(model, relations.steadiness(earlier, model))
     del earlier  # frees its scratch space
-    scopes = Shelf(by_scope(archive.rerun(partial(samples_of, archive.prices, yardstick), yardstick, TRACE_EVERY)))
-    earlier = Shelf(filter(None, map(_earlier, scopes)))
+    scopes = DiskList(
+        by_scope(stored.rerun(partial(samples_of, stored.prices, target_model), target_model, TRACE_EVERY))
+    )
+    earlier = DiskList(filter(None, map(_earlier, scopes)))
     early_fit, early_closes = regression.fit(earlier, model), [rows.remove("is_latest") for rows in closes]
     trial = with_distributions(with_fit(model, early_fit, earlier), early_closes)
 
     on_progress("judging the fit", 0.5)
     errors = judging.prediction_errors(early_fit, scopes, predicted)
-    verdicts = judging.verdicts(errors, archive.latest_alerts(base), archive.latest_alerts(trial))
-    if won := {game for game, verdict in verdicts.items() if verdict.is_win}:
+    verdicts = judging.verdicts(errors, stored.latest_alerts(base), stored.latest_alerts(trial))
+    if won := {family for family, verdict in verdicts.items() if verdict.is_win}:
         on_progress("fitting", 0.65)
         fitted = with_distributions(with_fit(model, regression.fit(scopes, model), scopes), closes)
-        model = _with_games(model, fitted, won)
+        model = _with_families(model, fitted, won)
     else:
         model = base
 
     on_progress("sizing the interval", 0.8)
-    model, resized, coverage = _with_intervals(archive, model)
+    model, resized, coverage = _with_intervals(stored, model)
     if won or resized:
-        account["until"] = max(account["until"], archive.events["watched_until"][-1].isoformat())
-    account |= {
-        "games": {game: verdict.account() for game, verdict in verdicts.items()},
+        fit_report["until"] = max(fit_report["until"], stored.events["watched_until"][-1].isoformat())
+    fit_report |= {
+        "games": {family: verdict.as_dict() for family, verdict in verdicts.items()},
         "resized": sorted(resized),
         "coverage": coverage,
-        "followed": relations.followings(scopes),
+        "followed": relations.share_followed(scopes),
     }
-    return replace(model, learning=current.learning, fit=account)
+    return replace(model, learning=current.learning, fit=fit_report)
 
 
-def _with_intervals(archive: Archive, model: Model) -> tuple[Model, set[str], dict[str, float]]:
-    """Also the games whose intervals changed, and by hours before the start, the share of the latest closes inside."""
-    forecasts = shared_error.with_own_variance(model, list(archive.rerun(shared_error.forecasts, model, NO_PACKETS)))
+def _with_intervals(stored: StoredEvents, model: Model) -> tuple[Model, set[str], dict[str, float]]:
+    """The model with resized intervals, the sport families whose intervals changed, and the coverage.
+
+    The coverage is the share of the latest closes that fell inside the interval, by hours before the start.
+    """
+    forecasts = shared_error.with_own_variance(model, list(stored.rerun(shared_error.forecasts, model, NO_PACKETS)))
     latest, trial = forecasts.filter("is_latest"), shared_error.with_shared_error(model, forecasts.remove("is_latest"))
     losses = latest.select(
-        judging.GAME,
+        judging.FAMILY,
         event_id="event",
         before=shared_error.losses(model, latest),
         after=shared_error.losses(trial, latest),
     )
-    won = {str(game) for (game,), rows in losses.group_by("game") if judging.loss_cut(rows).is_clear}
-    covered = shared_error.coverage(_with_games(model, trial, won), latest)
+    won = {str(family) for (family,), rows in losses.group_by("family") if judging.loss_cut(rows).is_clear}
+    covered = shared_error.coverage(_with_families(model, trial, won), latest)
     coverage = {f"{knot:g}h": round(inside, 3) for knot, inside, _ in covered.iter_rows()}
-    return _with_games(model, shared_error.with_shared_error(model, forecasts), won), won, coverage
+    return _with_families(model, shared_error.with_shared_error(model, forecasts), won), won, coverage
 
 
-def _with_games(model: Model, fitted: Model, games: set[str]) -> Model:
-    """`model`, with the fitted scopes of these games."""
-    own = {name: scope for name, scope in fitted.scopes.items() if sport_scopes(name.partition("/")[0])[1] in games}
+def _with_families(model: Model, fitted: Model, families: set[str]) -> Model:
+    """`model`, with the fitted scopes of these sport families."""
+    own = {name: scope for name, scope in fitted.scopes.items() if sport_family(name.partition("/")[0]) in families}
     return replace(model, scopes=model.scopes | own)
 
 
-def _under_base(archive: Archive, base: Model) -> tuple[Shelf[Samples], list[pl.DataFrame], judging.Predictions, int]:
-    """The earlier events' samples, the closing lines, what `base` predicts of the latest, and the events sampled."""
-    yardstick, closes = _as_yardstick(base, {}), []
-    sampled = partial(samples_of, archive.prices, yardstick)
+def _run_base_model(
+    stored: StoredEvents, base: Model
+) -> tuple[DiskList[Samples], list[pl.DataFrame], judging.Predictions, int]:
+    """The earlier events' samples, the closing lines, `base`'s predictions for the latest, and a count of events."""
+    target_model, closes = _as_target_model(base, {}), []
+    sampled = partial(samples_of, stored.prices, target_model)
 
     def parts() -> Iterator[list[Samples]]:
-        for samples, lines in archive.rerun(lambda run: (sampled(run), closing_lines(run)), yardstick, TRACE_EVERY):
+        for samples, lines in stored.rerun(lambda run: (sampled(run), closing_lines(run)), target_model, TRACE_EVERY):
             closes.append(lines)
             yield samples
 
-    earlier, predicted, events = Shelf[Samples](), {}, set()
+    earlier, predicted, events = DiskList[Samples](), {}, set()
     for samples in by_scope(parts()):
         events.update(samples.event.tolist())
         predicted[samples.sport, samples.market] = judging.predict_latest(base, samples)
@@ -112,7 +120,7 @@ def _earlier(samples: Samples) -> Samples | None:
     return None if samples.is_latest.all() else samples.where(~samples.is_latest)
 
 
-def _as_yardstick(model: Model, steadiness: dict[str, float]) -> Model:
+def _as_target_model(model: Model, steadiness: dict[str, float]) -> Model:
     """The model whose later posterior is the target.
 
     It leans harder on the sharpest and steadiest books, since the others' faults last until the close, and it

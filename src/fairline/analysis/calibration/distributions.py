@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from fairline.analysis.calibration.archive import Rerun
-from fairline.config.model import Model, Scope, Scores, sport_scopes
+from fairline.analysis.calibration.stored_events import Rerun
+from fairline.config.model import Model, Scope, Scores
+from fairline.matching.sports import sport_family
 
 LEAST_RESULTS = 100
 PRIOR_RESULTS = 1000  # the current deviation counts as this many games
@@ -33,12 +34,12 @@ def closing_lines(run: Rerun) -> pl.DataFrame:
 
 
 def with_distributions(model: Model, closes: Iterable[pl.DataFrame]) -> Model:
-    """A league gets its own, except that goals, which have no free deviation, are pooled over their game."""
+    """Each league gets its own distribution. Goals have no deviation to fit, so they are pooled over the sport."""
     grouped: dict[tuple[str, str], list[pl.DataFrame]] = {}
     for frame in closes:
         for (sport, kind), rows in frame.group_by("sport", "kind"):
             if spec := model.scores(sport, kind):
-                grouped.setdefault((sport if spec.shape == "normal" else sport_scopes(sport)[1], kind), []).append(rows)
+                grouped.setdefault((sport if spec.shape == "normal" else sport_family(sport), kind), []).append(rows)
     scopes = dict(model.scopes)
     for (sport, kind), parts in sorted(grouped.items()):
         rows, spec = pl.concat(parts).sort("event"), model.scores(sport, kind)
@@ -55,9 +56,9 @@ def _fit(spec: Scores, rows: pl.DataFrame) -> Scores:
     observed = rows["score"].to_numpy()
 
     sizes = np.abs(values).astype(int)
-    foreseen = np.bincount(sizes, games @ mass, minlength=len(spec.weights))[: len(spec.weights)]
+    predicted = np.bincount(sizes, games @ mass, minlength=len(spec.weights))[: len(spec.weights)]
     counted = np.bincount(np.abs(observed), minlength=len(spec.weights))[: len(spec.weights)]
-    weights = np.array(spec.weights) * (counted + PRIOR_COUNT) / (foreseen + PRIOR_COUNT)
+    weights = np.array(spec.weights) * (counted + PRIOR_COUNT) / (predicted + PRIOR_COUNT)
 
     stretch = 1.0
     if spec.shape == "normal":

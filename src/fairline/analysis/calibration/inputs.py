@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 from msgspec import structs
 
 from fairline.access import reading
-from fairline.analysis.calibration.archive import Archive
 from fairline.analysis.calibration.authors import earned
 from fairline.analysis.calibration.calibrate import calibrate
 from fairline.analysis.calibration.model_file import model_text
 from fairline.analysis.calibration.statistics import with_statistics
+from fairline.analysis.calibration.stored_events import StoredEvents
 from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.errors import FairlineError
@@ -51,11 +51,11 @@ def calibrate_inputs(
                 parsed.replay(structs.replace(settings, db=str(databases[-1])), base, on_progress)
         connections = [stack.enter_context(reading(path)) for path in databases]
         base, shape_notes = with_statistics(base, connections, until)
-        archive = Archive(connections, settings, until, runner)
-        authors = earned(connections, archive.events)
-    model = structs.replace(calibrate(archive, base, on_progress), authors=authors)
-    if shape_notes and len(archive.events):
-        model.fit["until"] = max(model.fit["until"], archive.events["watched_until"][-1].isoformat())
+        stored = StoredEvents(connections, settings, until, runner)
+        authors = earned(connections, stored.events)
+    model = structs.replace(calibrate(stored, base, on_progress), authors=authors)
+    if shape_notes and len(stored.events):
+        model.fit["until"] = max(model.fit["until"], stored.events["watched_until"][-1].isoformat())
     model.fit["notes"] += notes + shape_notes
     out.write_text(model_text(model), encoding="utf-8")
     return model

@@ -1,4 +1,4 @@
-"""Decides, game by game, whether a fit did clearly better than the current model on events that it had not seen."""
+"""Decides, for each sport family, whether a fit clearly beat the current model on events that it had not seen."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ CLV_TOLERANCE = 0.05
 # On this many events the error is the surer test, since alerts are few and are valued by the current model's closes.
 MANY_EVENTS, Z = 1000, 1.645
 WIDEST_CLV = 0.25  # so that one piece of news does not decide
-GAME = pl.col("sport").str.split("_").list.first().alias("game")
+FAMILY = pl.col("sport").str.split("_").list.first().alias("family")
 
 
 class Prediction(NamedTuple):
@@ -57,12 +57,12 @@ class Verdict(NamedTuple):
         """Its error is clearly lower, and its alerts earn about as much or more."""
         if self.events < LEAST_EVENTS:
             return False
-        luck = Z * self.clv_error if self.events >= MANY_EVENTS else 0.0
-        alerts_hold_up = self.fitted_clv >= self.current_clv - CLV_TOLERANCE * abs(self.current_clv) - luck
+        sampling_error = Z * self.clv_error if self.events >= MANY_EVENTS else 0.0
+        alerts_hold_up = self.fitted_clv >= self.current_clv - CLV_TOLERANCE * abs(self.current_clv) - sampling_error
         is_large_enough = self.error_cut.mean > LEAST_CUT_ON_ONE_EVENT / self.events**0.5
         return alerts_hold_up and self.error_cut.is_clear and is_large_enough
 
-    def account(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, Any]:
         ends = [round(end, 4) for end in self.error_cut[1:] if end is not None]
         clv = {"current_clv": round(self.current_clv, 2), "fitted_clv": round(self.fitted_clv, 2)}
         error = {"error_cut": round(self.error_cut.mean, 4), "error_cut_range": ends}
@@ -71,14 +71,14 @@ class Verdict(NamedTuple):
 
 def verdicts(errors: pl.DataFrame, current: pl.DataFrame, fitted: pl.DataFrame) -> dict[str, Verdict]:
     """`errors` are from `prediction_errors`, and the others are each model's alerts."""
-    events = errors.group_by(GAME, "event_id").agg(pl.sum("before", "after"))
+    events = errors.group_by(FAMILY, "event_id").agg(pl.sum("before", "after"))
     for name, alerts in (("current", current), ("fitted", fitted)):
         earned = alerts.group_by(event_id="event").agg(pl.col("clv").clip(-WIDEST_CLV, WIDEST_CLV).sum().alias(name))
         events = events.join(earned, "event_id", how="left").fill_null(0)
     totals = pl.sum("current", "fitted"), ((pl.col("fitted") - pl.col("current")) ** 2).sum().sqrt().alias("error")
     return {
-        str(game): Verdict(len(rows), loss_cut(rows), *rows.select(totals).row(0))
-        for (game,), rows in events.sort("game", "event_id").group_by("game", maintain_order=True)
+        str(family): Verdict(len(rows), loss_cut(rows), *rows.select(totals).row(0))
+        for (family,), rows in events.sort("family", "event_id").group_by("family", maintain_order=True)
     }
 
 

@@ -1,6 +1,6 @@
 """Fits each book's nu and bias, and the features' weights, so that the posterior predicts its later self.
 
-Every value is the base model's plus a sum of effects: one for everywhere, one for the game, and so on down
+Every value is the base model's plus a sum of effects: one for all sports, one for the sport family, and so on down
 to the league's market. Each effect has a normal prior at 0, so thin data falls back on the wider scopes.
 The loss is Student's t, minimised by Gauss-Newton steps.
 """
@@ -14,18 +14,19 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from fairline.analysis.calibration import relations
+from fairline.analysis.calibration.disk_list import DiskList
 from fairline.analysis.calibration.samples import Samples, gaps
-from fairline.analysis.calibration.shelf import Shelf
-from fairline.config.model import ANY, Model, sport_scopes, widest_market
+from fairline.config.model import ANY, Model, widest_market
 from fairline.jit.records import Floats
+from fairline.matching.sports import sport_family
 from fairline.maths.pooling import FEATURES
 
 BOOK_TERMS = ("nu", "favourite", "first", "draw")  # nu as its logarithm
-# Prior deviations of an effect: everywhere, in a game, in a game's market, in a league's market.
+# Prior deviations of an effect: in all sports, in a sport family, in its market, and in a league's market.
 PRIORS = {"nu": (0.5, 0.3, 0.25, 0.2), "bias": (0.005, 0.01, 0.01, 0.005), "weight": (0.2, 0.2, 0.1, 0.0)}
 DEGREES_OF_FREEDOM = 3.0
 SAMPLES_PER_EVENT = 10.0  # a market's samples overlap, so together they count as no more than this
-FULL_WAIT_HOURS = 12.0  # a sooner target still holds the same errors, and teaches only the weights it was made with
+FULL_WAIT_HOURS = 12.0  # a sooner target counts for less, since it still shares the books' present errors
 HALF_LIFE_YEARS = 1.0  # books change
 MOST_STEPS = 12
 CLOSE_ENOUGH = 0.1  # a step of this many prior deviations
@@ -38,15 +39,15 @@ class Effect(NamedTuple):
     book: str = ""
 
 
-STEADINESS = Effect(f"{ANY}/{ANY}", "steadiness")  # how far a book's scatter around the others tells its nu
+STEADINESS = Effect(f"{ANY}/{ANY}", "steadiness")  # how well a book's scatter around the others predicts its nu
 STEADINESS_PRIOR = 0.5, 0.3  # mean and deviation
 
 
 def effects_on(sport: str, market: str, term: str, book: str = "") -> list[tuple[Effect, float]]:
     """The effects that add up to one value, with their prior deviations. Wide scopes have fewer."""
-    game = sport_scopes(sport)[1]
+    family = sport_family(sport)
     priors = PRIORS["weight" if not book else "nu" if term == "nu" else "bias"]
-    scopes = [f"{ANY}/{ANY}", f"{game}/{widest_market(market)}", f"{game}/{market}", f"{sport}/{market}"]
+    scopes = [f"{ANY}/{ANY}", f"{family}/{widest_market(market)}", f"{family}/{market}", f"{sport}/{market}"]
     return [
         (Effect(scope, term, book), priors[i])
         for i, scope in enumerate(scopes)
@@ -100,17 +101,22 @@ def pooled(samples: Samples, values: Floats) -> Pooled:
     by_column = np.asfortranarray(np.outer(first, columns == 0) + np.outer(draw, columns == 2))
     chances = samples.chances * np.exp(samples.log_chances * favourite[:, None] + by_column)
     chances /= np.maximum(chances.sum(axis=2, keepdims=True), 1e-300)
-    shares = samples.votes * samples.clarity * np.exp(books[:, 0] + np.einsum("spf,f->sp", samples.features, weights))
+    shares = samples.votes * samples.nu_share * np.exp(books[:, 0] + np.einsum("spf,f->sp", samples.features, weights))
     shares /= shares.sum(axis=1, keepdims=True)
     return Pooled(np.einsum("sp,spk->sk", shares, chances), shares, chances, has_bias)
 
 
 def losses(samples: Samples, mean: Floats) -> Floats:
     """Each sample's part of the loss."""
-    return _counts(samples) * (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(_surprise(samples, mean) / DEGREES_OF_FREEDOM)
+    return (
+        _sample_weights(samples)
+        * (DEGREES_OF_FREEDOM + 1)
+        / 2
+        * np.log1p(_scaled_squared_error(samples, mean) / DEGREES_OF_FREEDOM)
+    )
 
 
-def fit(scopes: Shelf[Samples], base: Model) -> Fit:
+def fit(scopes: DiskList[Samples], base: Model) -> Fit:
     names, events_of = zip(*(((s.sport, s.market, s.books), np.unique(s.event)) for s in scopes), strict=True)
     priors = dict(
         pair for sport, market, books in names for term in _terms(books) for pair in effects_on(sport, market, *term)
@@ -124,40 +130,44 @@ def fit(scopes: Shelf[Samples], base: Model) -> Fit:
     expected = np.array([STEADINESS_PRIOR[0] * (effect == STEADINESS) for effect in index])
     estimates = expected.copy()
     for _ in range(MOST_STEPS):
-        curvature, pulls = sparse.diags_array(precision).tocsc(), []
+        curvature, descents = sparse.diags_array(precision).tocsc(), []
         for samples, design, start in zip(scopes, designs, starts, strict=True):
-            scope_curvature, pull = _linearise(samples, start + design @ estimates)
+            scope_curvature, descent = _linearise(samples, start + design @ estimates)
             curvature = curvature + design.T @ sparse.csr_array(scope_curvature) @ design
-            pulls.append(pull)
+            descents.append(descent)
         solver = splu(sparse.csc_array(curvature))
         step = solver.solve(
-            sum(d.T @ pull.sum(axis=0) for d, pull in zip(designs, pulls, strict=True))
+            sum(d.T @ descent.sum(axis=0) for d, descent in zip(designs, descents, strict=True))
             - precision * (estimates - expected)
         )
         estimates += step / max(1.0, np.abs(step).max() / 0.7)
         if np.abs(step * np.sqrt(precision)).max() < CLOSE_ENOUGH:
             break
 
-    # Resampling events moves the optimum by one linear step; what the data leaves open, the prior's noise fills.
+    # A Poisson bootstrap over events, linearised at the optimum. Noise from the prior covers what the data does not.
     random = np.random.default_rng(0)
     resampled = random.poisson(1, (events, RESAMPLES)) - 1.0
     noise = np.sqrt(precision)[:, None] * random.standard_normal((len(index), RESAMPLES))
-    for own, design, pull in zip(events_of, designs, pulls, strict=True):
-        noise += design.T @ (pull.T @ resampled[own])
+    for own, design, descent in zip(events_of, designs, descents, strict=True):
+        noise += design.T @ (descent.T @ resampled[own])
     return Fit(base, index, steadiness, estimates, solver.solve(noise))
 
 
 def _linearise(samples: Samples, values: Floats) -> tuple[Floats, Floats]:
-    """The loss's curvature in a scope's values, and each event's pull on them."""
+    """The loss's Gauss-Newton Hessian in a scope's values, and each event's part of the negative gradient."""
     mean, shares, chances, has_bias = pooled(samples, values)
-    trust = _counts(samples) * (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + _surprise(samples, mean))
-    scale = np.sqrt(trust / _usual_error(samples))[:, None] * gaps(samples.posterior + 1, samples.posterior)
+    robust_weight = (
+        _sample_weights(samples)
+        * (DEGREES_OF_FREEDOM + 1)
+        / (DEGREES_OF_FREEDOM + _scaled_squared_error(samples, mean))
+    )
+    scale = np.sqrt(robust_weight / _usual_error(samples))[:, None] * gaps(samples.posterior + 1, samples.posterior)
     has_draw = mean.shape[1] > 2
     if not has_draw:  # one outcome rises as the other falls, so the first can stand for both
         scale = np.linalg.norm(scale, axis=1, keepdims=True)
     usual_log_chance = np.einsum("spk,spk->sp", chances, samples.log_chances)
-    curvature, pulls = np.zeros((len(values), len(values))), np.zeros((len(mean), len(values)), order="F")
-    slopes = np.zeros_like(pulls)
+    curvature, descents = np.zeros((len(values), len(values))), np.zeros((len(mean), len(values)), order="F")
+    slopes = np.zeros_like(descents)
     by_nu, by_favourite, by_first, by_draw = (
         slopes[:, i : -len(FEATURES) : len(BOOK_TERMS)] for i in range(len(BOOK_TERMS))
     )
@@ -171,12 +181,12 @@ def _linearise(samples: Samples, values: Floats) -> tuple[Floats, Floats]:
             by_draw[:] = biased * ((k == 2) - chances[..., 2])
         slopes[:, -len(FEATURES) :] = np.einsum("sp,spf->sf", by_nu, samples.features)
         curvature += slopes.T @ slopes
-        pulls += slopes * ((samples.target[:, k] - mean[:, k]) * scale[:, k])[:, None]
+        descents += slopes * ((samples.target[:, k] - mean[:, k]) * scale[:, k])[:, None]
     of_sample = np.unique(samples.event, return_inverse=True)[1]
-    return curvature, np.column_stack([np.bincount(of_sample, column) for column in pulls.T])
+    return curvature, np.column_stack([np.bincount(of_sample, column) for column in descents.T])
 
 
-def _surprise(samples: Samples, mean: Floats) -> Floats:
+def _scaled_squared_error(samples: Samples, mean: Floats) -> Floats:
     error = gaps(samples.target - mean + samples.posterior, samples.posterior)
     return np.asarray((error**2).sum(axis=1) / _usual_error(samples))
 
@@ -188,7 +198,7 @@ def _usual_error(samples: Samples) -> Floats:
     return np.asarray(growth * max(np.quantile(errors, 0.6) / (samples.target.shape[1] - 1), 0.003**2))
 
 
-def _counts(samples: Samples) -> Floats:
+def _sample_weights(samples: Samples) -> Floats:
     overlap = np.minimum(1, SAMPLES_PER_EVENT / np.bincount(samples.event)[samples.event])
     independence = np.minimum(1, samples.hours / FULL_WAIT_HOURS) ** 2
     return np.asarray(overlap * independence * 0.5 ** (samples.years_ago / HALF_LIFE_YEARS))

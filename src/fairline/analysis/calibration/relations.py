@@ -13,7 +13,7 @@ from fairline.jit.records import Floats
 from fairline.maths.pooling import LEAD
 
 LEAST_EVENTS = 20
-COPY_RATIO = 0.15  # of a pair's squared gap to the usual one between either and a third book
+COPY_RATIO = 0.15  # two copies' squared gap is under this share of their usual one to other books
 
 
 def find_copies(scopes: Iterable[Samples], known: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], ...]:
@@ -28,7 +28,7 @@ def find_copies(scopes: Iterable[Samples], known: Sequence[Sequence[str]]) -> tu
 
 
 def steadiness(scopes: Iterable[Samples], model: Model) -> dict[str, float]:
-    """How much higher each book's log nu would be than in `model`, beside the others', if its scatter were all error.
+    """The change in each book's log nu, relative to the other books, that its scatter around them suggests.
 
     With independent errors, the squared gap between two books is the sum of their variances. A book that leads
     also scatters, so the regression decides how far to believe this.
@@ -78,7 +78,7 @@ def _closeness(samples: Samples) -> dict[tuple[str, str], float]:
     return ratios
 
 
-def followings(scopes: Iterable[Samples]) -> dict[str, float]:
+def share_followed(scopes: Iterable[Samples]) -> dict[str, float]:
     """When a book has just moved away from the rest, the share of that gap which the market then closes."""
     closed, opened, events = defaultdict[str, float](float), defaultdict[str, float](float), defaultdict(set)
     for samples in scopes:

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairline.analysis.calibration.archive import Rerun
-from fairline.analysis.calibration.shelf import Shelf
+from fairline.analysis.calibration.disk_list import DiskList
+from fairline.analysis.calibration.stored_events import Rerun
 from fairline.config.model import Model
 from fairline.jit.records import Floats
 from fairline.maths.pooling import FEATURES, HANDICAP
@@ -21,8 +21,8 @@ from fairline.maths.pooling import FEATURES, HANDICAP
 LOOK_AHEAD = timedelta(hours=72)  # or the close, if that is sooner
 LEAST_LOOK_AHEAD = timedelta(minutes=10)
 TRACE_EVERY = 600.0
-MOST_PRICES = 3_000_000  # from more than this, a share of the posteriors is enough
-WIDEST_GAP = 0.15  # between books, in any mean: so that a few typos do not rule it
+MOST_PRICES = 3_000_000  # with more prices than this, only a share of the posteriors is sampled
+WIDEST_GAP = 0.15  # gaps between books are clipped to this, so that a few typos cannot dominate a mean
 COLUMNS = 3  # a larger field is reduced to its two favourites and the rest
 
 
@@ -45,7 +45,7 @@ class Samples:
     target: Floats
     chances: Floats
     votes: Floats  # 0 where the book had no packet
-    clarity: Floats  # what an exchange's spread leaves of its nu
+    nu_share: Floats  # the share of the book's nu that its packet keeps, after an exchange's spread
     features: Floats
 
     def where(self, rows: NDArray[np.bool_]) -> Self:
@@ -63,19 +63,19 @@ class Samples:
 
 
 _ARRAYS = [field.name for field in fields(Samples)][3:]
-_BY_SLOT = ("chances", "votes", "clarity", "features")
+_BY_SLOT = ("chances", "votes", "nu_share", "features")
 
 
 def by_scope(parts_of_runs: Iterable[list[Samples]]) -> Iterator[Samples]:
     """One scope at a time, since all of them would take several times the memory of a replay."""
-    shelf, scopes = Shelf[Samples](), defaultdict(list)
+    saved, scopes = DiskList[Samples](), defaultdict(list)
     for part in chain.from_iterable(parts_of_runs):
-        scopes[part.sport, part.market].append(shelf.add(part))
-    return (_joined([shelf[index] for index in scopes[scope]]) for scope in sorted(scopes))
+        scopes[part.sport, part.market].append(saved.add(part))
+    return (_joined([saved[index] for index in scopes[scope]]) for scope in sorted(scopes))
 
 
 def samples_of(prices: int, model: Model, run: Rerun) -> list[Samples]:
-    """`prices` counts those of the whole archive."""
+    """`prices` is the number of prices in all the stored events."""
     share = min(1.0, MOST_PRICES / max(prices, 1))
     if run.packets is None:
         return []

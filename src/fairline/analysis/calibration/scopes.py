@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from fairline.analysis.calibration.regression import BOOK_TERMS, Fit
 from fairline.analysis.calibration.samples import WIDEST_GAP, Samples, count_events, gaps
-from fairline.config.model import ANY, BookModel, Model, Scope, sport_scopes, widest_market
+from fairline.config.model import ANY, BookModel, Model, Scope, widest_market
+from fairline.matching.sports import sport_family
 from fairline.maths.pooling import FEATURES
 
 PRIOR_EVENTS = 20  # the base model's scale of nu counts as this many events
-NOTABLE_CHANGE = 0.3  # in a log nu, for a league to get values apart from its game's
+NOTABLE_CHANGE = 0.3  # in a log nu, for a league to get values apart from its sport family's
 
 
 class _Part(NamedTuple):
@@ -24,13 +25,13 @@ class _Part(NamedTuple):
 
 
 def with_fit(model: Model, fit: Fit, scopes: Iterable[Samples]) -> Model:
-    """Writes the scopes of the data's own games. Books that it lacks keep their place among the rest."""
+    """Replaces the scopes of the sports in the data. A book with no data keeps its nu relative to the others."""
     covered: dict[tuple[str, str], list[_Part]] = {}
     for samples in scopes:
-        game = sport_scopes(samples.sport)[1]
+        family = sport_family(samples.sport)
         part = _Part(samples.books, count_events(samples.event), _log_scale(fit, samples))
         for scope in dict.fromkeys(
-            [(game, widest_market(samples.market)), (game, samples.market), (samples.sport, samples.market)]
+            [(family, widest_market(samples.market)), (family, samples.market), (samples.sport, samples.market)]
         ):
             covered.setdefault(scope, []).append(part)
     books = sorted(model.books().union(*(part.books for parts in covered.values() for part in parts)))
@@ -48,13 +49,13 @@ def with_fit(model: Model, fit: Fit, scopes: Iterable[Samples]) -> Model:
 
 def _is_distinct(fit: Fit, name: str, sport: str) -> bool:
     own = [abs(fit.estimates[i]) for effect, i in fit.index.items() if effect.scope == name]
-    return sport == sport_scopes(sport)[1] or max(own, default=0) >= NOTABLE_CHANGE
+    return sport == sport_family(sport) or max(own, default=0) >= NOTABLE_CHANGE
 
 
 def _log_scale(fit: Fit, samples: Samples) -> float:
     """The fit fixes only the ratios of nu. Their size comes from how far the books scatter."""
     values = fit.values(samples.sport, samples.market, samples.books, samples.books)[0]
-    nu = np.exp(values[: -len(FEATURES) : len(BOOK_TERMS)]) * samples.votes * samples.clarity * samples.is_own_market
+    nu = np.exp(values[: -len(FEATURES) : len(BOOK_TERMS)]) * samples.votes * samples.nu_share * samples.is_own_market
     rows = (nu > 0).sum(axis=1) >= 2
     nu, chances = nu[rows], fit.predict(samples).chances[rows]
     centre = np.einsum("sp,spk->sk", nu, chances) / nu.sum(axis=1, keepdims=True)
@@ -71,9 +72,8 @@ def _scope(old: Scope, fit: Fit, sport: str, market: str, books: list[str], seen
     log_nu_errors = errors[: -len(FEATURES) : len(BOOK_TERMS)]
     spreads = 1.645 * (log_nu_errors - log_nu_errors[is_seen].mean(axis=0)).std(axis=1)
     log_nus = terms[:, 0] + scale
-    log_nus[books.index(ANY)] = min(
-        log_nus[books.index(ANY)], np.quantile(log_nus[is_seen], 0.25)
-    )  # strangers start low
+    unknown = books.index(ANY)
+    log_nus[unknown] = min(log_nus[unknown], np.quantile(log_nus[is_seen], 0.25))  # an unknown book starts low
     listed = {}
     for book, log_nu, spread, (_, favourite, first, draw) in zip(books, log_nus, spreads, terms, strict=True):
         nu, low, high = (float(f"{np.exp(log_nu + side * spread):.3g}") for side in (0, -1, 1))

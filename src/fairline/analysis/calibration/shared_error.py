@@ -8,15 +8,16 @@ import polars as pl
 from msgspec.structs import replace
 from scipy.optimize import minimize
 
-from fairline.analysis.calibration.archive import Rerun
-from fairline.config.model import Model, Scope, sport_scopes
+from fairline.analysis.calibration.stored_events import Rerun
+from fairline.config.model import Model, Scope
 from fairline.jit.records import Floats
+from fairline.matching.sports import sport_family
 from fairline.maths.pooling import SHARED_HOURS
 
 COVERAGE, Z = 0.9, 1.645
-PRIOR_DEVIATIONS = {"game": 0.8, "sport": 0.3}  # of a log variance, around the wider scope's
+PRIOR_DEVIATIONS = {"family": 0.8, "sport": 0.3}  # of a log variance, around the wider scope's
 PINBALL_INFORMATION = 3.7  # makes the loss a log likelihood: a normal miss's density at the quantile, over 0.9 * 0.1
-LEAST_EVENTS = 30  # for values of its own
+LEAST_EVENTS = 30  # for a scope to get values of its own
 
 
 def forecasts(run: Rerun) -> pl.DataFrame:
@@ -61,11 +62,11 @@ def _forecasts(run: Rerun, knot: float) -> pl.DataFrame:
 
 
 def with_shared_error(model: Model, rows: pl.DataFrame) -> Model:
-    """Games first, then their leagues, each starting from the values that applied before."""
-    rows = rows.with_columns(game=pl.col("sport").replace({s: sport_scopes(s)[1] for s in rows["sport"].unique()}))
+    """Fits sport families first, then their leagues, each starting from the values that applied before."""
+    rows = rows.with_columns(family=pl.col("sport").replace({s: sport_family(s) for s in rows["sport"].unique()}))
     for level, prior in PRIOR_DEVIATIONS.items():
         for (sport, kind), part in rows.sort(level, "kind").group_by(level, "kind", maintain_order=True):
-            if part["event"].n_unique() >= LEAST_EVENTS and (level == "game" or sport != sport_scopes(sport)[1]):
+            if part["event"].n_unique() >= LEAST_EVENTS and (level == "family" or sport != sport_family(sport)):
                 name, knots = f"{sport}/{kind}", _fit(np.array(model.shared_nu(sport, kind)), part, prior)
                 model = replace(
                     model, scopes=model.scopes | {name: replace(model.scopes.get(name, Scope()), shared_nu=knots)}

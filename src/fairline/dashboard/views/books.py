@@ -3,10 +3,10 @@
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.config.model import sport_scopes
 from fairline.config.statistics import family_of
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row, titles
+from fairline.matching.sports import sport_family
 from fairline.store.database import fetch
 from fairline.store.runs import latest_run
 
@@ -26,10 +26,10 @@ _ALERTS = """
 
 def books(connection: Connection, choice: Choice) -> Row:
     model, quoted = latest_run(connection)[1], fetch(connection, _MARGINS)
-    factors = {(game, book): factor for game, book, factor in connection.execute(_LATEST_FACTORS).fetchall()}
+    factors = {(family, book): factor for family, book, factor in connection.execute(_LATEST_FACTORS).fetchall()}
     nus, learned = [], []
     for sport, market, book, is_prop in quoted.select("sport", "market", "book", "is_prop").rows():
-        learned.append(1.0 if is_prop else factors.get((sport_scopes(sport)[1], book), 1) ** model.learning)
+        learned.append(1.0 if is_prop else factors.get((sport_family(sport), book), 1) ** model.learning)
         nus.append(model.book(sport, "props" if is_prop else family_of(market), book).nu * learned[-1])
     return titles(quoted["book"], quoted["sport"]) | {
         "books": quoted.with_columns(learned=pl.Series(learned, dtype=pl.Float64), nu=pl.Series(nus, dtype=pl.Float64)),

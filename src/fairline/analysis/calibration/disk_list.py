@@ -10,8 +10,8 @@ from fairline.feeds.files.spool import Spool, Ticket
 Item = TypeVar("Item")
 
 
-class Shelf(Generic[Item]):
-    """Each read gives a new copy of the item, whose arrays are read-only. The file goes when the shelf does."""
+class DiskList(Generic[Item]):
+    """Each read gives a new copy of the item, whose arrays are read-only. The file is deleted with the list."""
 
     def __init__(self, items: Iterable[Item] = ()) -> None:
         self._spool = Spool()
@@ -23,7 +23,7 @@ class Shelf(Generic[Item]):
 
     def add(self, item: Item) -> int:
         """Returns its index."""
-        arrays: list[pickle.PickleBuffer] = []  # apart from the pickle, which would copy them in and out
+        arrays: list[pickle.PickleBuffer] = []  # out of band, or pickle would copy them
         rest = pickle.dumps(item, protocol=5, buffer_callback=arrays.append)
         self._tickets.append([self._spool.put(rest), *(self._spool.put(array.raw()) for array in arrays)])
         return len(self) - 1

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.analysis.calibration.disk_list import DiskList
 from fairline.analysis.calibration.memory import release_freed_memory
-from fairline.analysis.calibration.shelf import Shelf
 from fairline.config.model import ANY, MARKETS, Model
 from fairline.config.settings import Settings
 from fairline.config.statistics import TEAM_TOTALS
@@ -31,7 +31,7 @@ PRICES_PER_CHUNK = 35_000  # a price may give several packets, and each thread h
 YEAR = timedelta(days=365)
 LATEST_SHARE = 0.25  # of each sport's events, held out to compare the models
 
-_idle = threading.local()
+_per_thread = threading.local()
 
 _EVENTS = """
     SELECT event_id, coalesce(sport, '*') AS sport, e.start_time,
@@ -42,7 +42,7 @@ _EVENTS = """
     FROM events e JOIN event_progress p USING (event_id) LEFT JOIN started_events USING (event_id)
     JOIN (SELECT event_id, count(*) AS prices FROM price_history WHERE ts < $1::TIMESTAMPTZ AND NOT in_play GROUP BY 1)
     AS counted USING (event_id)
-    WHERE coalesce(e.start_time < $1::TIMESTAMPTZ, true)  -- so that a model is new to every game after that time
+    WHERE coalesce(e.start_time < $1::TIMESTAMPTZ, true)  -- so that the fit has seen nothing of later events
     ORDER BY watched_until, event_id"""
 _SELECTIONS = """
     SELECT selections.*, fair_prob AS closing_prob, at_risk AS closing_at_risk
@@ -51,15 +51,15 @@ _SELECTIONS = """
 
 @dataclass(frozen=True)
 class Rerun:
-    """What the engine made of some events before their starts."""
+    """The engine's pre-match output for some events."""
 
     selections: pl.DataFrame  # with their events' columns, and `kind`: the market's name in a model
     fair: pl.DataFrame  # in time order
     packets: pl.DataFrame | None
 
 
-class Archive:
-    """It takes a copy of the events at once, and has no further use for the connections."""
+class StoredEvents:
+    """The constructor copies the events' ticks to scratch space, so the connections may be closed afterwards."""
 
     def __init__(
         self, connections: Sequence[Connection], settings: Settings, until: datetime | None, runner: Runner
@@ -73,16 +73,16 @@ class Archive:
         self.events = (
             pl.concat(events)
             .sort("prices", maintain_order=True)
-            .unique("event_id", keep="last")  # an event in two inputs counts once, from the fuller
+            .unique("event_id", keep="last")  # an event in two inputs is taken from the one with more prices
             .sort("watched_until", "event_id")
             .with_row_index("event")
             .with_columns(years_ago=(pl.col("watched_until").max().over("sport") - pl.col("watched_until")) / YEAR)
             .with_columns(is_latest=pl.col("event").rank().over("sport") > (1 - LATEST_SHARE) * pl.len().over("sport"))
         )
         self.prices = int(self.events["prices"].sum())
-        self._earlier, self._latest = Shelf[Chunk](), Shelf[Chunk]()
+        self._earlier, self._latest = DiskList[Chunk](), DiskList[Chunk]()
         for (database, _), queried in _grouped(self.events, "database", PRICES_PER_QUERY):
-            self._shelve(queried, *self._query(connections[database], queried))
+            self._save_chunks(queried, *self._query(connections[database], queried))
 
     def rerun(self, extract: Callable[[Rerun], Extract], model: Model, trace_every: float) -> Iterator[Extract]:
         """Rerun each chunk of events. A rerun is large, so `extract` reduces it where it was made."""
@@ -99,10 +99,10 @@ class Archive:
         yield from chain.from_iterable(self._runner.map(work, chunks))
         release_freed_memory()
 
-    def _shelve(self, queried: pl.DataFrame, ticks: pl.DataFrame, selections: pl.DataFrame) -> None:
+    def _save_chunks(self, queried: pl.DataFrame, ticks: pl.DataFrame, selections: pl.DataFrame) -> None:
         for (is_latest, _), events in _grouped(queried, "is_latest", PRICES_PER_CHUNK):
-            is_theirs = pl.col("event_id").is_in(events["event_id"].to_list())
-            chunk = pack(Batch(ticks.filter(is_theirs))), selections.filter(is_theirs)
+            is_in_chunk = pl.col("event_id").is_in(events["event_id"].to_list())
+            chunk = pack(Batch(ticks.filter(is_in_chunk))), selections.filter(is_in_chunk)
             (self._latest if is_latest else self._earlier).add(chunk)
 
     def _query(self, connection: Connection, events: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -118,7 +118,7 @@ class Archive:
 
 
 def _grouped(events: pl.DataFrame, by: str, prices: int) -> Iterable[tuple[tuple[Any, ...], pl.DataFrame]]:
-    """Runs of events that are alike in `by`, with about so many prices each."""
+    """Groups of consecutive events with one value of `by`, and about `prices` prices in each."""
     return events.group_by(by, pl.col("prices").cum_sum().over(by) // prices, maintain_order=True)
 
 
@@ -127,12 +127,12 @@ def _rebuild(
 ) -> Changes:
     """Each thread keeps its engine for the next chunk, since a new one costs more time and memory than the chunk."""
     wanted = settings, model, trace_every
-    made_for, engine = vars(_idle).pop("engine", (None, None))  # so that one which fails is not used again
+    made_for, engine = vars(_per_thread).pop("engine", (None, None))  # so that one which fails is not used again
     if made_for != wanted:
         engine = Engine(settings, model, last_selection=2**62, trace_every=trace_every)
     changes: Changes = engine.rebuild(unpack(packed).ticks, keep)
     engine.retire_all()
-    _idle.engine = wanted, engine
+    _per_thread.engine = wanted, engine
     return changes
 
 
