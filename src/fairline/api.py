@@ -209,14 +209,14 @@ def add_packet(
 
 
 def withdraw_packet(event: str, name: str | None = None, db: str | Path = DEFAULT_DB) -> PacketEffect:
-    """`name` may be left out if the event has only one packet."""
+    """Take a packet out of the posterior. `name` may be left out if the event has only one."""
     from fairline.beliefs.user_packets.giving import withdraw
 
     return withdraw(Path(db), event, name)
 
 
 def list_packets(event: str | None = None, db: str | Path = DEFAULT_DB, *, with_ended: bool = False) -> pl.DataFrame:
-    """A row for each outcome of each standing packet, and `with_ended` of those replaced or withdrawn too."""
+    """A row for each outcome of each standing packet. `with_ended` includes those that were replaced or withdrawn."""
     from fairline.access import reading
     from fairline.beliefs.user_packets.stored import stored_packets
 
@@ -244,7 +244,7 @@ def correct_bet(bet_id: str, db: str | Path = DEFAULT_DB, **slip: Any) -> Bet:
 
 
 def remove_bet(bet_id: str, db: str | Path = DEFAULT_DB) -> None:
-    """Given a skipped alert's id, undo the skip."""
+    """Remove a recorded bet. Given a skipped alert's id, undo the skip."""
     from fairline.daemon.ledger import change
     from fairline.ledger.changes import Remove
 
@@ -252,7 +252,7 @@ def remove_bet(bet_id: str, db: str | Path = DEFAULT_DB) -> None:
 
 
 def skip_alert(alert_id: str, db: str | Path = DEFAULT_DB) -> None:
-    """Record that you did not bet on it."""
+    """Record that you did not bet on an alert, so that its stake no longer counts as held."""
     from fairline.daemon.ledger import change
     from fairline.ledger.changes import Skip
 

@@ -30,7 +30,7 @@ class Action(IntEnum):
     NEWS = 12
     FORGET = 13  # withdraws the packet; it has no market
     ESTIMATE = 14  # a forecast of the score itself, which is its line; its counts total 1 / sigma squared
-    RETIRE = 15  # the engine's own, to put an event away
+    RETIRE = 15  # the engine's own, to drop an event from memory
 
 
 class Cause(IntEnum):
@@ -43,7 +43,7 @@ class Cause(IntEnum):
 
 
 class Status(StrEnum):
-    """Where an event stands."""
+    """An event's status. Where a source gives several, the first here wins."""
 
     CANCELLED = "cancelled"  # or a walkover
     POSTPONED = "postponed"
@@ -56,7 +56,7 @@ class Status(StrEnum):
 
 
 class Counts(StrEnum):
-    """What a source says that a score counts."""
+    """What a score includes, according to its source."""
 
     SETS = "sets"
     GAMES = "games"

@@ -176,7 +176,7 @@ def test_every_page_opens_on_a_format_1_database(tmp_path):
     assert (shown["is_open"], shown["price"]) == (True, alert["price"])
     for name in ("span", "filters", "board", "event", "offers", "evidence", "calculator", "books", "feeds"):
         assert view(name, **bet_of(alert), line=alert["line"], at=alert["ts"])
-    with pytest.raises(FairlineError, match="did not look for arbitrages"):
+    with pytest.raises(FairlineError, match="stored no arbitrages"):
         view("arbitrages")
 
 

@@ -11,7 +11,7 @@ _SHOWN_MATCHES = 8
 _TEAMS_GAMES = """
     WITH teams AS (
         SELECT event_id, sport, start_time, unnest([home, away]) AS team FROM events
-        WHERE away IS NOT NULL  -- a race's course is no team
+        WHERE away IS NOT NULL  -- in a race, home is the course
     ), named AS (
         SELECT *, lower(strip_accents(team)) = lower(strip_accents($text)) AS is_exact FROM teams
         WHERE contains(' ' || lower(strip_accents(team)) || ' ', ' ' || lower(strip_accents($text)) || ' ')

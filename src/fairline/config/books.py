@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 class KnownBook(NamedTuple):
     title: str  # as shown to users
-    other_names: tuple[str, ...] = ()  # besides its key and title; several books may share one
+    other_names: tuple[str, ...] = ()  # besides its key and title; several books may share a name
     owner: str | None = None  # books with one owner, one order book or one supplier of prices are copies
     commission: float = 0.0  # on winnings
     fee_rate: float = 0.0  # a prediction market's
     has_real_prices: bool = True  # a pick'em site's are nominal
-    # In ice hockey's totals and handicaps. Where it is not known, the book's moneylines tell.
+    # Whether its ice hockey totals and handicaps count overtime. If None, that is inferred from its moneylines.
     overtime: Literal["included", "excluded"] | None = None
 
 
@@ -141,7 +141,7 @@ def keys_meant_by(name: str) -> set[str]:
 
 
 def keys_with_terms() -> set[str]:
-    """Every name of the books that charge for a bet, or take none."""
+    """Every name of the books that charge a commission or a fee, or whose prices are only nominal."""
     special = (key for key, book in KNOWN_BOOKS.items() if book.commission or book.fee_rate or not book.has_real_prices)
     return {name for key in special for name in _names(key)}
 
@@ -154,7 +154,7 @@ def owners_books() -> list[list[str]]:
 
 
 def misspelt_key(name: str) -> str | None:
-    """The known book that a name is a slip for. `draftkings_nj`, `unibet_it` and `pinnacle2` are keys of their own."""
+    """The known book that a name is a typo of. `draftkings_nj`, `unibet_it` and `pinnacle2` are keys of their own."""
     written, stem = _squeezed(name), re.sub(r"[\W_][a-z]{1,3}$|[\W_]?\d+$", "", name.strip().lower())
     if len(written) < _SHORTEST_TYPO or written in _KEYS or _squeezed(stem) in _KEYS:
         return None

@@ -64,7 +64,7 @@ class Books(Section, frozen=True):
     commission: dict[str, Annotated[float, Meta(ge=0, lt=1)]] = field(default_factory=dict)
     fee_rate: dict[str, Annotated[float, Meta(ge=0, le=0.5)]] = field(default_factory=dict)
     limit: dict[str, Annotated[float, Meta(gt=0)]] = field(default_factory=dict)
-    own_keys: tuple[str, ...] = ()  # that only look like slips for known books
+    own_keys: tuple[str, ...] = ()  # real keys that would otherwise be refused as typos of known books
 
     def written(self) -> tuple[str, ...]:
         return *self.bet_at, *self.inform_only, *self.commission, *self.fee_rate, *self.limit
@@ -130,7 +130,7 @@ class Notify(Section, frozen=True):
     per_minute: Annotated[int, Meta(ge=1, le=60_000)] = 20  # messages to each target
     min_edge: Annotated[float, Meta(ge=0, le=1)] = 0.0  # to hear of fewer alerts than are stored
     feeds: bool = True  # say when a feed dies and when it recovers
-    feed_grace_seconds: Annotated[float, Meta(ge=0, le=86400)] = 10.0  # a shorter outage is not news
+    feed_grace_seconds: Annotated[float, Meta(ge=0, le=86400)] = 10.0  # a shorter outage is not reported
     timezone: str = "UTC"
     price_format: PriceFormat = "both"
     game_name: Literal["home v away", "away at home"] = "home v away"
@@ -176,7 +176,7 @@ class Settings(Section, frozen=True):
 
 
 def load_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
-    """The file's settings, under overrides such as `alerts={"min_edge": 0.03}`. None overrides nothing."""
+    """The file's settings, with overrides such as `alerts={"min_edge": 0.03}`. An override of None is ignored."""
     values: dict[str, Any] = {}
     if config:
         values = read_toml(Path(config))
@@ -220,7 +220,7 @@ def resolve_path(name: str, folder: str | Path) -> Path:
 
 
 def _rate(given: dict[str, float], book: str, usual: float) -> float:
-    """The book's own key comes before a name that it shares, such as `betfair`."""
+    """A rate under the book's own key overrides one under a shared name such as `betfair`."""
     rates = {name.strip().lower(): rate for name, rate in given.items() if book in keys_meant_by(name)}
     return rates.get(book, next(iter(rates.values()), usual))
 

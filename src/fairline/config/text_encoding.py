@@ -8,7 +8,7 @@ _ENCODINGS = ["utf_8", "cp1252"]  # the likelier first
 
 
 def encoding_of(sample: bytes) -> str | None:
-    """Going by the file's start. None if it is not text."""
+    """Detected from the file's first bytes. None if it is not text."""
     if (wide := json.detect_encoding(sample)).startswith(("utf-16", "utf-32")):  # with a byte-order mark or without
         return wide
     if sample.isascii():

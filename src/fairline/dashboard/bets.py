@@ -9,12 +9,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.bet_slip import market_name, pick_name
 from fairline.analysis.report import own_bets, tables
 from fairline.analysis.report.naming import named
 from fairline.config.books import book_title
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import Row
+from fairline.dashboard.views.rows import Row, as_text_tables, with_bet_names
 from fairline.errors import FairlineError
 from fairline.ledger.changes import Change, Receipt
 from fairline.store.database import fetch
@@ -35,7 +34,7 @@ def bets(connection: Connection, choice: Choice) -> Row:
     unsettled, settled = (placed.filter(pl.col("result").is_null() == is_open) for is_open in (True, False))
     shown = tables.own_record(own_bets.overall(placed), named(own_bets.by_book(placed)), own_bets.exposure(placed))
     return {
-        "tables": [vars(table) | {"frame": None} for table in shown],
+        "tables": as_text_tables(shown),
         "open": _worded(unsettled.head(OPEN_ROWS)),
         "settled": _worded(settled.slice(choice.page * SETTLED_ROWS, SETTLED_ROWS)),
         "open_count": len(unsettled),
@@ -50,15 +49,7 @@ def marks(connection: Connection, choice: Choice) -> Row:
 
 
 def _worded(rows: pl.DataFrame) -> list[Row]:
-    return [
-        bet
-        | {
-            "pick": pick_name(bet),
-            "market_name": market_name(bet["market"], bet["sport"]),
-            "book_title": book_title(bet["book"]),
-        }
-        for bet in rows.iter_rows(named=True)
-    ]
+    return [bet | {"book_title": book_title(bet["book"])} for bet in with_bet_names(rows).iter_rows(named=True)]
 
 
 def change_handler(write: Write) -> Handler:
@@ -72,7 +63,7 @@ def change_handler(write: Write) -> Handler:
         except (TimeoutError, web.RequestPayloadError, ConnectionError):
             return web.json_response({"error": "the body did not arrive whole"}, status=400)
         except (msgspec.DecodeError, UnicodeError) as error:
-            return web.json_response({"error": f"that is not understood: {str(error).replace('$.', '')}"}, status=400)
+            return web.json_response({"error": f"the request is not valid: {str(error).replace('$.', '')}"}, status=400)
         except FairlineError as error:
             return web.json_response({"error": str(error)}, status=422)
         return web.Response(body=msgspec.json.encode(receipt), content_type="application/json")

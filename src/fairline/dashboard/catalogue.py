@@ -17,15 +17,15 @@ from fairline.engine.engine import load_kernel
 from fairline.engine.steps import run_steps
 from fairline.jit.compiler import needs_compiling
 
-Lane = Literal["urgent", "usual", "slow"]  # each has a thread, so that alerts never queue behind a chart
+Priority = Literal["urgent", "usual", "slow"]  # each has a thread, so alerts never queue behind a chart
 
 
 @dataclass(frozen=True)
 class View:
     compute: Callable[[Choice], object]
-    lane: Lane = "usual"
-    least_rest: float = 1.0  # seconds between computations
-    is_kept: bool = False  # only a commit changes it, so its message serves until the next one
+    priority: Priority = "usual"
+    min_interval: float = 1.0  # seconds between computations
+    is_cached: bool = False  # only a commit changes it, so its message is reused until the next commit
 
 
 def catalogue(database: Database) -> dict[str, View]:
@@ -49,19 +49,19 @@ def catalogue(database: Database) -> dict[str, View]:
 
     return {
         "span": View(connected(lambda connection, choice: span_of(connection, database.is_live))),
-        "alerts": View(connected(alerts.alerts), "urgent", least_rest=0.25),
-        "filters": View(connected(alerts.filters), "slow", least_rest=5),
+        "alerts": View(connected(alerts.alerts), "urgent", min_interval=0.25),
+        "filters": View(connected(alerts.filters), "slow", min_interval=5),
         "board": View(connected(board_now)),
-        "event": View(connected(event.event), least_rest=2),
+        "event": View(connected(event.event), min_interval=2),
         "offers": View(connected(moment.offers)),
-        "calculator": View(connected(moment.calculator), least_rest=2),
-        "arbitrages": View(connected(arbitrages.arbitrages), least_rest=2),
-        "compiling": View(lambda choice: needs_compiling(run_steps), least_rest=5),
-        "evidence": View(evidence, "slow", least_rest=5),
+        "calculator": View(connected(moment.calculator), min_interval=2),
+        "arbitrages": View(connected(arbitrages.arbitrages), min_interval=2),
+        "compiling": View(lambda choice: needs_compiling(run_steps), min_interval=5),
+        "evidence": View(evidence, "slow", min_interval=5),
         "bets": View(connected(bets.bets)),
         "marks": View(connected(bets.marks)),
-        "feeds": View(connected(feeds.feeds), least_rest=2),
-        "books": View(connected(books.books), "slow", least_rest=5, is_kept=True),
-        "performance": View(connected(performance.performance), "slow", least_rest=5, is_kept=True),
-        "recipes": View(lambda choice: recipes(), least_rest=60),
+        "feeds": View(connected(feeds.feeds), min_interval=2),
+        "books": View(connected(books.books), "slow", min_interval=5, is_cached=True),
+        "performance": View(connected(performance.performance), "slow", min_interval=5, is_cached=True),
+        "recipes": View(lambda choice: recipes(), min_interval=60),
     }

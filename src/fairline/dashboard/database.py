@@ -43,7 +43,7 @@ def stored_database(path: Path) -> Database:
             raise FairlineError(f"a fairline daemon (PID {pid}) holds {path}. Open the dashboard that it serves")
         catch_up(path)
         with open_for_reading(path) as connection:
-            # Opening takes as long as a query, so a page's views share one opening.
+            # Opening the file takes as long as a query, so keep it open briefly for the page's other views.
             if is_lingering.acquire(blocking=False):
                 threading.Timer(LINGER_SECONDS, let_go, [open_for_reading(path)]).start()
             yield connection

@@ -16,14 +16,14 @@ from urllib.parse import parse_qsl
 import msgspec
 import structlog
 
-from fairline.dashboard.catalogue import Lane, View, catalogue
+from fairline.dashboard.catalogue import Priority, View, catalogue
 from fairline.dashboard.database import Database
 from fairline.dashboard.encoding import encode
 from fairline.dashboard.views.choice import Choice
 from fairline.errors import FairlineError
 
-CORE_SHARE: dict[Lane, float] = {"urgent": 0.08, "usual": 0.04, "slow": 0.02}  # for all of a lane's refreshes
-LONGEST_REST = 30.0  # seconds. Time alone changes a view, since events start and moves grow old
+CORE_SHARE: dict[Priority, float] = {"urgent": 0.08, "usual": 0.04, "slow": 0.02}  # shared by its topics
+LONGEST_REST = 30.0  # seconds between refreshes with no commit, since events start and moves grow old
 RETRY_SECONDS = 2.0
 
 log = structlog.get_logger()
@@ -52,17 +52,17 @@ class Hub:
     def __init__(self, database: Database) -> None:
         self._database, self._version = database, database.version()
         self._views = catalogue(database)
-        self._lanes = {lane: ThreadPoolExecutor(1, f"dashboard {lane}") for lane in get_args(Lane)}
+        self._threads = {priority: ThreadPoolExecutor(1, f"dashboard {priority}") for priority in get_args(Priority)}
         self._topics: dict[str, _Topic] = {}
-        self._kept: dict[str, tuple[object, bytes]] = {}  # a kept view's last message, and the version that it read
-        self._crowds: Counter[Lane] = Counter()
-        self._news = asyncio.Event()
+        self._cached: dict[str, tuple[object, bytes]] = {}  # by topic: the database's version, and the last message
+        self._topic_counts: Counter[Priority] = Counter()
+        self._next_commit = asyncio.Event()
 
     def look_for_commits(self) -> None:
         if (version := self._database.version()) != self._version:
             self._version = version
-            self._news.set()
-            self._news = asyncio.Event()
+            self._next_commit.set()
+            self._next_commit = asyncio.Event()
 
     def watch(self, viewer: Viewer, wanted: Iterable[str]) -> None:
         """From now on, `viewer` gets these topics and no others."""
@@ -86,8 +86,8 @@ class Hub:
         """Returns once no query is running, so that the database may close."""
         for topic in self._topics.values():
             topic.task.cancel()
-        for lane in self._lanes.values():
-            await asyncio.to_thread(lane.shutdown, cancel_futures=True)
+        for thread in self._threads.values():
+            await asyncio.to_thread(thread.shutdown, cancel_futures=True)
 
     async def _keep_fresh(self, name: str, topic: _Topic) -> None:
         view_name, _, query = name.partition("?")
@@ -96,28 +96,30 @@ class Hub:
         except (KeyError, ValueError, msgspec.ValidationError) as error:
             _publish(name, topic, encode({"topic": name, "error": f"This address is not understood: {error}"}))
             return
-        self._crowds[view.lane] += 1
+        self._topic_counts[view.priority] += 1
         try:
             while True:
                 await self._refresh(name, topic, view, choice)
         finally:
-            self._crowds[view.lane] -= 1
+            self._topic_counts[view.priority] -= 1
 
     async def _refresh(self, name: str, topic: _Topic, view: View, choice: Choice) -> None:
         """Publishes, then returns when it is time to do so again."""
-        news, loop = self._news, asyncio.get_running_loop()
-        version, (kept_version, message) = self._database.version(), self._kept.get(name, (None, b""))
+        next_commit, loop = self._next_commit, asyncio.get_running_loop()
+        version, (cached_version, message) = self._database.version(), self._cached.get(name, (None, b""))
         cost, has_failed = 0.0, False
-        if not message or version != kept_version:
-            message, cost, has_failed = await loop.run_in_executor(self._lanes[view.lane], _compute, name, view, choice)
+        if not message or version != cached_version:
+            message, cost, has_failed = await loop.run_in_executor(
+                self._threads[view.priority], _compute, name, view, choice
+            )
             # A daemon's upkeep changes figures with no new version. Topics with a query could be countless.
-            if view.is_kept and name in self._views and not (has_failed or self._database.is_live):
-                self._kept[name] = version, message
+            if view.is_cached and name in self._views and not (has_failed or self._database.is_live):
+                self._cached[name] = version, message
         _publish(name, topic, message)
-        rest = cost * self._crowds[view.lane] / CORE_SHARE[view.lane] if self._database.is_live else 0
-        await asyncio.sleep(min(max(rest, view.least_rest), LONGEST_REST))
+        interval = cost * self._topic_counts[view.priority] / CORE_SHARE[view.priority] if self._database.is_live else 0
+        await asyncio.sleep(min(max(interval, view.min_interval), LONGEST_REST))
         with suppress(TimeoutError):
-            await asyncio.wait_for(news.wait(), RETRY_SECONDS if has_failed else LONGEST_REST)
+            await asyncio.wait_for(next_commit.wait(), RETRY_SECONDS if has_failed else LONGEST_REST)
 
 
 def _compute(name: str, view: View, choice: Choice) -> tuple[bytes, float, bool]:

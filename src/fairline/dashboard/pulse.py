@@ -1,4 +1,4 @@
-"""What every page is told each second. One that stops hearing it knows that it is cut off."""
+"""The heartbeat that every page is sent each second. A page that misses it knows that it is disconnected."""
 
 import time
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ class Pulse:
         return {"now": datetime.now(UTC), "db": self._database.path.name, "health": health, "refused": refused}
 
     def _is_refused(self, name: str, feed: dict[str, Any]) -> bool:
-        """It has sent only rejects since its last sign of life."""
+        """Whether the feed has sent only rejects since its last good message."""
         seen, now = self._seen.get(name, _Seen()), time.monotonic()
         refused_at = now if feed["rejects"] > seen.rejects else seen.refused_at
         if feed["ticks"] > seen.ticks or (refused_at and feed["silent_seconds"] < now - refused_at - 1):

@@ -67,7 +67,7 @@ class Dashboard:
         return encode({"topic": "pulse", "data": self._pulses.take()})
 
     async def _watch(self, request: web.Request) -> web.WebSocketResponse:
-        """The page sends the list of topics that it wants, whenever that changes. The address may hold the first."""
+        """The page sends the list of topics whenever that changes. The URL may give the first list."""
         viewer = Viewer()
         async with self._socket(request) as socket:
             viewer.offer("pulse", self._pulse())
@@ -84,10 +84,10 @@ class Dashboard:
         return socket
 
     async def _sql(self, request: web.Request) -> web.WebSocketResponse:
-        """One question, its output in binary messages, and a last word in JSON. Hanging up stops the query."""
+        """Takes one query, and sends its output as binary messages, then a status in JSON. Closing stops the query."""
         async with self._socket(request) as socket:
-            question = msgspec.json.decode(await socket.receive_str(), type=Query)
-            answering = asyncio.create_task(self._answer(question, socket))
+            query = msgspec.json.decode(await socket.receive_str(), type=Query)
+            answering = asyncio.create_task(self._answer(query, socket))
             try:
                 await socket.receive()
             finally:
@@ -95,10 +95,10 @@ class Dashboard:
                 await asyncio.wait([answering])
         return socket
 
-    async def _answer(self, question: Query, socket: web.WebSocketResponse) -> None:
+    async def _answer(self, query: Query, socket: web.WebSocketResponse) -> None:
         with suppress(ConnectionError):
             try:
-                await socket.send_json({"is_whole": await self._console.answer(question, socket.send_bytes)})
+                await socket.send_json({"is_whole": await self._console.answer(query, socket.send_bytes)})
             except (FairlineError, OSError) as error:
                 await socket.send_json({"error": str(error)})
 

@@ -67,7 +67,7 @@ def recognise(file: InputFile, options: ReadOptions) -> Reader | None:
 
 @cache
 def _child() -> ProcessPool:
-    """One for all files, since it takes far longer to start than to decode a small one."""
+    """One child process decodes all Parquet files, since starting it takes far longer than decoding a small one."""
     atexit.register((pool := ProcessPool(1)).close)
     return pool
 

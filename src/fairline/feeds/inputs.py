@@ -29,7 +29,7 @@ from fairline.feeds.tables.forecasts import FORECAST_FIELDS
 from fairline.ticks import RESULTS, SETTLEMENTS, Batch
 
 _LOG = logging.getLogger("fairline")
-_JSON_BYTES_PER_ROW = 500  # that take about as long to replay, for weighing progress
+_JSON_BYTES_PER_ROW = 500  # for progress: this much JSON takes about as long to replay as one tick
 
 
 class OpenedFiles:
@@ -38,7 +38,7 @@ class OpenedFiles:
     def __init__(self, options: ReadOptions, on_note: Callable[[str], None] = _LOG.warning, processes: int = 1) -> None:
         self.fingerprints: dict[str, str] = {}  # path -> digest of its first tick, if it has one
         self.origins: dict[str, str] = {}  # event -> the fingerprint of the first file to have it
-        self._notes: set[str] = set()  # each is given once, with the first file that it is true of
+        self._notes: set[str] = set()  # each is shown once, for the first file that has it
         self._on_note = on_note
         self._options = options
         self._spool = Spool()

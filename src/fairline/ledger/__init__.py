@@ -1,1 +1,1 @@
-"""The bets that the user placed: what can be asked of the ledger, and how it is done."""
+"""The ledger of the bets that the user placed: recording, correcting, importing and listing them."""

@@ -105,8 +105,8 @@ Change = Add | Correct | Skip | Remove | Import
 
 class Receipt(Struct, frozen=True):
     bet: Bet | None = None  # the one that was added, corrected or removed
-    entries: int = 1  # that were written
-    others: int = 0  # bets on the same alert
+    entries: int = 1  # how many were written to the log
+    others: int = 0  # how many other bets are on the same alert
 
 
 def checked(kind: type[Checked], **fields: Any) -> Checked:

@@ -1,4 +1,4 @@
-"""Carries out a change, as new entries in the log. The usual ones import nothing heavy, so that they are quick."""
+"""Applies a change by appending entries to the log. Common changes import nothing heavy, so that they are quick."""
 
 import secrets
 from collections.abc import Sequence
@@ -60,7 +60,7 @@ def _add(connection: Connection, slip: Add) -> Receipt:
 
 
 def _correct(connection: Connection, slip: Correct) -> Receipt:
-    known = _standing(connection, slip.bet_id)
+    known = _current_entry(connection, slip.bet_id)
     if known["action"] != "placed":
         raise FairlineError(f"{slip.bet_id} is a skipped alert, and not a bet")
     if slip == Correct(bet_id=slip.bet_id):
@@ -74,13 +74,13 @@ def _amended(connection: Connection, known: dict[str, Any], slip: Slip) -> Bet:
     given = {"price": _price(slip.price), "amount": slip.amount, "side": slip.side, "ts": slip.at}
     bet: dict[str, Any] = known | {name: value for name, value in given.items() if value is not None}
     if slip.event or slip.market or slip.outcome or slip.subject or slip.book or slip.line is not None:
-        from fairline.ledger.naming import renamed  # slow to import
+        from fairline.ledger.naming import with_slip_names  # slow to import
 
-        bet = renamed(connection, bet, slip)
+        bet = with_slip_names(connection, bet, slip)
     if slip.at:
         bet["in_play"] = bool(bet["start_time"] and slip.at > bet["start_time"])
     if any(bet.get(name) != known.get(name) for name in ("event_id", "market", "subject", "line", "outcome", "side")):
-        bet["alert_price"] = None  # which was of another bet
+        bet["alert_price"] = None  # it was the price of a different bet
     if slip.result or any(bet[name] != known.get(name) for name in ("price", "amount")):
         was_cashed_out = not slip.result and bet.get("stated_result") == "cashed_out"
         bet["stated_profit"] = bet["stated_profit"] if was_cashed_out else None
@@ -110,7 +110,7 @@ def _skip(connection: Connection, alert_id: str) -> Receipt:
 
 
 def _remove(connection: Connection, bet_id: str) -> Receipt:
-    known = _standing(connection, bet_id)
+    known = _current_entry(connection, bet_id)
     _append(connection, "removed", ("bet_id", "alert_id"), [(bet_id, known["alert_id"])])
     return Receipt(checked(Bet, **known) if known["action"] == "placed" else None)
 
@@ -136,7 +136,7 @@ def _alert(connection: Connection, alert_id: str) -> dict[str, Any]:
     return alerts[0]
 
 
-def _standing(connection: Connection, bet_id: str) -> dict[str, Any]:
+def _current_entry(connection: Connection, bet_id: str) -> dict[str, Any]:
     entries = records(connection, _LAST_ENTRY, bet_id)
     if not entries or entries[0]["action"] == "removed":
         raise FairlineError(f"there is no bet {bet_id!r}; list them with: fairline bets list")

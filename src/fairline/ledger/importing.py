@@ -16,7 +16,7 @@ from fairline.feeds.parsing import names
 from fairline.feeds.tables.bet_sheets import result_of
 from fairline.ledger.changes import Bet, checked
 from fairline.ledger.entries import ID_DIGITS
-from fairline.ledger.naming import EVENTS, TERMS, Menu, at_book
+from fairline.ledger.naming import EVENTS, TERMS, EventBets, at_book
 from fairline.ledger.sheets import Moment, Row
 from fairline.matching.schedule import Game, Schedule, stored_games
 from fairline.maths.odds_formats import MINUS_SIGNS
@@ -47,7 +47,7 @@ class Imported:
 
 
 def match_rows(connection: Connection, rows: list[Row], options: ReadOptions) -> tuple[list[Bet], list[Unmatched]]:
-    """Bets that were entered by hand are in neither list. A bet's id follows from its content."""
+    """The bets and the unmatched rows, leaving out any that `bets add` recorded. An id is a hash of the bet."""
     matcher, bets, unmatched = _Matcher(connection, options), [], []
     entered = Counter(map(_content, records(connection, _ENTERED)))
     seen: Counter[str] = Counter()
@@ -88,7 +88,7 @@ class _Matcher:
         self._events = {event["event_id"]: event for event in records(connection, EVENTS)}
         self._first_seen = dict(connection.execute("SELECT event_id, min(ts) FROM event_log GROUP BY 1").fetchall())
         self._connection = connection
-        self._menus: dict[str, Menu] = {}
+        self._event_bets: dict[str, EventBets] = {}
 
     def bet_of(self, row: Row) -> tuple[dict[str, Any], str]:
         """The bet, and the day that the sheet gives for it."""
@@ -121,7 +121,7 @@ class _Matcher:
         return self._events[self._game(teams, start or row.value("ts", True), may_be_earlier=not start).event_id]
 
     def _game(self, teams: tuple[str, ...], moment: Moment, may_be_earlier: bool) -> Game:
-        """The game at that moment. A sheet's date may be when the bet was placed, and then it is the next game."""
+        """The game at that moment, or the teams' next one if the date may be when the bet was placed."""
         first, last = moment.first, moment.last
         if first == last:
             first, last = first - _LONGEST_GAME, last + _LONGEST_GAME
@@ -160,6 +160,6 @@ class _Matcher:
             raise FairlineError("its market or period is not a name") from None
         if event["home"] and event["away"] and pick.lower() not in ("home", "away", "draw", "over", "under"):
             pick = self._schedule.side_of(pick, Game(**event)) or pick
-        if event_id not in self._menus:
-            self._menus[event_id] = Menu(self._connection, event)
-        return self._menus[event_id].terms_of(Leg(event_id, market.replace(" ", "_"), pick, line, subject))
+        if event_id not in self._event_bets:
+            self._event_bets[event_id] = EventBets(self._connection, event)
+        return self._event_bets[event_id].terms_of(Leg(event_id, market.replace(" ", "_"), pick, line, subject))

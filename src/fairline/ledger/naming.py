@@ -26,8 +26,8 @@ _OUTCOMES = dict.fromkeys(("h2h", "h2h_3_way"), ("home", "away", "draw"))
 _OUTCOMES_BY_LINE = {"spreads": ("home", "away"), "totals": ("over", "under"), TEAM_TOTALS: ("over", "under")}
 
 
-class Menu:
-    """The bets on one event."""
+class EventBets:
+    """Finds the stored terms of a bet that the user names on one event."""
 
     def __init__(self, connection: Connection, event: dict[str, Any]) -> None:
         query = f"SELECT {', '.join(TERMS)} FROM selections WHERE event_id = ?"
@@ -51,11 +51,11 @@ class Menu:
         if outcomes and bet.outcome not in outcomes:
             raise FairlineError(f"a bet in {bet.family} is on {' or '.join(outcomes)}, and not on {bet.outcome}")
         if bet.line is not None and bet.line % 0.25:
-            raise FairlineError(f"a line is a whole number of quarters, which {bet.line:g} is not")
+            raise FairlineError(f"a line must be a multiple of 0.25, not {bet.line:g}")
         return bet.family, alike[0][1] if alike else bet.subject, bet.outcome, bet.line
 
 
-def renamed(connection: Connection, bet: dict[str, Any], slip: Slip) -> dict[str, Any]:
+def with_slip_names(connection: Connection, bet: dict[str, Any], slip: Slip) -> dict[str, Any]:
     """`bet` with the event, terms and book that the slip gives."""
     if slip.event:
         [event] = records(connection, f"{EVENTS} WHERE event_id = ?", find_next_event(connection, slip.event, slip.at))
@@ -64,7 +64,7 @@ def renamed(connection: Connection, bet: dict[str, Any], slip: Slip) -> dict[str
     given = {name: value for name in TERMS if (value := getattr(slip, name)) is not None}
     if given or slip.event:
         named = {name: bet[name] for name in TERMS if name in bet} | given
-        bet = bet | Menu(connection, bet).terms_of(Leg(slip.event or bet["event_id"], **named))
+        bet = bet | EventBets(connection, bet).terms_of(Leg(slip.event or bet["event_id"], **named))
     if slip.book and slip.book != bet.get("book"):
         bet = bet | at_book(slip.book, bet["price"], bet["side"], latest_run(connection)[0].books)
     return bet

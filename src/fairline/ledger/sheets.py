@@ -95,7 +95,7 @@ def _rows(cells: pl.DataFrame, headers: dict[str, str], options: ReadOptions) ->
             for field in headers
             if not is_blank(text := row[field] or "")
         }
-        if texts.keys() & {"price", "outcome"}:  # or it is a note or a sum
+        if texts.keys() & {"price", "outcome"}:  # any other row is a note or a sum
             values = numbers | {field: by_row[row["row"]] for field, by_row in moments.items()}
             yield Row(row["row"], texts, values, is_own, is_liability)
 

@@ -16,8 +16,8 @@ LISTED_TWICE, TEAM_CHANGED = "one feed lists the game twice", "a source changed 
 PRICES_DIFFER = "the starts and the moneylines differ, as in a doubleheader"
 
 
-class Sighting(NamedTuple):
-    """What one tick says of its listing."""
+class Observation(NamedTuple):
+    """What one tick says about its listing."""
 
     ts: int
     source_id: str
@@ -43,7 +43,7 @@ class Assigner:
         self._now = NO_TIME
         self._new_listing: Listing | None = None  # it has no prices anywhere yet
 
-    def observe(self, seen: Sighting) -> None:
+    def observe(self, seen: Observation) -> None:
         self._now, self._new_listing = seen.ts, None
         if not (listing := self._listings.by_id.get(seen.source_id)):
             listing = self._new_listing = self._listings.create(seen.source_id, seen.authority, seen.feed, seen.origin)
@@ -80,14 +80,14 @@ class Assigner:
                 if joined.status == "merged" and (joined is listing or may_be_doubleheader(joined, first)):
                     self._separate(joined, "doubtful", PRICES_DIFFER)
 
-    def is_respelling(self, listing: Listing, seen: Sighting) -> bool:
+    def is_respelling(self, listing: Listing, seen: Observation) -> bool:
         """Whether the tick has the listing's teams, in their places, as another book writes them."""
         if not (listing.home and seen.home and seen.away) or (seen.home, seen.away) == (listing.home, listing.away):
             return False
         theirs = (self._resolver.name(team, sport_key(listing.sport)) for team in (seen.home, seen.away))
         return min(map(likeness, sides(self._resolver, listing), theirs)) >= Likeness.SHORTENED
 
-    def _update_details(self, listing: Listing, seen: Sighting) -> bool:
+    def _update_details(self, listing: Listing, seen: Observation) -> bool:
         """False if there was nothing new. Only a listing's own feed can rename it."""
         may_rename = listing.home is None or seen.feed == listing.feeds.partition(" ")[0]
         is_renamed = may_rename and seen.home and seen.away and (seen.home, seen.away) != (listing.home, listing.away)
@@ -106,7 +106,7 @@ class Assigner:
         self._listings.changed(listing)
         return True
 
-    def _rename(self, listing: Listing, seen: Sighting) -> None:
+    def _rename(self, listing: Listing, seen: Observation) -> None:
         event = self._event(listing)
         before = sides(self._resolver, listing) if listing.home and len(event) > 1 else None
         listing.home, listing.away = seen.home, seen.away
@@ -156,7 +156,7 @@ class Assigner:
             return "more than one event fits"
         spelling = listing.origin, listing.home, listing.away
         if self._share_authority(listing, other) or any((m.origin, m.home, m.away) == spelling for m in event):
-            return LISTED_TWICE  # a relay may carry several sources, but the same words point to one
+            return LISTED_TWICE  # one feed may relay several sources, but identical names suggest just one
         if PRICES_DIFFER in (listing.reason, other.reason):
             return PRICES_DIFFER
         if not self._is_automatic:
@@ -172,7 +172,7 @@ class Assigner:
         return None
 
     def _undo_worse_merge(self, listing: Listing, found: Fit) -> None:
-        """A feed's second game of the day may show that its first was matched with the wrong one."""
+        """Undoes a merge if this listing, from the same feed, fits the event's start better, as in a doubleheader."""
         for member in self._event(found.other).copy():
             is_worse = abs(member.start_time - found.other.start_time) > found.gap
             joined = found.other if member.is_first else member

@@ -52,7 +52,7 @@ class Moneylines:
             self.seen_whole.discard(source_id)
 
     def compare(self, listing: Listing, event: list[Listing], step: pl.DataFrame) -> Verdict | None:
-        """The listing's moneyline in this step, against the rest of its event's. None if it does not tell."""
+        """The listing's moneyline in this step, against the rest of its event's. None if that is inconclusive."""
         chances: Chances = defaultdict(dict)
         offers: defaultdict[str, dict[Quote, float]] = defaultdict(dict)
         for source_id, quote, price in _offers(step.filter(market="h2h")):
@@ -64,7 +64,7 @@ class Moneylines:
             return "first to price"
         if (own := _home_chance(chances)) is not None:
             return "agrees" if abs(own - held) < WIDEST_GAP else "differs"
-        # A lone price has its margin in it, so it tells only if it is far too long.
+        # A lone price includes the book's margin, so it shows a difference only if it is far too long.
         gaps = [(1 - held if side else held) - chance for book in chances.values() for side, chance in book.items()]
         return "differs" if max(gaps) >= WIDEST_GAP / 2 else None
 

@@ -24,7 +24,7 @@ class Listing(Struct, gc=False, eq=False):
     event_id: str  # its own id, if it came first
     seniority: int  # the order in which listings were first seen; lower is older
     authority: str | None  # the kind of its feed, if that kind never gives one game two ids
-    feeds: str  # all that have sent it, with spaces between, and its own first
+    feeds: str  # every feed that has sent it, separated by spaces; the first created it
     origin: str  # the file or live feed that first had it
     sport: str | None = None
     home: str | None = None

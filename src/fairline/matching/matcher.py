@@ -13,7 +13,7 @@ from fairline.engine.frames import as_records, tick_columns
 from fairline.feeds.decisions import DECISION, Decision
 from fairline.jit.codes import text_of
 from fairline.jit.records import NO_TIME
-from fairline.matching.assigner import Assigner, Departure, Sighting
+from fairline.matching.assigner import Assigner, Departure, Observation
 from fairline.matching.doubleheaders import Moneylines
 from fairline.matching.frames import Insert, columns_of, with_inserts, with_rewritten
 from fairline.matching.listing import NOT_COMPARED
@@ -102,7 +102,7 @@ class Matcher:
         name = feed or "ticks"
         if source_id not in self._listings.by_id:
             self._moneylines.seen_whole.add(source_id)
-        seen = Sighting(ts, source_id, name, self._origins.pop(source_id, name), self._authority(name), *details)
+        seen = Observation(ts, source_id, name, self._origins.pop(source_id, name), self._authority(name), *details)
         self._assigner.observe(seen)
         if (listing := self._listings.by_id[source_id]).reason == NOT_COMPARED:
             self._moneylines.note(ticks, watched)
@@ -126,13 +126,13 @@ class Matcher:
         return self._withdraw_departed(row, self._last_tick)
 
     def _last_tick(self, departure: Departure) -> tuple[int, int]:
-        """The event's own clock, which is far from the user's if the ticks came from a file."""
+        """The times of the event's last tick. In a replay, these are far from the time of the user's decision."""
         listings = [departure.listing, *self._listings.events.get(departure.event_id, ())]
         times = [self._routes.last_tick(listing.source_id) for listing in listings]
         return max(self._listings.last_stored_tick(departure.event_id), *times)
 
     def _withdraw_departed(self, row: int, times_of: Callable[[Departure], tuple[int, int]]) -> list[Insert]:
-        """Withdraw each moved listing's prices from the event that it left. If it is now its own, describe that."""
+        """Withdraw each moved listing's prices from the event that it left, and describe its new event if alone."""
         inserts = []
         for departure in self._assigner.departures:
             (listing, event_id), (ts, received) = departure, times_of(departure)
@@ -159,7 +159,7 @@ class Matcher:
         return pl.DataFrame(list(scores.values()), results.schema, orient="row")
 
     def _route_settlements(self, settlements: pl.DataFrame) -> pl.DataFrame:
-        """They name their bets as ticks do, so they are rewritten as ticks are."""
+        """Settlements name their bets as ticks do, so they go through the same rewriting."""
         self._fetch(settlements["event_id"])
         listings = map(self._listings.by_id.get, settlements["event_id"])
         feeds = pl.Series([listing and listing.feeds.split()[0] for listing in listings], dtype=pl.String)

@@ -57,7 +57,7 @@ class Game:
         )
         shape = self._shape(family) if bet.outcome in sides else None
         if not shape or not (score := self._score(family, bet.subject)):
-            raise FairlineError(self._why_unpriced(bet, shape is not None))
+            raise FairlineError(self._reason_unpriced(bet, shape is not None))
         table, curve, basis = shape.table, shape.curve, score.basis
         location = location_at(curve, score.mean)
         if bet.family == "h2h":
@@ -86,7 +86,7 @@ class Game:
         return all_win(chances, legs)
 
     def are_related(self, bet: Bet, other: Bet) -> bool:
-        """Whether one's result says anything of the other's. Several runners can place, so those count as apart."""
+        """Whether their results are dependent. Place bets on different runners count as independent."""
         if bet[:2] == other[:2]:
             return (bet.line is None) == (other.line is None) and (bet == other or not bet.family.startswith("top_"))
         return _is_on_score(bet) and _is_on_score(other) and self.results_of([bet, other]) is not None
@@ -183,7 +183,7 @@ class Game:
         variance = related_variance(shape.curve) + max(1 / score.basis.nu for score in scores)
         return Score(mean, mean, scores[0].basis._replace(nu=1 / variance))
 
-    def _why_unpriced(self, bet: Bet, has_shape: bool) -> str:
+    def _reason_unpriced(self, bet: Bet, has_shape: bool) -> str:
         same = [each for each in self._posteriors if each[:2] == bet[:2]]
         if not same:
             markets = sorted({each.family for each in self._posteriors if each.subject == bet.subject})

@@ -17,7 +17,7 @@ def scenarios(game: Game, new: Position, at_risk: float, held: Sequence[Position
     positions = [new, *(each for each in held if game.are_related(new.bet, each.bet))]
     table = game.results_of([each.bet for each in positions])
     chances, won = table or _without_a_curve(positions, game.has_draws)
-    # The new bet keeps its own chance, which a curve only comes near. A push changes no Kelly stake.
+    # Rescale to the new bet's own chance, which the curve only approximates. Pushes do not affect a Kelly stake.
     decided = np.abs(won[0])
     for side, wanted in ((won[0] > 0, new.fair_prob), (won[0] < 0, 1 - new.fair_prob)):
         chances = np.where(side, chances * wanted * at_risk / max(chances[side] @ decided[side], 1e-300), chances)
@@ -30,7 +30,7 @@ def scenarios(game: Game, new: Position, at_risk: float, held: Sequence[Position
 
 
 def _without_a_curve(positions: Sequence[Position], has_draws: bool) -> tuple[Floats, Floats]:
-    """Each bet wins on a stretch of the numbers from 0 to 1. Held bets keep the chances that they were taken at."""
+    """Models each bet as winning on an interval within 0 to 1. Held bets keep their original chances."""
     new = positions[0]
     spans: dict[Bet, tuple[float, float]] = {}
     if new.bet.line is None:

@@ -13,7 +13,7 @@ from fairline.staking.positions import Position, Positions, Row, position_of
 from fairline.staking.scenarios import scenarios
 
 LEAST_SHARE = 0.1  # a stake under this share of the bet's own Kelly stake is not worth a bet
-SMALL_CHANGE = 0.05  # nor is a change this small worth a word
+SMALL_CHANGE = 0.05  # a stake that changes by less than this share gets no `stake_reason`
 
 
 class Advice(NamedTuple):

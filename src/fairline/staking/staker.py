@@ -14,7 +14,7 @@ from fairline.staking.positions import Positions, Row, alert_key, position_of
 from fairline.staking.sizing import advise
 from fairline.store.database import as_table, fetch, scalar
 
-# Inside one, the store has all the earlier changes, and no commit is under way.
+# A context in which the store has all the earlier changes, and no commit is under way.
 CaughtUp = Callable[[], AbstractContextManager[None]]
 
 _ADVICE = pl.Schema({"stake": pl.Float64(), "amount": pl.Float64(), "stake_reason": pl.String()})
@@ -71,7 +71,7 @@ class Staker:
         return changes
 
     def size_stored(self, after_step: int) -> None:
-        """For alerts that were raised apart, as on a cluster, and so knew nothing of each other's stakes."""
+        """Sizes stored alerts again, in order. Each shard of a cluster sized its own without seeing the others."""
         if len(alerts := fetch(self._connection, _UNSIZED, after_step)):
             self._load(alerts)
             with as_table(self._connection, "incoming", self._sized(alerts)):
@@ -81,7 +81,9 @@ class Staker:
         rows = alerts.to_dicts()
         step_order = {step: order for order, step in enumerate(dict.fromkeys(row["step"] for row in rows))}
         advice = {}
-        for place, row in sorted(enumerate(rows), key=lambda pair: (step_order[pair[1]["step"]], _priority(pair[1]))):
+        for place, row in sorted(
+            enumerate(rows), key=lambda pair: (step_order[pair[1]["step"]], _sizing_order(pair[1]))
+        ):
             advice[place] = advise(row, self._positions, self._bankroll, self._settings, self._model)
             position = position_of(row)._replace(stake=advice[place].stake)
             if not self._settings.staking.holds_advised:  # stakes that are advised together must still fit together
@@ -106,7 +108,7 @@ class Staker:
             self._positions.note_verdict(alert_key(end), end["judged_ts"], end["is_false"])
 
 
-def _priority(alert: Row) -> tuple[object, ...]:
-    """Within a step, the bet that would grow the bankroll most goes first, and so each bet's best price does."""
+def _sizing_order(alert: Row) -> tuple[object, ...]:
+    """Within a step, the alert that would grow the bankroll most goes first. That puts each bet's best price first."""
     growth = round(alert["edge"] ** 2 / position_of(alert).winnings, 12)
     return -growth, *(str(alert[name]) for name in ("event_id", "book", "market", "subject", "outcome", "line"))

@@ -11,7 +11,7 @@ _IS_FIRST_SIDE = pl.col("outcome").is_in(["home", "over"])
 
 
 def book_worths(model: Model) -> pl.DataFrame:
-    """Each named book's nu, in books that the model does not know."""
+    """Each known book's nu, as a multiple of an unknown book's."""
     worths = {book: model.book(ANY, ANY, book).nu / model.book(ANY, ANY, ANY).nu for book in model.books()}
     return pl.DataFrame({"book": list(worths), "worth": list(worths.values())})
 

@@ -104,7 +104,7 @@ def _checked_format(connection: Connection, path: Path) -> int:
 
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
-    """One inside another is part of the outer one."""
+    """A nested transaction is part of the outer one."""
     if id(connection) in _in_transaction:
         yield
         return
@@ -125,7 +125,7 @@ def scalar(connection: Connection, query: str, *parameters: object) -> Any:
 
 
 def records(connection: Connection, query: str, *parameters: object) -> list[dict[str, Any]]:
-    """For a few rows, which are not worth importing polars."""
+    """Rows as dicts, for results so small that importing polars would take longer than the query."""
     found = connection.execute(query, parameters)
     names = [column[0] for column in found.description]
     return [dict(zip(names, row, strict=True)) for row in found.fetchall()]
@@ -153,7 +153,7 @@ def fetch(connection: Connection, query: str, *parameters: object, **named: obje
 
 
 def fetch_if_any(connection: Connection, source: str, query: str) -> "pl.DataFrame":
-    """For a query that has no rows unless `source` has. DuckDB would work out all that it joins to nothing."""
+    """Skips the query if `source` is empty, since DuckDB would still compute everything that is joined to it."""
     rows = connection.sql(query)
     return frame_of(rows if scalar(connection, f"SELECT EXISTS (FROM {source})") else rows.limit(0))
 

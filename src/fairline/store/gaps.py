@@ -1,4 +1,4 @@
-"""What a database lacks, where that would otherwise cost alerts in silence."""
+"""Finds missing books, prices and start times, any of which could lose alerts without an error."""
 
 from difflib import get_close_matches
 
@@ -24,7 +24,7 @@ def seen_books(connection: Connection, after_step: int = -1) -> set[str]:
 
 
 def unseen_books(names: list[str], seen: set[str]) -> dict[str, str]:
-    """The names that mean no book in `seen`, each with the nearest key there. With no book seen, none stands out."""
+    """The names that match no book in `seen`, each with the nearest key there. Empty if no book has been seen."""
     return {name: _nearest(name, seen) for name in names if seen and not keys_meant_by(name) & seen}
 
 

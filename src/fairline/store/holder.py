@@ -14,7 +14,7 @@ class HeldError(FairlineError):
 
 
 def daemon_folder(path: Path) -> Path:
-    """Holds the daemon's mark, and the copies that readers are making."""
+    """Holds the daemon's lock file, and the copies that readers are making."""
     return Path(f"{path.resolve()}.daemon")
 
 
@@ -24,7 +24,7 @@ def pending_folder(path: Path) -> Path:
 
 
 def pending_files(path: Path) -> list[Path]:
-    """Those that have rows, oldest first."""
+    """The pending log's files that are not empty, oldest first."""
     return [file for file in sorted(pending_folder(path).glob("[0-9]*")) if _has_bytes(file)]
 
 
@@ -36,7 +36,7 @@ def _has_bytes(file: Path) -> bool:
 
 @contextmanager
 def marked_as_daemon(path: Path, min_free_mb: float = 0) -> Iterator[None]:
-    """The mark is a lock, which dies with its process, so what `kill -9` leaves behind means nothing."""
+    """Holds a file lock, which ends with the process, so files left behind by `kill -9` are not taken for a daemon."""
     import fcntl
 
     folder = daemon_folder(path)
@@ -44,12 +44,12 @@ def marked_as_daemon(path: Path, min_free_mb: float = 0) -> Iterator[None]:
         folder.mkdir(mode=0o700, exist_ok=True)
         (folder / "address").unlink(missing_ok=True)  # a killed daemon's port may now be anyone's
         (folder / "min_free_mb").write_text(str(min_free_mb), encoding="utf-8")
-        mark = (folder / "pid").open("w")
+        pid_file = (folder / "pid").open("w")
     except OSError as error:
         raise FairlineError(f"{folder} cannot be used as the daemon's folder: {error.strerror}") from None
-    with mark:
-        print(os.getpid(), file=mark, flush=True)
-        fcntl.flock(mark, fcntl.LOCK_EX)
+    with pid_file:
+        print(os.getpid(), file=pid_file, flush=True)
+        fcntl.flock(pid_file, fcntl.LOCK_EX)
         try:
             yield
         finally:
@@ -61,13 +61,13 @@ def marked_as_daemon(path: Path, min_free_mb: float = 0) -> Iterator[None]:
 
 def daemon_pid(path: Path) -> int | None:
     """The process of the daemon that holds this database, if one does."""
-    with suppress(OSError), (daemon_folder(path) / "pid").open() as mark:
+    with suppress(OSError), (daemon_folder(path) / "pid").open() as pid_file:
         import fcntl
 
         try:
-            fcntl.flock(mark, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(pid_file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
-            return int(mark.read())
+            return int(pid_file.read())
     return None
 
 
@@ -104,10 +104,10 @@ def daemon_holds_error(path: Path, pid: int, advice: str = "") -> FairlineError:
     )
 
 
-def held_error(path: Path, complaint: str) -> FairlineError:
-    """Names the holder, from DuckDB's complaint about the lock."""
+def held_error(path: Path, message: str) -> FairlineError:
+    """Names the holder, from DuckDB's message about the lock."""
     holder = "another connection of this program. Close it"
-    if found := re.search(r"held in (.*?) ?\(PID (\d+)\)", complaint):
+    if found := re.search(r"held in (.*?) ?\(PID (\d+)\)", message):
         program, pid = Path(found[1]).name, found[2]
         match _fairline_command(pid):
             case "run":
@@ -116,7 +116,7 @@ def held_error(path: Path, complaint: str) -> FairlineError:
                 holder = f"another program, {program} (PID {pid}). Close it and give it a `fairline snapshot`"
             case command:
                 holder = f"`fairline {command}` (PID {pid}). Wait for it to end"
-    elif "lock" in complaint.lower():
+    elif "lock" in message.lower():
         holder = "another program. Close it"
     return HeldError(f"{path} is in use by {holder}, or choose another --db")
 

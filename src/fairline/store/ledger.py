@@ -62,7 +62,7 @@ def read_entries(connection: Connection, after: int = 0) -> "pl.DataFrame":
 
 
 def restore_entries(connection: Connection, entries: "pl.DataFrame") -> None:
-    """Into a database that has none."""
+    """The database's own ledger must be empty."""
     with transaction(connection):
         with as_table(connection, "incoming", entries):
             connection.execute("INSERT INTO ledger_log BY NAME FROM incoming")

@@ -38,7 +38,7 @@ REJECTIONS = {
                    'is left without it: it omits an outcome, or subtracts more than the posterior holds',
                    'cannot open until others have finished'][cause + 1])
         FROM incoming""",
-    # A late tick that matches the price stored for its time is a repeat or a redelivery, and no fault.
+    # A late tick that matches the price stored for its time is a repeat or a redelivery, so it is not rejected.
     "late": f"""
         SELECT coalesce(received, ts), feed, NULL::BIGINT, 'out of order',
                format('{{}}: {{}} is older than the price held', {_BET}, if(price > 0, price::VARCHAR, 'a withdrawal'))

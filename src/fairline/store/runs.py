@@ -1,4 +1,4 @@
-"""What the database's runs worked under."""
+"""The settings and the model of each of a database's runs."""
 
 import msgspec
 from duckdb import DuckDBPyConnection as Connection
@@ -12,7 +12,7 @@ def latest_run(connection: Connection) -> tuple[Settings, Model]:
 
 
 def run_at(connection: Connection, step: int) -> tuple[Settings, Model]:
-    """What the step was worked out under."""
+    """Those of the run that the step belongs to."""
     query = "SELECT settings, model FROM run_log WHERE first_step <= ? ORDER BY rowid DESC LIMIT 1"
     if not (runs := connection.execute(query, [step]).fetchall()):
         return Settings(), load_model()

@@ -1,4 +1,4 @@
-"""The store's SQL files. They write the numbers that the tables hold by name, as in `{Cause.EXPIRED}`."""
+"""The store's SQL files. They name the enum values that the tables hold, as in `{Cause.EXPIRED}`."""
 
 from functools import cache
 

@@ -10,7 +10,6 @@ from fairline.feeds.parsing.limits import MAX_HANDICAP
 from fairline.matching.spelling.players import identity
 from fairline.pricing.stored import Bet, as_bet
 
-_SIDES = ("home", "away", "draw", "over", "under", "yes", "no")
 _WITHOUT_LINE = ("h2h", "h2h_3_way", "outrights")
 
 
@@ -33,13 +32,13 @@ class Teams:
     away: str | None
 
     def side_of(self, text: str) -> str | None:
-        """`home` or `away`, for that word or for some words of just one team's name."""
+        """`home` or `away`, given that word or part of a name that fits only one team."""
         if text.lower() in ("home", "away"):
             return text.lower()
-        if not self.away:  # a race's course is no team
+        if not self.away:  # in a race, `home` is the course
             return None
         teams = {team: side for side, team in (("home", self.home), ("away", self.away)) if team}
-        found = _named(text, teams)
+        found = _matching_names(text, teams)
         return teams[found[0]] if len(found) == 1 else None
 
     def with_side(self, bet: Bet) -> Bet:
@@ -51,17 +50,19 @@ def bet_of(leg: Leg, teams: Teams, stored: Collection[Bet], tease: float) -> Bet
     try:
         market, outcome = names.market(leg.market) or "h2h", names.outcome(leg.outcome or "")
     except ValueError:
-        raise FairlineError("that is not a market or an outcome") from None
-    if outcome not in _SIDES:
-        runners = {bet.outcome for bet in stored if bet.family == market}.difference(_SIDES)
-        outcome = teams.side_of(outcome or leg.event) or (outcome and _one(outcome, runners, "outcome"))
+        raise FairlineError("the market or the outcome is not a valid name") from None
+    if outcome not in names.STANDARD_OUTCOMES:
+        runners = {bet.outcome for bet in stored if bet.family == market}.difference(names.STANDARD_OUTCOMES)
+        outcome = teams.side_of(outcome or leg.event) or (outcome and _only_match(outcome, runners, "outcome"))
     if not outcome:
         raise FairlineError("give the outcome, such as home, over or a runner's name")
     if market in _WITHOUT_LINE and leg.line is not None:
         raise FairlineError(f"{market} has no line. Name the market, such as spreads or totals")
     bet = teams.with_side(as_bet(market, leg.subject, outcome, leg.line))
     if bet.subject and bet.family != TEAM_TOTALS:
-        bet = bet._replace(subject=_one(bet.subject, {each.subject for each in stored if each.subject}, "player"))
+        bet = bet._replace(
+            subject=_only_match(bet.subject, {each.subject for each in stored if each.subject}, "player")
+        )
     if bet.line is None and (bet.family == "spreads" or bet.outcome in ("over", "under")):
         raise FairlineError("give the line, as on the bet slip")
     if bet.line is not None and not abs(bet.line) <= MAX_HANDICAP:
@@ -73,7 +74,7 @@ def bet_of(leg: Leg, teams: Teams, stored: Collection[Bet], tease: float) -> Bet
     return bet._replace(line=bet.line + (-tease if bet.outcome == "over" else tease))
 
 
-def _named(text: str, candidates: Collection[str]) -> list[str]:
+def _matching_names(text: str, candidates: Collection[str]) -> list[str]:
     wanted = identity(text)
     exact = [name for name in candidates if identity(name) == wanted]
     same_stem = [name for name in candidates if identity(name).stem == wanted.stem]
@@ -84,8 +85,8 @@ def _words(name: str) -> set[str]:
     return {identity(word).stem for word in name.split()}
 
 
-def _one(text: str, candidates: Collection[str], kind: str) -> str:
-    found = _named(text, candidates)
+def _only_match(text: str, candidates: Collection[str], kind: str) -> str:
+    found = _matching_names(text, candidates)
     if len(found) != 1:
         raise FairlineError(f"{text!r} could be {' or '.join(found[:8])}" if found else f"it has no {kind} {text!r}")
     return found[0]

@@ -44,7 +44,7 @@ def price_ticket(
     offer: Offer | None = None,
     settings: Settings | None = None,
 ) -> dict[str, Any]:
-    """The stake follows `settings`, or else those of the database's last run."""
+    """The stake is sized by `settings`, or else by those of the database's last run."""
     if len(legs) > MAX_LEGS:
         raise FairlineError(f"a bet may have at most {MAX_LEGS} legs")
     by_event = defaultdict(list)
@@ -65,7 +65,7 @@ def price_ticket(
         "at_risk": at_risk,
         "fair_price": 1 / chance,
     }
-    worth = _worth(offer, chance, at_risk, settings or latest_run(connection)[0]) if offer else {}
+    worth = _value_of_offer(offer, chance, at_risk, settings or latest_run(connection)[0]) if offer else {}
     return fair | worth | {"legs": priced}
 
 
@@ -118,7 +118,7 @@ def _named_in_errors(*legs: Leg) -> Iterator[None]:
         raise FairlineError(f"cannot price {' with '.join(map(str, legs))}: {error}") from None
 
 
-def _worth(offer: Offer, chance: float, at_risk: float, settings: Settings) -> dict[str, float]:
+def _value_of_offer(offer: Offer, chance: float, at_risk: float, settings: Settings) -> dict[str, float]:
     if not 0 <= offer.boost <= 5:
         raise FairlineError(f"a boost is a share of the winnings, so 30% is written 0.3, not {offer.boost:g}")
     book, staking, quoted = (offer.book or "").lower(), settings.staking, _decimal(offer.odds, chance)

@@ -16,7 +16,7 @@ _ALERTS = """
            no_clv_reason, profit, e.start_time AS final_start_time
     FROM alerts a JOIN events e USING (event_id) ORDER BY ts, alert_id"""
 
-# A repeated price leaves no row, so an event is only known to have been looked at when one of its prices changed.
+# A repeated price leaves no row, so a poll of an event shows only if one of its prices changed.
 _AFTER_DELAY = f"""
     WITH looks AS (
         SELECT DISTINCT event_id, clock AS look_ts FROM all_price_rows JOIN selections USING (selection_id)

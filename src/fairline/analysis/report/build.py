@@ -56,7 +56,7 @@ def build_report(connection: Connection, delay: timedelta = timedelta()) -> Repo
         placed = fetch_if_any(connection, "placed_bets", "FROM bets")
         return Report(
             delay=delay,
-            notes=(*_whats_missing(alerts, taken), *_polling_warning(taken, delay)),
+            notes=(*_notes_on_missing_figures(alerts, taken), *_polling_warning(taken, delay)),
             summary=performance.overall(taken),
             breakdown=performance.breakdown(taken),
             no_clv=performance.missing_clv(taken),
@@ -78,7 +78,7 @@ def _score_closes(prices: pl.DataFrame, model: Model) -> dict[str, Any]:
     return {name: frame.cast({pl.Categorical: pl.String}) for name, frame in frames.items()}
 
 
-def _whats_missing(alerts: pl.DataFrame, taken: pl.DataFrame) -> list[str]:
+def _notes_on_missing_figures(alerts: pl.DataFrame, taken: pl.DataFrame) -> list[str]:
     if alerts.is_empty():
         return ["There are no alerts yet. Add odds with `fairline replay`, or try `fairline demo`."]
     if taken.is_empty():

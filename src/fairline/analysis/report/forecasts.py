@@ -43,7 +43,9 @@ def closing_forecasts(prices: pl.DataFrame, model: Model) -> tuple[pl.DataFrame,
     inside = _whole_quotes(_as_source(outcomes.drop("price").join(best, "selection_id"), INSIDE_LINE))
     posterior = _as_source(outcomes, POSTERIOR).with_columns(prob="posterior_prob")
     forecasts = pl.concat([posterior, _without_margin(quotes), _without_margin(inside)], how="diagonal")
-    scored = _most_even_lines(forecasts).filter(pl.col("weight") > 0)  # pushes go last, so no result chooses a line
+    scored = _most_even_lines(forecasts).filter(
+        pl.col("weight") > 0
+    )  # after the choice of line, which no result may sway
     return scored, sharp.rename({"source": "book"})
 
 
@@ -52,7 +54,7 @@ def _as_source(rows: pl.DataFrame, source: str) -> pl.DataFrame:
 
 
 def _whole_quotes(prices: pl.DataFrame) -> pl.DataFrame:
-    """Those that price every outcome, each with its number in `quote`."""
+    """The prices of the quotes that cover every outcome. The column `quote` numbers those quotes."""
     quotes = prices.group_by(_QUOTE).agg(pl.len(), pl.first("outcomes"), total=(1 / pl.col("price")).sum())
     whole = quotes.filter(pl.col("len") == pl.col("outcomes"), pl.col("total").is_between(*_USABLE_TOTAL))
     return prices.select(pl.exclude("quote")).join(whole.select(_QUOTE).with_row_index("quote"), _QUOTE)

@@ -11,7 +11,7 @@ from fairline.jit.records import Floats
 LEVEL = 0.95
 LEAST_EVENTS = 5  # fewer give an interval that is far too narrow
 RESAMPLES = 1000
-MOST_UNITS = 500  # more events than this are dealt into this many lots, which are resampled whole
+MOST_UNITS = 500  # with more events than this, they are resampled in this many fixed groups
 _SEED = 0
 
 

@@ -62,7 +62,7 @@ def withdraw(db: Path, event_text: str, name: str | None) -> PacketEffect:
 
 
 def _with_event(event: StoredEvent, records: list[Record]) -> list[Record]:
-    """The present time would expire a replayed event's prices, so such a packet takes the event's own."""
+    """A packet on a replayed event is dated at the event's last tick, since the present would expire its prices."""
     ts = event.replayed_time and event.replayed_time.isoformat()
     return [record | {"event_id": event.event_id, "ts": ts} for record in records]
 

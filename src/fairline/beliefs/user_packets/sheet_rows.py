@@ -24,7 +24,7 @@ def is_day(moment: datetime, zone: str | None) -> bool:
 
 
 def game_of(row: Row, schedule: Schedule, zone: str | None) -> Game | None:
-    """The date may be that of any time zone, unless the teams could meet on the next day too."""
+    """The row's game. A time zone is needed only if the teams could also meet on the next day."""
     if not (row["home"] and row["away"] and row["date"]):
         raise FairlineError("it needs a date and two teams")
     teams, date = (row["home"], row["away"]), row["date"]
@@ -47,7 +47,9 @@ def records_of(row: Row, game: Game, is_reversed: bool, model: Model) -> list[Re
         chances = {{"home": "away", "away": "home"}.get(side, side): chance for side, chance in chances.items()}
         margin = margin and -margin
     if row["sigma"] is not None and sum(given is not None for given in (chances or None, margin, total)) > 1:
-        raise FairlineError("sigma could be of several forecasts. Give nu, margin_sigma and total_sigma instead")
+        raise FairlineError(
+            "the row has several forecasts, so sigma is ambiguous. Give nu, margin_sigma and total_sigma instead"
+        )
     nu = DEFAULT_NU if row["nu"] is None else row["nu"]
     if nu <= 0:
         raise FairlineError(f"nu must be over 0, not {nu:g}")
@@ -66,7 +68,7 @@ def records_of(row: Row, game: Game, is_reversed: bool, model: Model) -> list[Re
 
 
 def _chances(row: Row) -> dict[str, float]:
-    """A missing side has the rest."""
+    """If only one team's chance is given, the other's is what remains."""
     chances = {side: row[f"{side}_chance"] for side in ("home", "draw", "away") if row[f"{side}_chance"] is not None}
     if len(missing := {"home", "away"} - chances.keys()) == 1:
         chances[missing.pop()] = round(1 - sum(chances.values()), 12)

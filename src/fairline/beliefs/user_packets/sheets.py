@@ -48,7 +48,7 @@ class MatchedSheets:
 def matching_sheets(
     paths: Sequence[str | Path], settings: Settings, options: ReadOptions, replace: bool = False
 ) -> Iterator[MatchedSheets]:
-    """With no such sheet, the paths are as given."""
+    """Yields the paths with any sheets replaced by one temporary file of packets."""
     check_options(options)
     urls = [path for path in paths if is_url(str(path))]
     sizes = file_sizes(path for path in paths if path not in urls)
@@ -116,7 +116,7 @@ class _Matcher:
         cells = object_cells(((line, record) for line, records in by_row.items() for record in records), {})
         packets, bad = parse_packets(cells, Dialect())
         faults |= bad
-        changed = {packet.event_id for packet in packets if not self._stands(packet)}
+        changed = {packet.event_id for packet in packets if not self._is_unchanged(packet)}
         kept = []
         for row in rows:
             if fault := faults.get(row["row"]):
@@ -140,7 +140,7 @@ class _Matcher:
         raise FairlineError("no event has these teams on that date")
 
     def _known_at(self, made: datetime | None, game: Game, connection: Connection) -> datetime:
-        """No earlier than can be shown, so that it judges no price from before it was made."""
+        """The time to date a forecast at. It errs late, so that it is never used on prices from before it was made."""
         if made and made >= game.start_time:
             raise FairlineError("it was made after the start")
         if made and made > self._now and self._is_live:
@@ -158,6 +158,6 @@ class _Matcher:
             latest = max(close, earlier + timedelta.resolution) if earlier else close
         return max(min(made + timedelta(days=1), latest), made) if made else latest
 
-    def _stands(self, packet: Packet) -> bool:
+    def _is_unchanged(self, packet: Packet) -> bool:
         rows = {(side, slip_line(packet.market, side, packet.line), count) for side, count in packet.counts.items()}
         return rows == self._standing.get((packet.event_id, packet.name))

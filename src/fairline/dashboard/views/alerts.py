@@ -1,12 +1,12 @@
-"""The alerts that are open at a moment, and those that have gone."""
+"""The alerts that are open at a moment, and those that have closed."""
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.bet_slip import limit_price, market_name, pick_name
+from fairline.analysis.bet_slip import limit_price, market_name
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.present import as_they_stand
-from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, among, matches_search, titles
+from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, among, matches_search, titles, with_bet_names
 from fairline.store.database import fetch, format_of
 
 OPEN_ROWS, GONE_ROWS = 200, 50
@@ -34,7 +34,7 @@ def alerts(connection: Connection, choice: Choice) -> Row:
     query = _MATCHING.format(sort=choice.sort, order=f"rank {choice.order}, step DESC, selection_id, book, lay")
     chosen = fetch(connection, query, skipped=choice.page * GONE_ROWS, **filters)
     counts, chosen = chosen.select("open_count", "gone_count").row(0, named=True), chosen.drop_nulls("step")
-    # Only these few rows pay for an id, an interval and a grade.
+    # Ids, intervals and grades are slow to compute, so they are fetched only for the rows shown.
     details = slips(connection, f"WHERE {among('step', chosen['step'])}")
     key = ["step", "selection_id", "book", "lay"]
     rows = chosen.select(*key, "is_open").join(details, key, maintain_order="left")
@@ -59,15 +59,13 @@ def slips(connection: Connection, wanted: str) -> pl.DataFrame:
 
 
 def worded(slips: pl.DataFrame) -> pl.DataFrame:
-    """Rows of `slips`, with the words and the limit that a notification gives."""
-    rows = slips.select("sport", "home", "away", "market", "subject", "line", "outcome", "side", "price", "min_price")
-    words = [(pick_name(row), market_name(row["market"], row["sport"]), limit_price(row)) for row in rows.to_dicts()]
-    schema = {"pick": pl.String, "market_name": pl.String, "limit": pl.Float64}
-    return slips.drop("step", "selection_id", "lay").hstack(pl.DataFrame(words, schema, orient="row"))
+    """Rows of `slips`, with each bet's name and its worst acceptable price, as in a notification."""
+    limits = pl.Series("limit", map(limit_price, slips.select("side", "price", "min_price").to_dicts()), pl.Float64)
+    return with_bet_names(slips.drop("step", "selection_id", "lay")).hstack([limits])
 
 
 def filters(connection: Connection, choice: Choice) -> Row:
-    """What there is to choose among."""
+    """The sports, books and markets for the filter menus."""
     [(sports, books, markets)] = connection.execute(
         """SELECT (SELECT list(DISTINCT sport ORDER BY sport) FROM event_log WHERE sport IS NOT NULL),
                   (SELECT list(book ORDER BY book) FROM (SELECT DISTINCT book FROM all_price_rows)),

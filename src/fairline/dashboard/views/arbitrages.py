@@ -1,11 +1,9 @@
 """The arbitrages and middles that are open at a moment, and then those that have gone, in the latest events."""
 
-import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from fairline.analysis.bet_slip import market_name, pick_name
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, among, matches_search, titles
+from fairline.dashboard.views.rows import BET_NAMES, GAME_NAMES, Row, among, matches_search, titles, with_bet_names
 from fairline.errors import FairlineError
 from fairline.store.database import fetch, format_of
 from fairline.store.scripts import script
@@ -42,14 +40,13 @@ _SIDES = f"""
 
 def arbitrages(connection: Connection, choice: Choice) -> Row:
     if format_of(connection) == 1:
-        raise FairlineError("This database is from a fairline that did not look for arbitrages. Replay its files again")
+        raise FairlineError("An older fairline made this database, and stored no arbitrages. Replay its files again")
     ids = fetch(connection, _SELECTIONS, until=choice.until, sport=choice.sport, q=choice.q)["selection_id"]
     filters = {name: getattr(choice, name) for name in ("until", "kind", "book", "q")}
     sides = fetch(connection, _SIDES.format(wanted=among("selection_id", ids)), skipped=choice.page * ROWS, **filters)
-    words = [(pick_name(row), market_name(row["market"], row["sport"])) for row in sides.iter_rows(named=True)]
-    sides = sides.hstack(pl.DataFrame(words, {"pick": pl.String, "market_name": pl.String}, orient="row"))
+
     return titles(sides["book"]) | {
-        "sides": sides,
+        "sides": with_bet_names(sides),
         "total": sides["total"].max() or 0,
         "page_size": ROWS,
         "events": EVENTS,

@@ -123,7 +123,7 @@ def _bets(quotes: pl.DataFrame) -> pl.DataFrame:
         .unique([*_BET, "book", "lay"], keep="first", maintain_order=True)
         .sort("distance", "cut", "book", "lay")
     )
-    # With no belief to weigh one line against another, only the row's own line can be best.
+    # With no posterior, different lines cannot be compared, so only a price on the row's own line can be best.
     by_price = pl.when(line.eq_missing(line.first())).then(price)
     worth = pl.when(is_back).then(pl.when(pl.col("edge").first().is_null()).then(by_price).otherwise("edge"))
     return (

@@ -1,4 +1,4 @@
-"""What the viewer has chosen, and the moment that it comes to."""
+"""The viewer's filters, and the span of time that the database covers."""
 
 import math
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Choice(Struct, frozen=True):
 
     @property
     def until(self) -> datetime:
-        """With no moment chosen nothing is left out, not even a tick from a clock that runs fast."""
+        """With no moment chosen there is no limit, so ticks from a source whose clock runs fast are included."""
         return self.at or _END_OF_TIME
 
 
@@ -52,7 +52,7 @@ class Choice(Struct, frozen=True):
 class Span:
     first: datetime | None
     last: datetime | None
-    is_current: bool  # the data keeps the wall's time
+    is_current: bool  # the data is live, so the present is the wall clock's
     confirmed: datetime | None = None  # when a live server last heard of any price
     stale_seconds: float | None = None  # prices of this age call for a warning
     expiry_seconds: float | None = None

@@ -8,7 +8,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.dashboard.views.choice import Choice
-from fairline.dashboard.views.rows import Row, among
+from fairline.dashboard.views.rows import Row, among, is_sampled
 from fairline.maths.scores import Distribution, implied_location, mean_at, price_line
 from fairline.pricing.stored import as_bet
 from fairline.store.database import as_table, fetch
@@ -29,7 +29,7 @@ _BANDS = """
 def history(
     connection: Connection, lines: pl.DataFrame, choice: Choice, start: datetime | None, curve: Distribution | None
 ) -> Row:
-    """A busy history is read at fewer times, the same for every book, so that each point drawn is a true state."""
+    """A busy history is sampled, at the same times for every book, so that each point drawn is a state that existed."""
     wanted = among("selection_id", lines["selection_id"])
     prices, fair = (
         fetch(connection, query.format(wanted=wanted)).join(lines, "selection_id", maintain_order="left")
@@ -41,8 +41,7 @@ def history(
         in_play=pl.col("t") >= (start.timestamp() if start else math.inf),
     )
     part = ["in_view", "in_play", pl.col("t") > choice.zoom_to]
-    place, points = pl.int_range(pl.len()), pl.when(pl.first("in_view")).then(POINTS).otherwise(POINTS_OUT_OF_VIEW)
-    is_kept = ((place % (pl.len() // points + 1) == 0) | (place == pl.len() - 1)).over(part)
+    is_kept = is_sampled(pl.when(pl.first("in_view")).then(POINTS).otherwise(POINTS_OUT_OF_VIEW)).over(part)
     times = times.with_columns(read_at=pl.when(is_kept).then("t").backward_fill())
 
     def thinned(changes: pl.DataFrame, *key: str) -> pl.DataFrame:

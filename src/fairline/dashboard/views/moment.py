@@ -24,7 +24,7 @@ _START = """
 
 
 def offers(connection: Connection, choice: Choice) -> Row:
-    """With the market's ladder, which shares its belief. `rung` is the line as the ladder has it."""
+    """Includes the market's alternate lines. `rung` is the line, or 0.5 for an anytime bet."""
     selections = fetch(connection, _SELECTIONS, event=choice.event, subject=choice.subject)
     selections = _in_family(selections, choice).filter("is_chosen")
     ids, until = selections["selection_id"], _chosen_time(choice)
@@ -35,7 +35,7 @@ def offers(connection: Connection, choice: Choice) -> Row:
 
 
 def evidence(connection: Connection, choice: Choice, explainer: Explainer) -> Row:
-    """A market is pooled at its main line alone, which may be under its ladder's key, or have only its other side."""
+    """The packets at the market's main line. That may be stored under the alternate key, or for the other side only."""
     packets = explainer.explain(connection, choice.event, _chosen_time(choice))
     packets = _in_family(packets.filter(pl.col("subject").fill_null("") == choice.subject), choice)
     packets = packets.filter(pl.col("pooling") == pl.col("pooling").max())
@@ -52,7 +52,7 @@ def calculator(connection: Connection, choice: Choice) -> Row:
 
 
 def _in_family(rows: pl.DataFrame, choice: Choice) -> pl.DataFrame:
-    """Those that share the chosen market's belief, and whether each is on the chosen side."""
+    """The rows that share the chosen market's belief. `is_chosen` marks those on the chosen side."""
     wanted, named = as_bet(choice.market, None, choice.outcome, None), rows.select("market", "outcome", "line").rows()
     bets = [as_bet(market, None, outcome, line) for market, outcome, line in named]
     return rows.with_columns(
@@ -68,7 +68,7 @@ def _chosen_time(choice: Choice) -> datetime | None:
 
 
 def _before_start(connection: Connection, ids: pl.Series, choice: Choice) -> pl.DataFrame:
-    """If none stood when the event started, the last that did."""
+    """The prices that stood at the start, or if none did, at the last moment that had any."""
     start, has_started = fetch(connection, _START, event=choice.event).row(0)
     prices = standing(connection, ids, start - timedelta(microseconds=1) if start else choice.until)
     last_priced = prices.select(pl.max("priced")).item()

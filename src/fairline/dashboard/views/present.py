@@ -20,7 +20,7 @@ _SLACK = 0.002  # of edge, since the belief's smallest changes are not stored
 
 
 def as_they_stand(connection: Connection, alerts: pl.DataFrame, until: datetime) -> pl.DataFrame:
-    """An alert that opened again has no stored end, so one that was closed at this moment is left out here."""
+    """Leaves out alerts with no edge at `until`, since one that reopened later has no stored end to show that."""
     if alerts.is_empty():
         return alerts
     settings = run_at(connection, alerts.select(pl.max("step")).item())[0]
@@ -44,7 +44,7 @@ def as_they_stand(connection: Connection, alerts: pl.DataFrame, until: datetime)
 
 
 def _advice(alert: Row, settings: Settings) -> tuple[float, float, float, bool]:
-    """The limit, and the stake. A stake only ever shrinks, since what was held and the caps set it at firing."""
+    """The worst price to take, the stake, its amount and whether it was cut. Caps set it, so it can only shrink."""
     chance, lay, stake, amount = alert["chance"], alert["lay"], alert["stake"], alert["amount"]
     terms = alert["at_risk"], alert["commission"], alert["fee_rate"]
     limit = betting.backing_odds(betting.odds_for_edge(settings.alerts.min_edge, chance, *terms), lay)

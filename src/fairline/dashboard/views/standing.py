@@ -38,7 +38,7 @@ _STANDING = """
            beta_low(fair_prob, nu) AS fair_lo, beta_high(fair_prob, nu) AS fair_hi,
            if(renewed > $until, if(sent = $until, sent, NULL), greatest(sent, renewed)) AS confirmed
     FROM prices LEFT JOIN renewals USING (selection_id, book, lay)
-    -- Play voids an earlier belief, also for a price that is left over from before the start.
+    -- Once a game is in play its pre-match belief no longer applies, even to a price left over from before.
     LEFT JOIN (FROM fair WHERE is_of_play OR fair_id NOT IN (FROM in_play))
            ON fair_id = selection_id AND (is_of_play OR NOT was_in_play)
     ORDER BY selection_id, book, lay"""

@@ -17,7 +17,7 @@ _MOST_KEYS = 200
 
 
 class FlatObjects:
-    """Gives the cells that reading each object by its own keys would, or else None. polars would respell numbers."""
+    """Gives the same cells as the slow path, or None. polars' own reader is not used, since it reformats numbers."""
 
     def __init__(self, find_positions: Callable[[Sequence[str]], Mapping[str, int]], needed: str) -> None:
         """`find_positions` gives each field's place among some keys. Every object must have the `needed` field."""

@@ -32,7 +32,7 @@ class InputFile:
     """A file that can be read any number of times. It is not held open in between."""
 
     def __init__(self, name: str, on_read: Callable[[float], None] = lambda share: None) -> None:
-        self.name = as_name(name)  # as the user gave it, less a URL's credentials; it opens the file again
+        self.name = as_name(name)  # as the user gave it, without a URL's credentials
         self.path = self.name.copy if isinstance(self.name, Url) else Path(name)
         self.on_read = on_read
         self.rejects: list[Reject] = []  # what a reader could not even split into fields

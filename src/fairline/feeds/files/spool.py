@@ -24,7 +24,7 @@ def scratch_errors() -> Iterator[None]:
 
 
 class Spool:
-    """One nameless temporary file: it takes one handle, and goes when the process does, however it ends."""
+    """One anonymous temporary file, which takes a single descriptor and is deleted however the process ends."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115

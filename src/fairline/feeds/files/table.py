@@ -138,7 +138,7 @@ def _read_irregular(
                     numbers.append(line + start)
                 start = end
         except csv.Error:
-            # Going on from the next line, a stray quote costs one row and not all that it swallowed.
+            # Resume at the next line, so that a stray quote loses one row and not all those that it swallowed.
             file.reject(line + start, "ragged row", f"expected {width} cells in {excerpt(lines[start])}")
             start += 1
     columns = {field: [cells[position] or None for cells in rows] for position, field in enumerate(positions)}

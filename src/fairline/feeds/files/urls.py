@@ -99,7 +99,7 @@ class Url(str):
             raise FairlineError(self._cause(error)) from None
 
     def _cause(self, error: BaseException) -> str:
-        """Never the error's own words, which may quote the address."""
+        """A description of the error. Its own message is never used, since that may quote credentials."""
         from fsspec import available_protocols
 
         schemes = re.findall(r"(?:^|::)([\w+.-]+)(?=://|::)", self)
@@ -109,7 +109,7 @@ class Url(str):
             missing = getattr(error.__cause__, "name", None) or "fsspec[full]"
             package = next((_PACKAGES[scheme] for scheme in schemes if scheme in _PACKAGES), missing)
             return f"its file system is not installed. Install it with: {install_command(package)}"
-        if isinstance(error, FileNotFoundError) and error.__cause__:  # fsspec's word for any failed request
+        if isinstance(error, FileNotFoundError) and error.__cause__:  # fsspec raises it for any failed request
             error = error.__cause__
         if isinstance(status := getattr(error, "status", None), int):
             return f"the server answered with status {status}"

@@ -53,7 +53,7 @@ def slip_line(market: str, outcome: str | None, line: float | None) -> float | N
 
 
 def _as_estimate(row: Row) -> Row:
-    """A forecast of the score itself becomes an even chance either side of it. A player's may be given as `mean`."""
+    """Turns a forecast margin, total or player's `mean` into a packet with an even chance either side of that line."""
     is_mean = row["subject"] and row["line"] is None
     fields = [field for field in (*SCORE_FIELDS, "probability") if row[field] is not None]
     if row["outcome"] is not None or not fields or (fields == ["probability"] and not is_mean):

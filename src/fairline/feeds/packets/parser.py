@@ -30,9 +30,8 @@ def parse_packets(
     for rows in groups.values():
         try:
             packet = packet_of(rows)
-            packets[packet.ts, packet.event_id, packet.name] = (
-                packet  # the last wins, or the engine would mix their rows
-            )
+            # The last wins, or the engine would mix their rows.
+            packets[packet.ts, packet.event_id, packet.name] = packet
         except FairlineError as error:
             faults.append((rows[0]["row"], str(error)))
     return list(packets.values()), faults

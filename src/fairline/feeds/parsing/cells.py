@@ -10,7 +10,7 @@ from fairline.ticks import NAME
 
 # What R, SQL and spreadsheets write in a cell that has no value.
 PLACEHOLDERS = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none", "nat", "\\n"})
-_FEW = 1000  # values, for which Python is done before polars has planned a query
+_FEW = 1000  # with this few values, plain Python is faster than a polars query
 
 
 class ParsedColumn(NamedTuple):

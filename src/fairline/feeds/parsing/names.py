@@ -6,7 +6,8 @@ import unicodedata
 from fairline.feeds.parsing.cells import is_blank
 from fairline.feeds.parsing.limits import MAX_NAME_LENGTH
 
-_OUTCOMES = {word: word for word in ("home", "away", "draw", "over", "under", "yes", "no")}
+STANDARD_OUTCOMES = ("home", "away", "draw", "over", "under", "yes", "no")  # any other is a name
+_OUTCOMES = {word: word for word in STANDARD_OUTCOMES}
 _OUTCOMES |= dict.fromkeys(("the draw", "tie", "x"), "draw")
 _MARKETS = dict.fromkeys(("moneyline", "ml", "1x2", "matchodds", "headtohead"), "h2h")
 _MARKETS |= dict.fromkeys(("matchwinner", "matchresult", "matchbetting", "fulltimeresult", "ftresult"), "h2h")
@@ -56,7 +57,7 @@ def period(text: str) -> str | None:
         written = written.replace(spelling, usual)
     if part := re.fullmatch(r"(\d)([hqps])|([hqps])(\d)", written):
         return f"{part[2] or part[3]}{part[1] or part[4]}"
-    # A bare 1 is a half in one sport and a set in another, so it is only kept apart.
+    # A bare 1 is a half in one sport and a set in another, so it keeps its number.
     return f"period_{written}" if written.isdigit() else written
 
 

@@ -55,7 +55,7 @@ def parse_prices(column: pl.Series, dialect: Dialect) -> ParsedColumn:
     """Decimal prices, null for a withdrawal."""
     column = _as_float_or_text(column)
     numbers = column if column.dtype == pl.Float64 else _quick_floats(column, dialect)
-    # Prices in this range need no second look, and may be too many distinct ones to give it.
+    # Prices in this range are plainly decimal, so they skip the slow path, which handles each distinct value.
     ordinary = (numbers > 1) & (numbers < 100)
     if column.dtype == pl.String:
         ordinary &= ~column.str.starts_with("+")
@@ -123,7 +123,7 @@ def _bare_prices_are_american(prices: dict[str, tuple[float, Spelling]], dialect
 
 
 def _as_float_or_text(column: pl.Series) -> pl.Series:
-    # Through text, a 32-bit 1.91 stays 1.91.
+    # A 32-bit 1.91 goes through text, since widening it would give 1.9099999.
     if column.dtype.is_integer() or column.dtype == pl.Float64:
         return column.cast(pl.Float64)
     return column.cast(pl.String)
@@ -143,7 +143,7 @@ def _quick_floats(texts: pl.Series, dialect: Dialect) -> pl.Series:
 def _plain(text: str, dialect: Dialect) -> str:
     """A number as Python writes it: no currency, no grouping, and a point for the decimal mark."""
     plain = text.translate(MINUS_SIGNS)
-    if not re.search(r"\d\s+(\d{1,2}|\d{4,})\b", plain):  # such a space is no thousands separator
+    if not re.search(r"\d\s+(\d{1,2}|\d{4,})\b", plain):  # a space there cannot be a thousands separator
         plain = _DECORATION.sub("", plain)
     mark = _decimal_mark(dialect)
     if mark is None and "," in plain and re.match(_EITHER_MARK, plain):

@@ -1,4 +1,4 @@
-"""Results from cells of text: final scores, and where each game stands."""
+"""Results from cells of text: final scores, and each game's status."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,10 +6,10 @@ from functools import partial
 
 import polars as pl
 
-from fairline.feeds.parsing import names, standing
+from fairline.feeds.parsing import game_state, names
 from fairline.feeds.parsing.cells import is_blank
 from fairline.feeds.parsing.columns import TICK_FIELDS
-from fairline.feeds.parsing.standing import Standing
+from fairline.feeds.parsing.game_state import GameState
 from fairline.feeds.parsing.statistics import STATISTIC_FIELDS, SUMMARY_ROW, OnReject
 from fairline.feeds.rejects import excerpt
 from fairline.ticks import RESULTS, SCORE, SETTLEMENTS, Batch, Counts, Status
@@ -21,23 +21,23 @@ _SCORES = {  # each score that a row may have, with the other names of its colum
     Counts.SETS: "sets_{} {}_sets_won",
     Counts.GAMES: "games_{} {}_games_won",
 }
-_STANDINGS: dict[str, tuple[str, Callable[[str], Standing]]] = {
-    "status": ("game_status match_status event_status status_short status_name", standing.status),
+_STATE_FIELDS: dict[str, tuple[str, Callable[[str], GameState]]] = {
+    "status": ("game_status match_status event_status status_short status_name", game_state.status),
     "completed": (
         "complete is_completed finished is_finished final is_final played",
-        partial(standing.flag, Standing(Status.FINISHED), Standing(Status.SCHEDULED)),
+        partial(game_state.flag, GameState(Status.FINISHED), GameState(Status.SCHEDULED)),
     ),
-    "postponed": ("is_postponed", partial(standing.flag, Standing(Status.POSTPONED), Standing())),
-    "cancelled": ("canceled is_cancelled walkover", partial(standing.flag, Standing(Status.CANCELLED), Standing())),
-    "retired": ("retirement", partial(standing.flag, Standing(Status.RETIRED), Standing())),
+    "postponed": ("is_postponed", partial(game_state.flag, GameState(Status.POSTPONED), GameState())),
+    "cancelled": ("canceled is_cancelled walkover", partial(game_state.flag, GameState(Status.CANCELLED), GameState())),
+    "retired": ("retirement", partial(game_state.flag, GameState(Status.RETIRED), GameState())),
     "overtime": (
         "ot extra_time aet",
-        partial(standing.flag, Standing(counts=Counts.OVERTIME), Standing(counts=Counts.REGULATION)),
+        partial(game_state.flag, GameState(counts=Counts.OVERTIME), GameState(counts=Counts.REGULATION)),
     ),
-    "period": (TICK_FIELDS["period"], standing.unit),
-    "unit": ("score_unit score_type duration", standing.unit),
-    "stage": ("round phase", standing.stage),
-    "remark": ("state comment comments note notes remarks result", standing.remark),
+    "period": (TICK_FIELDS["period"], game_state.unit),
+    "unit": ("score_unit score_type duration", game_state.unit),
+    "stage": ("round phase", game_state.stage),
+    "remark": ("state comment comments note notes remarks result", game_state.remark),
 }
 SCORE_FIELDS = {f"{side}_{kind}": others.replace("{}", side) for kind, others in _SCORES.items() for side in _SIDES}
 ONE_CELL_SCORES = {"home_away_score": 1, "away_home_score": -1}  # each with its order
@@ -46,7 +46,7 @@ BOTH_SCORES = r"^\s*(\d+)\s*[-:\u2013]\s*(\d+)\s*$"
 RESULT_FIELDS = {
     "event_id": "id game_id match_id fixture_id",
     **SCORE_FIELDS,
-    **{field: others for field, (others, _) in _STANDINGS.items()},
+    **{field: others for field, (others, _) in _STATE_FIELDS.items()},
     "value": STATISTIC_FIELDS["value"],
 }
 
@@ -56,17 +56,17 @@ _MAX_SCORE = 100_000
 def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
     """`raw` has `event_id` and any other RESULT_FIELDS as text, and each row's line in `row`.
 
-    Only a finished game's score is kept. A row with no score and no status has not been played, and is no fault.
+    Only a finished game's score is kept. A row with no score and no status is an unplayed game, and is skipped.
     """
     results: list[tuple[object, ...]] = []
-    said: list[tuple[object, ...]] = []
+    settlements: list[tuple[object, ...]] = []
     for row in raw.select(name for name in (*RESULT_FIELDS, "row") if name in raw.columns).iter_rows(named=True):
         if re.match(SUMMARY_ROW, row["event_id"] or ""):
             continue
         try:
             if re.fullmatch(r"[hqps]\d", names.period(row.get("period") or "") or ""):
                 continue  # the score of a half or another part
-            status, counts, innings = _standing(row)
+            status, counts, innings = _game_state(row)
             scores = _scores(row) if status in (None, Status.FINISHED) else {}
             if not (scores or status):
                 continue
@@ -78,11 +78,14 @@ def results_of(raw: pl.DataFrame, reject: OnReject) -> Batch:
             kind = next(iter(scores))
             results.append((event_id, *scores.pop(kind)))
             counts = counts if kind == "score" else Counts(kind)
-        said.append((event_id, None, None, innings, counts, status or Status.FINISHED))
+        settlements.append((event_id, None, None, innings, counts, status or Status.FINISHED))
         for kind, score in scores.items():
-            said += [(event_id, kind, None, points, side, SCORE) for side, points in zip(_SIDES, score, strict=True)]
+            settlements += [
+                (event_id, kind, None, points, side, SCORE) for side, points in zip(_SIDES, score, strict=True)
+            ]
     return Batch(
-        results=pl.DataFrame(results, RESULTS, orient="row"), settlements=pl.DataFrame(said, SETTLEMENTS, orient="row")
+        results=pl.DataFrame(results, RESULTS, orient="row"),
+        settlements=pl.DataFrame(settlements, SETTLEMENTS, orient="row"),
     )
 
 
@@ -95,15 +98,15 @@ def _event_id(row: Mapping[str, str | None]) -> str:
     raise ValueError("no usable id")
 
 
-def _standing(row: Mapping[str, str | None]) -> Standing:
-    standings = []
-    for field, (_, rule) in _STANDINGS.items():
+def _game_state(row: Mapping[str, str | None]) -> GameState:
+    states = []
+    for field, (_, rule) in _STATE_FIELDS.items():
         if text := row.get(field):
             try:
-                standings.append(rule(text))
+                states.append(rule(text))
             except ValueError:
                 raise ValueError(f"{excerpt(text)} is not understood as `{field}`") from None
-    return standing.combined(standings)
+    return game_state.combined(states)
 
 
 def _scores(row: Mapping[str, str | None]) -> dict[str, tuple[int, int]]:

@@ -11,7 +11,7 @@ MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?$"  # as pandas writes a date
 
 
 def with_dates(headers: Sequence[str], positions: Mapping[str, int], overrides: Mapping[str, str]) -> dict[str, int]:
-    """Adds the places of the dates. One goes with a time only by name: a bare `date` may well be the match's."""
+    """Adds each time's date column. They must match by name, since a bare `date` may be the day of the game."""
     found = dict(positions)
     for date, time in DATE_FIELDS.items():
         if time in positions:

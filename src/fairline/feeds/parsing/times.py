@@ -123,7 +123,7 @@ def _read_spelled(text: str, order: str | None, zone: str | None) -> datetime:
     # dateutil would reverse the sign of GMT+1.
     spelled = re.sub(r"(GMT|UTC)(?=[+-])", "", text).replace("_", " ")
     dayfirst = bool(numeric) and order != "mdy"
-    # What the text leaves out comes from the default, so with two defaults a partial date shows.
+    # dateutil fills missing parts from the default, so parsing with two defaults detects an incomplete date.
     time, again = (
         dateutil.parse(spelled, default=default, dayfirst=dayfirst, tzinfos=fixed_offset)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001

@@ -49,7 +49,7 @@ class PolymarketParser(VenueParser):
 
     def read_prices(self, message: Message) -> None:
         body = message.body.lstrip()
-        if not body.startswith((b"[", b"{")):  # how the server complains; no update is lost
+        if not body.startswith((b"[", b"{")):  # the server sends errors as plain text; no update is lost
             self.reject(message, "venue error", excerpt(body))
             return
         for raw in msgspec.json.decode(body, type=list[Raw]) if body.startswith(b"[") else [Raw(body)]:

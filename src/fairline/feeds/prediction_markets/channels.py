@@ -49,7 +49,7 @@ class Channel:
         raise FeedError(f"the websocket closed with code {self.socket.close_code}")
 
     async def watch(self, timeout: float) -> None:
-        """A dead socket may still answer pings. Only a snapshot tells it from a quiet market."""
+        """A dead socket may still answer pings, so after a silence this asks for a snapshot, which must arrive."""
         while True:
             await asyncio.sleep(self._last_prices_at + timeout / 2 - time.monotonic())
             if not self.ids:

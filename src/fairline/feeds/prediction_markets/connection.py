@@ -23,7 +23,7 @@ class PriceTransport(Protocol):
     """Keeps the order books of a changing set of contracts coming."""
 
     async def prepare(self, contracts: Mapping[str, Contract]) -> None:
-        """Connect. It comes before any message, so that a feed that cannot do it never looks healthy."""
+        """Connect. Called before any message is sent, so that a feed that cannot connect never looks healthy."""
 
     async def follow(self, contracts: Mapping[str, Contract]) -> None: ...
 

@@ -32,7 +32,7 @@ class Levels(dict[Decimal, Decimal]):
             self.pop(price, None)
 
     def prices(self) -> Iterable[Decimal]:
-        """Without fractions of a contract, which would hide the price that can be had."""
+        """Ignores levels of under one contract, which would hide the best price that can really be traded."""
         return (price for price, size in self.items() if size >= 1)
 
 

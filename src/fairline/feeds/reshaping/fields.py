@@ -42,7 +42,7 @@ def row_fields(grid: Grid, overrides: Mapping[str, str], publisher: Publisher, t
     if "team" in keys and not fields.keys() & {"outcome", "subject", "side"} and "outcome" not in overrides:
         fields["outcome"] = keys.index("team")
     if "event_id" in fields and keys[fields["event_id"]] == "id" and "event_id" not in overrides:
-        fields = fields if _is_a_games_id(grid, fields) else {f: at for f, at in fields.items() if f != "event_id"}
+        fields = fields if _identifies_games(grid, fields) else {f: at for f, at in fields.items() if f != "event_id"}
     # A date goes with a time by its name. Otherwise it is the game's, but only if the game has no id or no time.
     day = {"start_date": fields.pop("start_date")} if "start_date" in fields else {}
     is_tick_format = fields.keys() >= set(REQUIRED) and "start_date" not in overrides
@@ -73,7 +73,7 @@ def without_misread_side(grid: Grid, fields: Fields, overrides: Mapping[str, str
     return rest if sides <= _OUTCOMES.union(_PROP_OUTCOMES, *words.values()) else fields
 
 
-def with_time_placed(grid: Grid, fields: Fields, overrides: Mapping[str, str]) -> Fields:
+def with_bare_time_resolved(grid: Grid, fields: Fields, overrides: Mapping[str, str]) -> Fields:
     """A bare `time` is the start, unless there is one already or each game is listed at several times."""
     is_bare = "ts" in fields and header_key(grid.headers[fields["ts"]]) in ("time", "datetime")
     if not is_bare or "start_time" in fields or "ts" in overrides:
@@ -88,8 +88,8 @@ def with_time_placed(grid: Grid, fields: Fields, overrides: Mapping[str, str]) -
     return placed | {"start_date": fields["date"]} if "date" in fields else placed
 
 
-def _is_a_games_id(grid: Grid, fields: Fields) -> bool:
-    """A bare `id` may as well number the rows."""
+def _identifies_games(grid: Grid, fields: Fields) -> bool:
+    """A column named just `id` may number the rows, and not the games."""
     game = [field for field in ("home", "away", "matchup", "start_time", "start_date") if field in fields]
     if not {"home", "matchup"} & fields.keys():
         return not {"price", "book"} & fields.keys()

@@ -60,16 +60,16 @@ def with_times(cells: pl.DataFrame, layout: Layout, dialect: Dialect) -> pl.Data
 
 
 class Games:
-    """It keeps the ids that it has made, so give it all the chunks of one file."""
+    """Use one instance for all the chunks of a file, since it remembers the ids that it has made."""
 
     def __init__(self, layout: Layout, file: InputFile) -> None:
         self._layout, self._file = layout, file
         self._listed: dict[str, list[tuple[int, object, str]]] = defaultdict(list)
 
     def of(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows that can be placed, with the columns of a tick's event, and one of times for each moment."""
+        """Usable rows, with `event_id`, `sport`, `start_time` and times for opening, early and closing prices."""
         layout, publisher = self._layout, self._layout.publisher
-        rows = self._placed(with_teams(rows))
+        rows = self._without_faulty_rows(with_teams(rows))
         start = pl.col("start")
         times = {moment: start - lead for moment, lead in BEFORE_START.items()}
         if publisher.sampled_at:
@@ -90,7 +90,7 @@ class Games:
         zone = publisher.zone or options.timezone or "UTC"
         return f"Games with a date but no time are taken to start at {publisher.usual_start[:5]} {zone}"
 
-    def _placed(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _without_faulty_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
         faults = {"start_time": pl.col("start").is_null() & pl.col("start_time").is_not_null()}
         if self._layout.is_timed:
             faults["ts"] = pl.col("seen").is_null()

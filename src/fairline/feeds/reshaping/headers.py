@@ -68,7 +68,7 @@ _PHRASES = {
     r"\b(\d{1,3}) 5\b": r"\1.5",
     r"\b(over|under|o|u|ou) (\d)5\b": r"\1 \2.5",
 }
-# Neither a book's name nor its prices for the game: a summary of several books, someone's estimate, or another bet.
+# Words that mark a summary of several books, someone's estimate or another kind of bet, and so are not a book's name.
 _NOT_A_BOOK = re.compile(
     r"\b(max|min|avg|av|average|mean|median|best|worst|high|low|consensus|market|fair|true|novig|devig|model|my|pred\w*"
     r"|proj\w*|implied|prob\w*|elo|xg|edge|ev|pct|prev\w*|last|live|lay|alt\w*|corners?|cards?|sets?|dc|double|qualify"
@@ -126,7 +126,7 @@ def meaning_of(header: str) -> Meaning | None:
 
 
 def with_sides_named(headers: Sequence[str]) -> list[str]:
-    """Beside `odds_b`, `odds_a` is the first team's and not the away team's."""
+    """If there is an `odds_b`, the a in `odds_a` means the first team and not away, so both are renamed."""
     worded = [f" {words_of(header)} " for header in headers]
     seconds = {words: words.replace(" a ", " b ") for words in worded if " a " in words}
     named = {a: a.replace(" a ", " home ") for a, b in seconds.items() if b in worded}

@@ -9,8 +9,14 @@ from fairline.feeds.files.grid import Grid
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.parsing.columns import REQUIRED, TICK_FIELDS, header_key, list_headers, require_overrides
 from fairline.feeds.parsing.scores import ONE_CELL_SCORES
-from fairline.feeds.reshaping.evidence import Evidence
-from fairline.feeds.reshaping.fields import SCORED_FIELDS, Fields, row_fields, with_time_placed, without_misread_side
+from fairline.feeds.reshaping.column_sample import ColumnSample
+from fairline.feeds.reshaping.fields import (
+    SCORED_FIELDS,
+    Fields,
+    row_fields,
+    with_bare_time_resolved,
+    without_misread_side,
+)
 from fairline.feeds.reshaping.headers import CLOSE, OPEN, PRICE, TEAMS, TOTALS, Meaning
 from fairline.feeds.reshaping.meanings import chosen_meanings, header_meanings
 from fairline.feeds.reshaping.price_columns import PriceColumn, price_columns
@@ -28,7 +34,7 @@ class Layout:
     publisher: Publisher
     book: str  # where neither a header nor the row names one
     sport: str | None
-    ignored: set[int]  # at the user's word
+    ignored: set[int]  # the columns that --column leaves out
 
     @property
     def is_long(self) -> bool:
@@ -57,7 +63,7 @@ class Layout:
 
     @property
     def positions(self) -> dict[str, int]:
-        """Of each column to read. Prices and lines are named by their positions."""
+        """The position of each column to read, by field. A price's or a line's key is its position as text."""
         numbers = {at for column in self.prices for at in (column.position, column.line) if at is not None}
         rest = {field: at for field, at in self.fields.items() if field not in ("price", "line", "winner", "loser")}
         return rest | {str(position): position for position in sorted(numbers)}
@@ -94,7 +100,7 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
     if fields.keys() >= set(REQUIRED):
         return replace(layout, fields=fields, prices=[PriceColumn(fields["price"], Meaning(PRICE), fields.get("line"))])
 
-    fields = _without_lookalikes(grid.headers, with_time_placed(grid, fields, overrides), overrides)
+    fields = _without_lookalikes(grid.headers, with_bare_time_resolved(grid, fields, overrides), overrides)
     described = {position for field, position in fields.items() if field not in ("price", "line")} | ignored
     meanings, trusted = header_meanings(grid.headers, publisher, described, fields)
     meanings = {at: one for at, one in meanings.items() if one not in chosen.values()} | chosen
@@ -103,7 +109,7 @@ def _undated_layout(grid: Grid, options: ReadOptions, publisher: Publisher) -> L
     fields = {field: position for field, position in fields.items() if field not in ("price", "line")}
     if len(meanings) > MAX_PRICE_COLUMNS:
         raise FairlineError(f"it has over the limit of {MAX_PRICE_COLUMNS:,} columns of prices")
-    prices = price_columns(meanings, fields, Evidence(grid, meanings, fields, trusted | chosen.keys()))
+    prices = price_columns(meanings, fields, ColumnSample(grid, meanings, fields, trusted | chosen.keys()))
     if "winner" in fields:  # a price can change sides only with its opposite, and with no handicap
         bets = {column.bet for column in prices if column.line is None}
         prices = [

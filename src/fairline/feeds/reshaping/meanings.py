@@ -1,4 +1,4 @@
-"""What each column of a table may mean: by the user's word, the publisher's codes or its header."""
+"""What each column of a table may mean: from --column, the publisher's codes or its header."""
 
 from collections.abc import Mapping, Sequence
 
@@ -40,7 +40,7 @@ def chosen_meanings(headers: Sequence[str], overrides: Mapping[str, str]) -> tup
 def header_meanings(
     headers: Sequence[str], publisher: Publisher, described: set[int], fields: Fields
 ) -> tuple[Meanings, set[int]]:
-    """What each other header says, and which of them the publisher vouches for."""
+    """The meaning of each header that is not `described`, and which of them are the publisher's own codes."""
     meanings, trusted = {}, set()
     for position, header in enumerate(with_sides_named(headers)):
         if position in described:
@@ -57,5 +57,5 @@ def header_meanings(
 
 
 def _with_winner_home(meaning: Meaning) -> Meaning:
-    """Only for now: each row is put in a neutral order as it is read."""
+    """The winner is home only until `in_neutral_order` reorders each row."""
     return meaning._replace(side=_PLACINGS.get(meaning.side or "", meaning.side))

@@ -98,7 +98,7 @@ def _with_bets(cells: pl.DataFrame, column: np.typing.NDArray[np.uint32], layout
 
 
 def _with_fitting_markets(ticks: pl.DataFrame) -> pl.DataFrame:
-    """A row's market need not be that of all its columns. What `home_odds` is in a total cannot be known."""
+    """Over and under columns are totals whatever the row's market. In a row of totals, `home_odds` has no outcome."""
     market = translate(ticks["market"], names.market, NAME).values
     is_total = market.is_in(["h2h", "spreads"]) & ticks["outcome"].is_in(TOTALS)
     is_unknown = (market == "totals") & ticks["outcome"].is_in(TEAMS)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fairline.feeds.reshaping.evidence import Evidence
+from fairline.feeds.reshaping.column_sample import ColumnSample
 from fairline.feeds.reshaping.headers import CLOSE, LINE, PRICE, TEAMS, TOTALS, Meaning, is_known_book
 from fairline.feeds.reshaping.spread_sides import market_beside, owner_of
 
@@ -13,25 +13,25 @@ Meanings = dict[int, Meaning]  # by position
 
 class PriceColumn(NamedTuple):
     position: int
-    bet: Meaning  # a book, market or side that is None is the row's
-    line: int | None = None  # its position
+    bet: Meaning  # a book, market or side that is None comes from the row
+    line: int | None = None  # the position of its line's column
     sign: int = 1  # -1 if the line is the other team's
     follows_favourite: bool = False  # then the sign is for rows where the home team is the favourite
     is_assumed: bool = False  # nothing shows whose line it is
 
 
-def price_columns(meanings: Meanings, row_fields: Mapping[str, int], evidence: Evidence) -> list[PriceColumn]:
-    """`evidence` reads the file only if it is asked."""
-    settled = {at: one for at, said in meanings.items() if (one := _settled(at, said, row_fields, evidence))}
-    prices = _credible({at: one for at, one in settled.items() if one.kind == PRICE}, evidence)
+def price_columns(meanings: Meanings, row_fields: Mapping[str, int], sample: ColumnSample) -> list[PriceColumn]:
+    """`sample` reads the file only if it is asked."""
+    settled = {at: one for at, said in meanings.items() if (one := _with_kind(at, said, row_fields, sample))}
+    prices = _without_lookalikes({at: one for at, one in settled.items() if one.kind == PRICE}, sample)
     lines = {at: one for at, one in settled.items() if one.kind == LINE}
-    prices = _with_markets(prices, lines, row_fields, evidence)
+    prices = _with_markets(prices, lines, row_fields, sample)
     columns: list[PriceColumn] = []
     firsts = {bet._replace(is_doubtful=False): at for at, bet in reversed(prices.items())}  # of a price in two formats
     for position, bet in sorted((at, bet) for bet, at in firsts.items()):
-        line = _line_of(bet, lines, prices, evidence)
+        line = _line_of(bet, lines, prices, sample)
         if line is not None and bet.side in TEAMS:
-            side, *how = owner_of(line, lines[line], prices, evidence)
+            side, *how = owner_of(line, lines[line], prices, sample)
             columns.append(PriceColumn(position, bet, line, 1 if side == bet.side else -1, *how))
         elif line is not None:
             columns.append(PriceColumn(position, bet, line))
@@ -40,8 +40,8 @@ def price_columns(meanings: Meanings, row_fields: Mapping[str, int], evidence: E
     return columns
 
 
-def _settled(position: int, said: Meaning, row_fields: Mapping[str, int], evidence: Evidence) -> Meaning | None:
-    """With its kind. `home_line` and `over_line` are a line in some scrapers and a price in others."""
+def _with_kind(position: int, said: Meaning, row_fields: Mapping[str, int], sample: ColumnSample) -> Meaning | None:
+    """Decides between a price and a line. `home_line` is a line in some scrapers' files, and a price in others."""
     if said.side is None and "outcome" in row_fields:  # a row for each bet, and a column for each book or moment
         has_teams = row_fields.keys() & {"home", "matchup"}
         if "market" in row_fields or not has_teams:
@@ -52,34 +52,34 @@ def _settled(position: int, said: Meaning, row_fields: Mapping[str, int], eviden
         said = said._replace(kind=PRICE)
     if said.side is None:
         return said._replace(kind=LINE) if said.kind == LINE or (said.market and not said.kind) else None
-    if said.kind == PRICE or (position in evidence.trusted and (said.kind or said.market)):
+    if said.kind == PRICE or (position in sample.trusted and (said.kind or said.market)):
         return said._replace(kind=said.kind or LINE)
-    if evidence.is_no_line(position, may_be_total=said.side in TOTALS):
+    if sample.cannot_be_line(position, may_be_total=said.side in TOTALS):
         return said._replace(kind=PRICE)
     if said.kind == LINE or said.market == "spreads":
         return said._replace(kind=LINE)
     return said._replace(kind=PRICE, is_doubtful=True)
 
 
-def _credible(prices: Meanings, evidence: Evidence) -> Meanings:
-    """Without what only looks like a price, such as `home_win` or `home_rest`."""
+def _without_lookalikes(prices: Meanings, sample: ColumnSample) -> Meanings:
+    """Drops the columns that only look like prices, such as `home_win` or `home_rest`."""
     markets: dict[Meaning, dict[str | None, int]] = defaultdict(dict)
     for position, bet in sorted(prices.items(), key=lambda each: each[1].is_doubtful):
-        if not bet.is_doubtful or evidence.has_prices(position):
+        if not bet.is_doubtful or sample.has_prices(position):
             market = bet.market or ("totals" if bet.side in TOTALS else "h2h")
             markets[bet._replace(side=None, market=market, is_doubtful=False)].setdefault(bet.side, position)
     kept = {
         market: sides.values()
         for market, sides in markets.items()
-        if not any(prices[at].is_doubtful for at in sides.values()) or evidence.has_a_margin(list(sides.values()))
+        if not any(prices[at].is_doubtful for at in sides.values()) or sample.has_a_margin(list(sides.values()))
     }
-    # An unknown word is a book only if it has a moneyline: `fouls_over` is no book's total.
+    # An unknown word is a book only if it has a moneyline: `fouls_over` is not a book called "fouls".
     books = {market.book for market in kept if market.market == "h2h" or is_known_book(market.book)}
     shown = {position for market, positions in kept.items() if market.book in books for position in positions}
     return {at: bet for at, bet in prices.items() if at in shown or not bet.is_doubtful}
 
 
-def _with_markets(prices: Meanings, lines: Meanings, row_fields: Mapping[str, int], evidence: Evidence) -> Meanings:
+def _with_markets(prices: Meanings, lines: Meanings, row_fields: Mapping[str, int], sample: ColumnSample) -> Meanings:
     """Gives a market to `home_odds` and `over_odds`, unless each row has its own."""
     if "market" in row_fields:
         return prices
@@ -104,12 +104,12 @@ def _with_markets(prices: Meanings, lines: Meanings, row_fields: Mapping[str, in
         if line is None or not may_be_spreads:
             return "h2h"
         pair = [bet._replace(side=side) for side in TEAMS]
-        return market_beside(line, {at: one for at, one in prices.items() if one in pair}, evidence)
+        return market_beside(line, {at: one for at, one in prices.items() if one in pair}, sample)
 
     return {at: bet._replace(market=market) for at, bet in prices.items() if (market := market_of(bet))}
 
 
-def _line_of(bet: Meaning, lines: Meanings, prices: Meanings, evidence: Evidence) -> int | None:
+def _line_of(bet: Meaning, lines: Meanings, prices: Meanings, sample: ColumnSample) -> int | None:
     if bet.market not in (None, "spreads", "totals") or bet.points is not None or bet.side == "draw":
         return None
 
@@ -131,7 +131,7 @@ def _line_of(bet: Meaning, lines: Meanings, prices: Meanings, evidence: Evidence
 
     def distance(position: int) -> tuple[bool, ...]:
         line = lines[position]
-        is_the_score = line.market == "totals" and evidence.is_total_score(position)
+        is_the_score = line.market == "totals" and sample.is_total_score(position)
         return is_the_score, line.book != bet.book, line.moment != bet.moment, line.side != bet.side, not line.market
 
     best = min((position for position, line in lines.items() if fits(line)), key=distance, default=None)

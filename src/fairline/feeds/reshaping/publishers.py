@@ -1,4 +1,4 @@
-"""What the usual archives leave unsaid in their files. A new one is an entry in PUBLISHERS, not a reader."""
+"""Facts about well-known odds archives that their files do not state. To support another, add it to PUBLISHERS."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -40,9 +40,7 @@ def league_in(text: str) -> str | None:
 class Publisher:
     name: str = ""
     signatures: tuple[str, ...] = ()  # a table is the publisher's if it has all the headers of one
-    fields: Mapping[str, str] = field(
-        default_factory=dict
-    )  # each field's headers, in place of the usual ones, or "" for none
+    fields: Mapping[str, str] = field(default_factory=dict)  # each field's own headers, or "" if it has none
     codes: Mapping[str, Meaning] = field(default_factory=dict)
     book: str = "unknown"
     sport: str | None = None
@@ -52,7 +50,7 @@ class Publisher:
     date_order: Literal["dmy"] | None = None  # unless the dates show that a spreadsheet has turned them round
     sampled_at: Callable[[pl.Expr], pl.Expr] | None = None  # the local time of its early prices, from the start's
     feed: str = "ticks"
-    is_coded: bool = False  # only its codes are prices, all decimal; 1 or less is none, and rows may end early
+    is_coded: bool = False  # only `codes` are prices, all decimal; 1 or less is a blank, and rows may end early
 
 
 PUBLISHERS = [
@@ -94,7 +92,7 @@ PUBLISHERS = [
 
 def publisher_of(headers: Collection[str]) -> Publisher:
     keys = set(map(header_key, headers))
-    if keys & {"price", "odds"}:  # someone has made ticks of it
+    if keys & {"price", "odds"}:  # it has already been converted to the tick format
         return Publisher()
     signed = (one for one in PUBLISHERS for signature in one.signatures if set(signature.split()) <= keys)
     return next(signed, Publisher())

@@ -26,7 +26,7 @@ from fairline.ticks import Batch
 
 Result = TypeVar("Result")
 
-_MOST_REPEATS = 0.1  # of the rows. More than this are no slips, but a history
+_MOST_REPEATS = 0.1  # of the rows. With more repeats than this, the table is a history that lacks its time column
 
 
 def read_reshaped(grid: Grid, layout: Layout, options: ReadOptions) -> Iterator[Batch]:
@@ -35,7 +35,7 @@ def read_reshaped(grid: Grid, layout: Layout, options: ReadOptions) -> Iterator[
     options = replace(options, price_format="decimal") if publisher.is_coded else options
     dialect = Dialect(options, frozenset(utc), more_to_come=True, may_have_stray_dates=True)
 
-    def settled(step: Callable[[], Result]) -> Result:
+    def retry_if_ambiguous(step: Callable[[], Result]) -> Result:
         try:
             return step()
         except AmbiguousError:
@@ -47,19 +47,19 @@ def read_reshaped(grid: Grid, layout: Layout, options: ReadOptions) -> Iterator[
         check_long_prices(batch.ticks, dialect)
         return batch
 
-    games, repeats, scores, earlier = Games(layout, file), _Repeats(layout, file), Scores(layout, file), None
+    games, repeats, scores, earlier = Games(layout, file), _RepeatedRows(layout, file), Scores(layout, file), None
     for cells in read_ahead(grid.text(layout.positions)):
-        rows = settled(partial(with_times, in_neutral_order(cells, layout), layout, dialect))
+        rows = retry_if_ambiguous(partial(with_times, in_neutral_order(cells, layout), layout, dialect))
         if rows["is_dated_only"].any():
             file.note(games.assumed_start(options))
-        rows = repeats.without(games.of(rows))
+        rows = repeats.drop_from(games.of(rows))
         scores.add(rows)
         if layout.follows_favourite:
             rows = _with_favourites(rows, layout, file)
         if layout.prices and rows.height:
             if layout.is_timed and not layout.is_long:
                 rows, earlier = with_previous(rows, earlier)
-            yield settled(partial(ticks_of, rows))
+            yield retry_if_ambiguous(partial(ticks_of, rows))
     yield scores.results()
 
 
@@ -87,14 +87,14 @@ def _learn_dialect(grid: Grid, layout: Layout, dialect: Dialect) -> None:
     dialect.more_to_come = False
 
 
-class _Repeats:
-    """Two rows for one bet, with nothing to say which came first, would put prices of different times in one step."""
+class _RepeatedRows:
+    """Rejects a second row for a bet if nothing says which came first, or prices of two times would share a step."""
 
     def __init__(self, layout: Layout, file: InputFile) -> None:
         self._layout, self._file = layout, file
         self._seen = pl.DataFrame(schema={"bet": pl.UInt64, "prices": pl.UInt64})
 
-    def without(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def drop_from(self, rows: pl.DataFrame) -> pl.DataFrame:
         layout = self._layout
         if not layout.prices or (layout.is_timed and "event_id" in layout.fields):
             return rows

@@ -14,7 +14,7 @@ _HEADERS = (*_SURE_HEADERS, "ftresult", "result", "ft", "fulltime", "final")
 
 
 def score_column(grid: Grid, fields: Collection[str], ignored: Collection[int] = ()) -> int | None:
-    """Its position, in a table with no other scores."""
+    """The position of a column of such scores, if the table has no other scores."""
     if SCORE_FIELDS.keys() & set(fields):
         return None
     keys = {header_key(header): at for at, header in enumerate(grid.headers) if at not in ignored}
@@ -25,7 +25,7 @@ def score_column(grid: Grid, fields: Collection[str], ignored: Collection[int] =
 
 
 def is_home_first(grid: Grid, position: int, fields: Fields, *, has_draws: bool) -> bool:
-    """Where the home team is listed first. But sports with no draws often put the winner's score first."""
+    """True if the home team is listed first, unless the winner's score may always lead, as in sports with no draw."""
     teams = {field: fields[field] for field in ("home", "away", "matchup") if field in fields}
     if "winner" in fields or not ("matchup" in teams or teams.get("home", 1e9) < teams.get("away", -1)):
         return False

@@ -14,7 +14,7 @@ _LONGEST_GAME = timedelta(hours=6)
 
 
 def in_neutral_order(cells: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    """Where a table lists the winner first, home is the first in the alphabet, or else it would tell the result."""
+    """Where a table lists the winner first, home is the first in the alphabet, so that it does not leak the result."""
     if "winner" not in layout.fields:
         return cells
     pairs = [(field, field.replace("home", "away")) for field in layout.fields if field.startswith("home")]
@@ -58,7 +58,7 @@ class Scores:
         return self._by_distinct_scores(rows) or results_of(rows, self._file.reject)
 
     def _by_distinct_scores(self, rows: pl.DataFrame) -> Batch | None:
-        """The fast way, as many games end alike. It gives None if any row may have to be rejected."""
+        """A fast path that parses each distinct score once. None if any row may have to be rejected."""
         if "event_id" in self._layout.fields:
             return None
         rows, faults = rows.with_columns(score=pl.struct(self._fields).hash().cast(pl.String)), []
@@ -72,7 +72,7 @@ class Scores:
         return None if faults else Batch(results=results.drop("score"), settlements=settlements.drop("score"))
 
     def _without_running_scores(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """A poll may hold the score so far. A final one was joined on later: it stays the same, even before play."""
+        """Keeps the scores only if they are final: the same on all of a game's rows, including some outside play."""
         scores = [field for field in self._fields if field in SCORE_FIELDS]
         rows = rows.filter(pl.any_horizontal(pl.col(scores).is_not_null()))
         has_points = pl.any_horizontal(pl.col(scores).str.contains("[1-9]"))

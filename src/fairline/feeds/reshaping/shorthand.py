@@ -21,7 +21,7 @@ def with_years(dates: pl.Series, file_name: str, year: int | None, file: InputFi
     if year is None:
         if not (season := re.search(r"(?<!\d)((?:19|20)\d\d)([-_](?:\d\d){1,2})?(?!\d)", file_name)):
             raise FairlineError(
-                f"its dates, such as {dates.drop_nulls()[0]!r}, have no year. Give the first's with --year"
+                f"its dates, such as {dates.drop_nulls()[0]!r}, have no year. Give the first date's year with --year"
             )
         year = int(season[1]) + (bool(season[2]) and months.drop_nulls()[0] < 7)  # 2020-21 may have begun in January
     file.note(f"Its dates have no year, so the first is taken to be in {year}. If not, give --year")

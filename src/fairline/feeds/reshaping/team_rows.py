@@ -91,7 +91,7 @@ def _pairs(rows: pl.DataFrame, fields: Mapping[str, int], file: InputFile) -> tu
 def _game_columns(
     away: pl.DataFrame, home: pl.DataFrame, grid: Grid, fields: Mapping[str, int], options: ReadOptions
 ) -> list[tuple[str, pl.Series]]:
-    """Under headers that a table of games might have: `ML` becomes `away ML` and `home ML`."""
+    """The paired columns, under headers that a table of games might have: `ML` becomes `away ML` and `home ML`."""
     field_at = {position: field for field, position in fields.items()}
     meanings = [None if at in field_at else meaning_of(header) for at, header in enumerate(grid.headers)]
     has_moneyline = any(one and one.market == "h2h" for one in meanings)
@@ -99,10 +99,8 @@ def _game_columns(
     for position, (header, meaning) in enumerate(zip(grid.headers, meanings, strict=True)):
         cells, field = (away[str(position)], home[str(position)]), field_at.get(position)
         if not header and position and (line := meanings[position - 1]) and line.market in ("spreads", "totals"):
-            header, meaning = (
-                f"{grid.headers[position - 1]} odds",
-                line._replace(kind=PRICE),
-            )  # a line's price follows it
+            # A column with no header holds the price of the line before it.
+            header, meaning = f"{grid.headers[position - 1]} odds", line._replace(kind=PRICE)
         if options.columns.get(header) == "":
             continue
         if field in ("team", "score"):

@@ -53,7 +53,7 @@ class Cells(NamedTuple):
     all_headers: list[str]
 
     def require(self, *fields: str) -> None:
-        """Any one of them is enough."""
+        """Raises FairlineError unless the sheet has at least one of these fields."""
         if self.headers.keys().isdisjoint(fields):
             raise _no_column(fields[0], self.all_headers)
 
@@ -87,7 +87,7 @@ def rows_of_bets(cells: pl.DataFrame, dialect: Dialect) -> Iterator[Row]:
 
 
 def _sheet_of_bets(sheets: list[Sheet], options: ReadOptions, fields: Fields) -> Sheet:
-    """Never several, as one may be a selection from another."""
+    """The one sheet that holds bets. Several are refused, since one may repeat bets from another."""
     needed = {field: fields[field] for field in ("price", "stake")}
     records = [
         sheet
@@ -132,7 +132,7 @@ def _no_column(field: str, headers: list[str]) -> FairlineError:
 
 
 def _without_totals(rows: Iterator[Row]) -> Iterator[Row]:
-    """A total may show a price, the average. Its label is not proof enough, as "Totals" is also a market."""
+    """Drops rows that are labelled as totals and equal the running sums. "Totals" alone could be a bet's market."""
     whole, part = np.zeros(3), np.zeros(3)  # stakes, profits and rows: in all, and since a subtotal
     for cells, numbers in rows:
         amounts = numbers["stake"] or 0, numbers.get("profit") or 0

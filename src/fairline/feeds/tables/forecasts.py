@@ -83,7 +83,7 @@ def _table(file: InputFile, options: ReadOptions) -> Table:
 
 
 def _positions(headers: list[str], options: ReadOptions) -> dict[str, int]:
-    """Beside the scores, a plain `margin` or `total` would be the result."""
+    """A plain `margin` or `total` is a forecast only if the sheet has no scores. Otherwise it would be the result."""
     fields = dict(FORECAST_FIELDS)
     if not any("score" in header.lower() for header in headers):
         fields |= {"home_margin": f"{fields['home_margin']} margin", "total_score": f"{fields['total_score']} total"}

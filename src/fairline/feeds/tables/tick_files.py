@@ -20,7 +20,7 @@ from fairline.feeds.parsing.dialect import AmbiguousError, Dialect
 from fairline.feeds.parsing.json_text import Record, as_text, field_reader
 from fairline.feeds.parsing.numbers import check_long_prices
 from fairline.feeds.parsing.split_times import join_dates
-from fairline.feeds.reshaping.account import give_account
+from fairline.feeds.reshaping.describing import describe_layout
 from fairline.feeds.reshaping.layout import find_layout, has_prices
 from fairline.feeds.reshaping.publishers import publisher_of
 from fairline.feeds.reshaping.reader import read_reshaped
@@ -61,7 +61,7 @@ def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
             yield pl.DataFrame(columns | {"row": [line for line, _ in some]}, schema)
 
     def ticks(file: InputFile, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
-        """Each tick may have keys of its own."""
+        """In the tick format, the objects need not all have the same keys."""
         usual = find_fields(keys, TICK_FIELDS, options.columns)
         overrides = options.columns | {field: "" for field in usual if field not in positions}
         overrides |= {field: keys[at] for field, at in positions.items() if usual.get(field) != at}
@@ -80,7 +80,7 @@ def _read(grid: Grid, options: ReadOptions, ticks: Chunks | None = None) -> Iter
     if has_team_rows(grid, options):
         grid = paired(grid, options)
     layout = find_layout(grid, options, publisher)
-    give_account(grid, layout, options)
+    describe_layout(grid, layout, options)
     if not layout.is_tick_format:
         return read_reshaped(grid, layout, options)
     positions = {field: at for field, at in layout.fields.items() if field in TICK_FIELDS or field in DATE_FIELDS}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from fairline.feeds.parsing.names import STANDARD_OUTCOMES
 from fairline.matching.names import Likeness
 from fairline.matching.spelling.players import Identity, Roster, identity
 from fairline.matching.spelling.scan import Bet
@@ -22,13 +23,13 @@ _SHORT_OUTCOMES = {
     Bet.TOTAL: _TOTALS,
     Bet.TEAM_TOTAL: _TOTALS,
 }
-# The outcomes that stand as they are:
+# The outcomes that need no respelling:
 USUAL_OUTCOMES = {
-    Bet.OPEN: ("home", "away", "draw", "over", "under", "yes", "no"),
+    Bet.OPEN: STANDARD_OUTCOMES,
     **{bet: (*short.values(), "draw") for bet, short in _SHORT_OUTCOMES.items()},
 }
 
-Spelling = tuple[str | None, bool]  # None if it fits neither side; and whether that holds beyond its step
+Spelling = tuple[str | None, bool]  # the name (None if it fits neither side), and whether later steps may reuse it
 
 
 class Mention(NamedTuple):

@@ -46,8 +46,8 @@ class Roster:
     def spelling(self, who: Identity, text: str, ts: int, has_namesake: Callable[[], bool]) -> tuple[str, bool]:
         """The usual spelling, and whether that is final.
 
-        Books often leave out "Jr.", so such a name is the only player that it could be, until a book lists the two
-        side by side. A resumed replay's old rows see only the players that were known in their time.
+        Books often leave out "Jr.", so names with and without a suffix are one player until a book lists both in one
+        market. When a replay resumes, its old rows see only the players that were known at their time.
         """
         spellings = self._spellings[who.stem]
         known = [suffix for suffix in spellings if self._since.get(Identity(who.stem, suffix), ts) <= ts]

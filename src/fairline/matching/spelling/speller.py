@@ -26,7 +26,7 @@ from fairline.store.store import Store
 from fairline.ticks import REJECTS, Action
 
 _FEWEST_SLOTS, _MOST_SLOTS = 2**12, 2**18
-_FOR_GOOD = 2**62
+_FOREVER = 2**62
 _DESCRIPTIONS = """
     SELECT event_id, arg_max(sport, step), arg_max(home, step), arg_max(away, step)
     FROM event_log SEMI JOIN wanted USING (event_id) GROUP BY event_id"""
@@ -131,12 +131,12 @@ class Speller:
         else:
             column = "subject" if answer.question == Question.SUBJECT else "outcome"
             event_id, text = text_of(answer.event) or "", text_of(answer.word) or ""
-            ts = _FOR_GOOD if rows.ts[row] == NO_TIME else int(rows.ts[row])  # a settlement comes last
+            ts = _FOREVER if rows.ts[row] == NO_TIME else int(rows.ts[row])  # a settlement comes last
             has_namesake = partial(_has_namesake, ticks, rows, row, column)
             mention = Mention(event_id, fixture, written, Bet(answer.bet), text, ts, has_namesake)
             name, is_final = getattr(self._meanings, column)(mention)
         answer.name = UNKNOWN if name is None else code_of(name)
-        answer.until = _FOR_GOOD if is_final else self._earlier_rows + rows.step_at(row).stop
+        answer.until = _FOREVER if is_final else self._earlier_rows + rows.step_at(row).stop
 
     def _fixture(self, code: int) -> Fixture:
         event = self._events[code]
@@ -157,7 +157,7 @@ def _has_namesake(ticks: pl.DataFrame, rows: Columns, row: int, column: str) -> 
 
 
 def _respelt(ticks: pl.DataFrame, rows: Columns, spelt: NDArray[Any]) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """A refused price ends those that it may have replaced. A forecast keeps its words, for the engine to refuse."""
+    """A price with an unknown name becomes REFUSED. A forecast is left as it is, for the engine to refuse."""
     unknown = {name: spelt[name] == UNKNOWN for name in ("subject", "outcome")}
     for name, is_unknown in unknown.items():
         spelt[name][is_unknown] = getattr(rows, name)[is_unknown]

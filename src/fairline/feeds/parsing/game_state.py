@@ -1,4 +1,4 @@
-"""The words in which a source says where a game stands, and what its score counts."""
+"""Reads a source's words for a game's status, and for what its score includes."""
 
 import re
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from fairline.feeds.parsing.cells import is_blank
 from fairline.ticks import Counts, Status
 
 
-class Standing(NamedTuple):
+class GameState(NamedTuple):
     status: Status | None = None
     counts: Counts | None = None
     innings: int | None = None  # after which a game ended, as in `Final/6`
@@ -32,18 +32,18 @@ _ENDINGS = {
     Counts.SETS: "sets set maps",
     Counts.GAMES: "games",
 }
-_WORDS = {word: Standing(status) for status, words in _STATUSES.items() for word in words.split()}
-_WORDS |= {word: Standing(Status.FINISHED, counts) for counts, words in _ENDINGS.items() for word in words.split()}
+_WORDS = {word: GameState(status) for status, words in _STATUSES.items() for word in words.split()}
+_WORDS |= {word: GameState(Status.FINISHED, counts) for counts, words in _ENDINGS.items() for word in words.split()}
 _INNINGS = re.compile(r"(?:final|f)\W*(?:in )?([1-9]\d?)(?:th)?(?! ?ot|\w| ?[-:] ?\d)")
 _ENDED_EARLY = re.compile(r"shortened|(completed|ended) early")
 _OFFICIAL_INNINGS = 5  # a game that was shortened but has a result lasted at least this long
 _YES, _NO = {"true", "t", "yes", "y", "1", "10"}, {"false", "f", "no", "n", "0", "00"}  # a spreadsheet may write 1.0
 
 
-def status(text: str) -> Standing:
+def status(text: str) -> GameState:
     """Such as `Postponed`, `STATUS_FINAL`, `Final/OT` or `Postponed (rain)`. Raises ValueError for other text."""
     if is_blank(text):
-        return Standing()
+        return GameState()
     text = re.sub(r"^\W*(status|match|game(?!\W*over))[ _]", "", text.lower())
     if whole := _WORDS.get(_squeezed(text)):
         return whole
@@ -52,39 +52,39 @@ def status(text: str) -> Standing:
         raise ValueError(text)
     written = _INNINGS.match(text.strip())
     innings = int(written[1]) if written else _OFFICIAL_INNINGS if _ENDED_EARLY.search(text) else None
-    return combined([first, *filter(None, rest), Standing(innings=innings)])
+    return combined([first, *filter(None, rest), GameState(innings=innings)])
 
 
-def remark(text: str) -> Standing:
-    """Free text counts only if it is nothing but a status: "postponed from May" is said of a game that was played."""
+def remark(text: str) -> GameState:
+    """Free text counts only if it is just a status, since a game that was "postponed from May" has been played."""
     if _INNINGS.fullmatch(text.strip().lower()):
         return status(text)
-    return _WORDS.get(_squeezed(text), Standing()) if len(text.strip()) > 2 else Standing()
+    return _WORDS.get(_squeezed(text), GameState()) if len(text.strip()) > 2 else GameState()
 
 
-def unit(text: str) -> Standing:
-    return Standing(counts=_WORDS.get(_squeezed(text), Standing()).counts)
+def unit(text: str) -> GameState:
+    return GameState(counts=_WORDS.get(_squeezed(text), GameState()).counts)
 
 
-def stage(text: str) -> Standing:
+def stage(text: str) -> GameState:
     if re.search(r"group|league (phase|stage)|(1st|first) leg", words := text.lower().replace("_", " ")):
-        return Standing(counts=Counts.GROUP)
-    return Standing(counts=Counts.KNOCKOUT if re.search(r"final|play.?off|knock.?out|round of", words) else None)
+        return GameState(counts=Counts.GROUP)
+    return GameState(counts=Counts.KNOCKOUT if re.search(r"final|play.?off|knock.?out|round of", words) else None)
 
 
-def flag(if_so: Standing, if_not: Standing, text: str) -> Standing:
+def flag(if_so: GameState, if_not: GameState, text: str) -> GameState:
     word = _squeezed(text)
     if is_blank(text):
-        return Standing()
+        return GameState()
     if word in _YES | _NO:
         return if_so if word in _YES else if_not
     return status(text)
 
 
-def combined(standings: list[Standing]) -> Standing:
-    """Where a row's cells disagree, the one that grades least wins, by the order of each enum."""
-    statuses, counts, innings = zip(Standing(), *standings, strict=True)
-    return Standing(
+def combined(states: list[GameState]) -> GameState:
+    """Where a row's cells disagree, the most cautious reading wins. Each enum lists its members in that order."""
+    statuses, counts, innings = zip(GameState(), *states, strict=True)
+    return GameState(
         next((one for one in Status if one in statuses), None),
         next((one for one in Counts if one in counts), None),
         min(filter(None, innings), default=None),

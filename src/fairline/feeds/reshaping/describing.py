@@ -9,7 +9,7 @@ import polars.selectors as cs
 from fairline.feeds.files.grid import Grid
 from fairline.feeds.options import ReadOptions
 from fairline.feeds.rejects import excerpt
-from fairline.feeds.reshaping.evidence import look_like_prices
+from fairline.feeds.reshaping.column_sample import look_like_prices
 from fairline.feeds.reshaping.headers import CLOSE, OPEN
 from fairline.feeds.reshaping.layout import EARLY, Layout
 from fairline.feeds.reshaping.price_columns import PriceColumn
@@ -23,7 +23,7 @@ _DATED = {
 }
 
 
-def give_account(grid: Grid, layout: Layout, options: ReadOptions) -> None:
+def describe_layout(grid: Grid, layout: Layout, options: ReadOptions) -> None:
     file, headers, fields = grid.file, grid.headers, layout.fields
     uses = {position: field for field, position in reversed(fields.items())}
     for column in layout.prices:
@@ -37,7 +37,7 @@ def give_account(grid: Grid, layout: Layout, options: ReadOptions) -> None:
     elif not layout.prices:
         file.note("Only its scores are read. Prices need a column for ts or start_time")
     if "book" not in fields and not options.book and any(not column.bet.book for column in layout.prices):
-        file.note(f"It names no book, so its prices are those of {layout.book!r}. Name one with --book")
+        file.note(f"It names no book, so its prices are stored under {layout.book!r}. Name one with --book")
     if "winner" in fields:
         file.note("It lists the winner first, so `home` is whichever name comes first in the alphabet")
     for line in sorted({column.line for column in layout.prices if column.is_assumed and column.line is not None}):
@@ -57,7 +57,7 @@ def give_account(grid: Grid, layout: Layout, options: ReadOptions) -> None:
 
 
 def _unused_columns(grid: Grid, layout: Layout, used: set[int]) -> list[str]:
-    """Those that look like prices, a start or a period, by their headers or their first cells."""
+    """The unused columns that look like prices, a start or a period, by their headers or their first cells."""
     like = r"odd|price|money ?line|(\b|_)ml(\b|_)|spread|handicap|total.?line|juice|period|quarter|segment|in.?play"
     like += r"|^(is.?)?(live|half)$|^(max|avg|bb)c?[hdawl]$|^2h$|open|clos|(\b|_)lay(\b|_)"
     like += "" if layout.has_start else r"|start|kick|commence|tip.?off|date|schedul"

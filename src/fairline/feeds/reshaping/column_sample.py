@@ -18,10 +18,10 @@ from fairline.maths.odds_formats import MINUS_SIGNS, Spelling, from_american, re
 _MOST, _NEARLY_ALL = 0.8, 0.95
 _LONG_PRICE = 10
 _MARGINS = 0.97, 1.35  # the least and most that a book's chances total
-_ENOUGH_ROWS = 10  # for a pattern to be no accident
+_ENOUGH_ROWS = 10  # for a pattern not to be chance
 
 
-class Evidence:
+class ColumnSample:
     def __init__(
         self, grid: Grid, wanted: Collection[int], fields: Mapping[str, int], trusted: Collection[int]
     ) -> None:
@@ -36,7 +36,7 @@ class Evidence:
     def _cells(self, position: int) -> pl.Series:
         return self._rows[str(position)]
 
-    def is_no_line(self, position: int, *, may_be_total: bool) -> bool:
+    def cannot_be_line(self, position: int, *, may_be_total: bool) -> bool:
         """No spread is as large as 100, no total is negative, and neither is finer than a quarter."""
         numbers = self._numbers(position)
         numbers = numbers[np.isfinite(numbers) & (numbers != 0)]
@@ -56,11 +56,11 @@ class Evidence:
         return _mostly(np.abs(prices[prices > 0] - 1.93) < 0.15)
 
     def has_quarters(self, position: int) -> bool:
-        """As only Asian handicaps do."""
+        """Only Asian handicaps have quarter lines."""
         return bool((self._numbers(position) % 0.5 == 0.25).any())
 
     def is_total_score(self, position: int) -> bool:
-        """As a `total` beside the scores may be."""
+        """Whether the column is the sum of the two scores, and so not a line."""
         if position in self.trusted or not {"home_score", "away_score"} <= self._fields.keys():
             return False
         scores = self._numbers(self._fields["home_score"]) + self._numbers(self._fields["away_score"])
@@ -92,8 +92,8 @@ class Evidence:
         best = max(fits, key=lambda reading: int(fits[reading].sum()))
         return best if _mostly(fits[best]) else None
 
-    def may_be_the_favourites(self, position: int) -> bool:
-        """One team's handicap has both signs, though the home team may well be favoured in each of a few games."""
+    def may_be_favourites_line(self, position: int) -> bool:
+        """True if its sign never changes. A team's own line has both, unless home is favoured in all of a few games."""
         lines = self._numbers(position)
         if "favourite" in self._fields and (np.abs(lines) > 0).any():
             return True
@@ -116,7 +116,7 @@ class Evidence:
 
 
 def look_like_prices(cells: pl.Series) -> bool:
-    """Counts, ratings and lines do not: prices have signs or fractions, or are small and finer than a quarter."""
+    """Unlike counts, ratings and lines, prices have signs or fractions, or are small and finer than a quarter."""
     texts = [_plain(text).strip() for text in cells.drop_nulls() if not is_blank(text)]
     prices = np.array([_price(text) or np.nan for text in texts])
     if not texts or np.isfinite(prices).mean() < _NEARLY_ALL or np.nanmedian(prices) > _LONG_PRICE:
