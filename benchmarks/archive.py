@@ -1,16 +1,11 @@
 """`fairline sql` on the last day, beside a daemon with years of ticks archived and beside one with an empty database.
 
-python benchmarks/archive.py [--ticks 100000000] [--keep FOLDER]
-
 One generated season is replayed, and its rows are multiplied in SQL, back through the years. The real command then
 archives them, through a daemon that is taking ticks.
 """
 
-import argparse
 import asyncio
 import os
-import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -35,20 +30,17 @@ _BY_EVENT = """
     WHERE column_name IN ('event_id', 'selection_id') GROUP BY ALL"""
 
 
-def build(folder, ticks):
+def build(db, ticks):
     """The last season ends three hours ago."""
-    if (db := folder / "years.duckdb").exists():
-        return db
     season = synthetic.generate(SEASON_EVENTS, hours_between_starts=HOURS_BETWEEN_STARTS)
     shift = datetime.now(UTC) - timedelta(hours=3) - season.ticks["start_time"].max()
-    files = folder / "ticks.parquet", folder / "results.csv"
+    files = db.with_name("ticks.parquet"), db.with_name("results.csv")
     season.ticks.with_columns(pl.col("ts", "start_time") + shift).write_parquet(files[0])
     season.results.with_columns(pl.col("commence_time") + shift).write_csv(files[1])
     fairline.replay(files, db)
     with Store(db) as store:
         store.limit_resources(os.cpu_count(), 1000)
         multiply(store, -(-ticks // scalar(store.connection, "SELECT count(*) FROM ticks")))
-    return db
 
 
 def multiply(store, seasons):
@@ -89,11 +81,12 @@ def _peak_megabytes(daemon):
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def main(stored, scratch):
+def last_day(scratch, options):
+    os.environ["FAIRLINE_TOKEN"] = TOKEN
     for name in ("years", "empty"):
         (scratch / name).mkdir()
     with Daemon(scratch / "years") as years, Daemon(scratch / "empty") as empty:
-        shutil.copy(stored, years.db)
+        build(years.db, int(100_000_000 * options.size))
         before = answer(years.db, EVERYTHING)
         print(f"{before[0]:,} ticks, in {years.db.stat().st_size / 1e6:,.0f} MB")
         years.start()
@@ -106,15 +99,3 @@ def main(stored, scratch):
         own, bare = (sorted(times)[RUNS // 2] for times in zip(*runs, strict=True))
         heading("`fairline sql` on the last day", "Not archived", "Archived", "Empty database", "Times as long")
         row(f"{answer(years.db, LAST_DAY)[0]:,} ticks", unarchived, own, bare, f"{own.seconds / bare.seconds:.2f}")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ticks", type=int, default=100_000_000)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the unarchived database for the next run")
-    options = parser.parse_args()
-    os.environ["FAIRLINE_TOKEN"] = TOKEN
-    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} before the run")
-    with tempfile.TemporaryDirectory() as scratch:
-        (folder := options.keep or Path(scratch)).mkdir(exist_ok=True)
-        main(build(folder, options.ticks), Path(scratch))

@@ -52,6 +52,14 @@ def row(*cells):
     print(f"| {' | '.join(map(shown, cells))} |", flush=True)
 
 
+def as_fast(job, own, peer, peers):
+    row(job, own, peer, peers, f"{peers.seconds / own.seconds:.3g} times as fast")
+
+
+def as_long(job, own, peer, peers):
+    row(job, own, peer, peers, f"{own.seconds / peers.seconds:.3g} times as long")
+
+
 def shown(cell):
     if not isinstance(cell, Run):
         return cell

@@ -1,44 +1,31 @@
-"""Times a replay of Odds API recordings, from the files and then from their database, beside `json.loads`."""
+"""Odds API recordings: a replay from the files and from their database, beside `json.loads`; `calibrate`; `report`."""
 
 import sys
-import tempfile
 from pathlib import Path
 
-from measure import answer, check, heading, replay, row, timed
-
-HERE = Path(__file__).parent
-RECORDINGS = HERE.parents[1] / "shared" / "data" / "odds-api"
+from measure import FAIRLINE, answer, as_fast, as_long, check, replay, timed
 
 _MOMENTS = "SELECT count(DISTINCT ts) FROM ticks"
 _WORK_DONE = """SELECT count(*), bit_xor(hash(alert_id, round(stake, 9), round(clv, 9), result)),
     (SELECT count(*) FROM ticks) FROM alerts"""
-_PARSE = """
-import sys
-from fairline.feeds.inputs import open_files
-with open_files(sys.argv[1:]) as files:
-    print(sum(len(batch.ticks) for batch in files.batches()))"""
 
 
-def replays(db, folder=RECORDINGS):
-    """Prints a row for each job. Returns the first replay's run, which leaves its database at `db`."""
-    peer = timed(sys.executable, HERE / "peers" / "with_json.py", *sorted(folder.glob("*.jsonl*")))
-    from_files = replay(db, folder)
+def recordings(scratch, options):
+    if not (files := sorted(options.recordings.glob("odds-api/*.jsonl*"))):
+        return print(f"Skipped: there are no Odds API recordings in {options.recordings}", file=sys.stderr)
+    db, folder = scratch / "recordings.duckdb", files[0].parent
+    own, peer = replay(db, folder), timed(sys.executable, Path(__file__).parent / "peers" / "with_json.py", *files)
     [moments], work = answer(db, _MOMENTS), answer(db, _WORK_DONE)
     check("fairline", work[0] > 0 and moments > int(peer.output) / 2, True)  # some replies change nothing
+    as_fast("Odds API recordings", own, "`json.loads`", peer)
 
-    from_database = replay(again := db.with_stem("again"), db)
+    backtest = replay(again := scratch / "again.duckdb", db)
     check("fairline, from the database", answer(again, _WORK_DONE), work)
+    as_fast("The same, from their database", backtest, "`json.loads`", peer)
 
-    parsing = timed(sys.executable, "-c", _PARSE, folder)
-    check("the parser", int(parsing.output) >= work[2], True)
-
-    jobs = {"Odds API recordings": from_files, "The same, from their database": from_database}
-    for job, own in (jobs | {"Only parsing the files": parsing}).items():
-        row(job, own, "`json.loads`", peer, f"{peer.seconds / own.seconds:.3g} times as fast")
-    return from_files
-
-
-if __name__ == "__main__":
-    heading("Job", "fairline", "Peer", "Its time", "Ratio")
-    with tempfile.TemporaryDirectory() as scratch:
-        replays(Path(scratch) / "recordings.duckdb", *map(Path, sys.argv[1:2]))
+    calibration = timed(*FAIRLINE, "calibrate", folder, "--out", scratch / "model.toml")
+    check("calibrate", "[fit]" in (scratch / "model.toml").read_text(), True)
+    as_long("`calibrate` on them", calibration, "`replay`", own)
+    report = timed(*FAIRLINE, "report", "--db", db)
+    check("report", f"{work[0]:,}" in report.output, True)
+    as_long("`report` on them", report, "`replay`", own)

@@ -12,16 +12,18 @@ import tempfile
 import time
 from pathlib import Path
 
+import archive
 import betfair
 import first_demo
 import ledger
 import live
 import numpy as np
+import odds_api
 import polars as pl
 import props
 import shapes
 import wide
-from measure import FAIRLINE, Run, answer, check, heading, median_of, replay, row, timed
+from measure import FAIRLINE, Run, answer, as_fast, as_long, check, heading, median_of, replay, timed
 from ticks import Shape, generate, write_csv
 
 import fairline
@@ -30,31 +32,6 @@ from fairline.maths.devig import METHODS
 ROOT = Path(__file__).parents[1]
 PEERS = ROOT / "benchmarks" / "peers"
 PEER_MARKETS = 5000  # the peers take one market a call, so their time for a million is in proportion
-
-
-def as_fast(job, own, peer, peers):
-    row(job, own, peer, peers, f"{peers.seconds / own.seconds:.3g} times as fast")
-
-
-def as_long(job, own, peer, peers):
-    row(job, own, peer, peers, f"{own.seconds / peers.seconds:.3g} times as long")
-
-
-def odds_api(scratch, options):
-    if not (recordings := sorted(options.recordings.glob("odds-api/*.jsonl*"))):
-        return print(f"Skipped: there are no Odds API recordings in {options.recordings}", file=sys.stderr)
-    db, folder = scratch / "recordings.duckdb", recordings[0].parent
-    own, peer = replay(db, folder), timed(sys.executable, PEERS / "with_json.py", *recordings)
-    [moments, alerts] = answer(db, "SELECT (SELECT count(DISTINCT ts) FROM ticks), count(*) FROM alerts")
-    check("fairline", alerts > 0 and moments > int(peer.output) / 2, True)  # some replies change nothing
-    as_fast("Odds API recordings", own, "`json.loads`", peer)
-
-    calibration = timed(*FAIRLINE, "calibrate", folder, "--out", scratch / "model.toml")
-    check("calibrate", "[fit]" in (scratch / "model.toml").read_text(), True)
-    as_long("`calibrate` on them", calibration, "`replay`", own)
-    report = timed(*FAIRLINE, "report", "--db", db)
-    check("report", f"{alerts:,}" in report.output, True)
-    as_long("`report` on them", report, "`replay`", own)
 
 
 def ticks(scratch, options):
@@ -127,10 +104,16 @@ def start_up(scratch, options):
         as_long(f"`fairline {name}`", own, "`import duckdb`", peer)
 
 
-BESIDE_PEERS = {"odds-api": odds_api, "ticks": ticks, "betfair": betfair_messages, "devig": devig, "start": start_up}
+BESIDE_PEERS = {
+    "odds-api": odds_api.recordings,
+    "ticks": ticks,
+    "betfair": betfair_messages,
+    "devig": devig,
+    "start": start_up,
+}
 PARTS = BESIDE_PEERS | {"shapes": shapes.growth, "formats": shapes.formats, "wide": wide.against_long}
 PARTS |= {"ledger": ledger.commands, "props": props.ladders_and_price, "demo": first_demo.with_empty_cache}
-PARTS |= {"live": lambda scratch, options: live.run(seconds=15 * options.size)}
+PARTS |= {"live": lambda scratch, options: live.run(seconds=15 * options.size), "archive": archive.last_day}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
