@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -45,7 +44,7 @@ def replay(
     Results, statistics and forecasts are handed to the daemon, if one holds the database.
     """
     from fairline.beliefs.user_packets.sheets import matching_sheets
-    from fairline.daemon.replays import replay_files
+    from fairline.daemon.client.replays import replay_files
     from fairline.feeds.options import ReadOptions
     from fairline.replaying.runners import open_runner
 
@@ -55,8 +54,7 @@ def replay(
         open_runner(workers, cluster) as runner,
         matching_sheets(_as_list(paths), settings, reading, replace) as sheets,
     ):
-        for row in sheets.unmatched:
-            logging.getLogger("fairline").warning("Left out: %s", row)
+        sheets.log_unmatched()
         return replay_files(runner, sheets.paths, settings, reading, replace=replace)
 
 
@@ -80,13 +78,20 @@ def replay_sweep(
     """
     from fairline.analysis.sweep.comparing import compare, replay_variants
     from fairline.analysis.sweep.variants import variants
+    from fairline.beliefs.user_packets.sheets import matching_sheets
     from fairline.feeds.options import ReadOptions
     from fairline.replaying.runners import open_runner
     from fairline.store.privacy import owner_only
 
     chosen = variants(_replay_settings(config, db, model, min_edge, sections), sweep)
-    with owner_only(), open_runner(workers, cluster) as runner:
-        replay_variants(runner, _as_list(paths), chosen, reading or ReadOptions(), replace=replace)
+    reading = reading or ReadOptions()
+    with (
+        owner_only(),
+        open_runner(workers, cluster) as runner,
+        matching_sheets(_as_list(paths), chosen[0].settings, reading, replace=True) as sheets,
+    ):
+        sheets.log_unmatched()
+        replay_variants(runner, sheets.paths, chosen, reading, replace=replace)
     return compare(chosen)
 
 
@@ -133,7 +138,7 @@ def archive(
 
     First, `check` reads the whole archive for damage, and `forget_lost` gives up the files that are missing or damaged.
     """
-    from fairline.daemon.archiving import archive
+    from fairline.daemon.client.archiving import archive
 
     return archive(Path(db), _as_moment(before), check=check, forget_lost=forget_lost)
 
@@ -229,7 +234,7 @@ def add_bet(alert_id: str | None = None, db: str | Path = DEFAULT_DB, **slip: An
 
     `slip` has any of price, amount, book, event, market, outcome, line, subject, side, at, result and profit.
     """
-    from fairline.daemon.ledger import change
+    from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Add
 
     return cast("Bet", change(db, Add, alert_id=alert_id, **slip | {"at": _as_moment(slip.get("at"))}).bet)
@@ -237,7 +242,7 @@ def add_bet(alert_id: str | None = None, db: str | Path = DEFAULT_DB, **slip: An
 
 def correct_bet(bet_id: str, db: str | Path = DEFAULT_DB, **slip: Any) -> Bet:
     """Change what `slip` gives, as in `add_bet`."""
-    from fairline.daemon.ledger import change
+    from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Correct
 
     return cast("Bet", change(db, Correct, bet_id=bet_id, **slip | {"at": _as_moment(slip.get("at"))}).bet)
@@ -245,7 +250,7 @@ def correct_bet(bet_id: str, db: str | Path = DEFAULT_DB, **slip: Any) -> Bet:
 
 def remove_bet(bet_id: str, db: str | Path = DEFAULT_DB) -> None:
     """Remove a recorded bet. Given a skipped alert's id, undo the skip."""
-    from fairline.daemon.ledger import change
+    from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Remove
 
     change(db, Remove, bet_id=bet_id)
@@ -253,7 +258,7 @@ def remove_bet(bet_id: str, db: str | Path = DEFAULT_DB) -> None:
 
 def skip_alert(alert_id: str, db: str | Path = DEFAULT_DB) -> None:
     """Record that you did not bet on an alert, so that its stake no longer counts as held."""
-    from fairline.daemon.ledger import change
+    from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Skip
 
     change(db, Skip, alert_id=alert_id)
@@ -268,7 +273,7 @@ def list_bets(db: str | Path = DEFAULT_DB, *, open_only: bool = False) -> pl.Dat
 
 def import_bets(path: str | Path, db: str | Path = DEFAULT_DB, *, reading: ReadOptions | None = None) -> Imported:
     """Add the bets in a sheet or an export. The result counts those `added` and `known`, and lists the `unmatched`."""
-    from fairline.daemon.ledger import import_sheet
+    from fairline.daemon.client.ledger import import_sheet
     from fairline.feeds.options import ReadOptions
 
     return import_sheet(Path(db), str(path), reading or ReadOptions())

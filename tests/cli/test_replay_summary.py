@@ -17,14 +17,17 @@ def replay(scene, *arguments):
 
 def test_unseen_books_and_events_with_no_start_are_reported(scene):
     config = scene.folder / "books.toml"
-    config.write_text('[books]\nbet_at = ["Alpha", "caesars", "mgm"]\ncommission = {brave = 0.02}')
+    config.write_text(
+        '[books]\nbet_at = ["Alpha", "caesars", "mgm"]\ncommission = {brave = 0.02}\nlimit = {charly = 50}'
+    )
     scene.quote(0, (*CROWD, "williamhill_us", "betmgm_nj"), **EVEN)
     scene.event |= dict(event_id="g2", home="Elks", away="Crows", start_time=None)
     lines = replay(scene, scene.quote(0, CROWD, **EVEN).write(), "--config", config).splitlines()
-    assert lines[-3].startswith("no start    1 of the events")
-    assert lines[-2:] == [
+    assert lines[-4].startswith("no start    1 of the events")
+    assert lines[-3:] == [
         "never seen  the book mgm in the settings; the nearest key seen is betmgm_nj",
         "never seen  the book brave in the settings; the nearest key seen is bravo",
+        "never seen  the book charly in the settings; the nearest key seen is charlie",
     ]
 
 

@@ -25,7 +25,7 @@ def test_swapped_sides_wait_for_a_second_poll(scene, book):
     assert scene.sql(f"SELECT count(*) FROM ticks WHERE book = '{book}'") == [(4,)]
 
 
-def test_a_second_source_bears_a_jump_out_but_a_copy_does_not(scene):
+def test_a_second_source_confirms_a_jump_but_a_copy_does_not(scene):
     scene.quote(0, (*CROWD, "pinnacle", "lowvig", "betonlineag"), **USUAL)
     scene.quote(1, ("lowvig", "betonlineag"), **SWAPPED).quote(2, "pinnacle", **SWAPPED).replay()
     assert {ts for (ts,) in scene.alerts("ts")} == {at(2)}
@@ -121,6 +121,13 @@ def test_unknown_books_with_the_same_run_of_quotes_are_one_source(scene):
         scene.quote(minute, CROWD, home=1.87 + minute / 100, away=1.95 - minute / 100)
     scene.quote(5, "soft", **GENEROUS).replay()
     assert scene.alerts() == [] and scene.fair(column="sources") == 2
+
+
+def test_a_copy_that_was_found_from_its_prices_does_not_confirm_a_jump(scene):
+    for minute in range(5):
+        scene.quote(minute, ("bovada", "mirror"), home=1.78 + minute / 100, away=2.1)
+    scene.quote(4, ("pinnacle", "fanduel", "draftkings"), **USUAL).quote(5, ("bovada", "mirror"), **SWAPPED).replay()
+    assert scene.alerts() == [] and held(scene) == ["the two sides look swapped, and the book has yet to repeat it"]
 
 
 def test_copies_are_learned_from_earlier_days(scene):

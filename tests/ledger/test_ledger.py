@@ -166,3 +166,12 @@ def test_bets_outlast_a_replacement_and_one_that_is_killed(db, played, alert, tm
     assert fairline.list_bets(db).equals(before)
     with pytest.raises(FairlineError, match="holds bets"):
         fairline.snapshot(db, earlier, replace=True)
+
+
+def test_a_prediction_market_s_fee_follows_a_corrected_price(db, alert):
+    bet = dict(event=alert["event_id"], market="h2h", outcome="home", book="kalshi")
+    mistyped = fairline.add_bet(db=db, price=1.2, amount=10, **bet)
+    fairline.add_bet(db=db, price=2.0, amount=20, **bet)
+    fairline.correct_bet(mistyped.bet_id, db, price=2.0)
+    (corrected,), (right,) = bets(db, "profit / amount")
+    assert corrected == pytest.approx(right) and right < 1

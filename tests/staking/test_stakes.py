@@ -14,6 +14,9 @@ from fairline.pricing.game import Game
 from fairline.pricing.stored import Bet
 from fairline.staking.positions import Position
 from fairline.staking.scenarios import scenarios
+from fairline.staking.staker import Staker
+from fairline.store.runs import latest_run
+from fairline.store.store import Store
 from scenes import CROWD, at
 
 EVENS, GENEROUS, OTHER_WAY = dict(home=1.91, away=1.91), dict(home=2.1, away=1.75), dict(home=1.75, away=2.1)
@@ -96,6 +99,15 @@ def test_an_alert_that_proves_false_is_no_longer_held(scene):
     scene.quote(0, [*FIELD, "slow"], **EVENS).quote(1, FIELD, home=1.75, away=2.1).quote(2, FIELD, **EVENS)
     scene.quote(3, "soft", **GENEROUS).replay()
     assert scene.alerts("book, stake_reason") == [("slow", None), ("soft", None)]
+
+
+def test_sizing_stored_alerts_knows_when_one_was_false_for_a_while(scene):
+    scene.quote(0, [*FIELD, "slow"], **EVENS).quote(1, FIELD, home=1.75, away=2.1).quote(2, FIELD, **EVENS)
+    scene.quote(3, "soft", **GENEROUS).quote(4, FIELD, home=1.75, away=2.1).replay()
+    before = scene.alerts("book, closed_ts, stake")
+    with Store(scene.db) as store:
+        Staker(store.connection, *latest_run(store.connection)).size_stored(0)
+    assert scene.alerts("book, closed_ts, stake") == before and before[0][:2] == ("slow", None)
 
 
 @pytest.mark.parametrize("runs", [1, 2])

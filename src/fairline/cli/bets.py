@@ -15,7 +15,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
 
 if TYPE_CHECKING:
-    from fairline.ledger.changes import Receipt
+    from fairline.ledger.changes import Confirmation
 
 _SHOWN_BETS, _SHOWN_UNMATCHED = 500, 200
 _RESULTS = ("win", "half_win", "push", "half_loss", "loss", "void", "cashed_out", "auto")
@@ -59,7 +59,7 @@ def add(settings: Settings, as_json: bool, **slip: Any) -> None:
     Options that you leave out are taken from the alert. With no alert, give at least --event, --book, --price and
     --amount.
     """
-    from fairline.daemon.ledger import change
+    from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Add
 
     receipt = change(settings.db, Add, **slip)
@@ -75,7 +75,7 @@ def add(settings: Settings, as_json: bool, **slip: Any) -> None:
 @with_settings
 def correct(settings: Settings, as_json: bool, **slip: Any) -> None:
     """Change a recorded bet."""
-    from fairline.daemon.ledger import change
+    from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Correct
 
     _echo_receipt("Corrected", change(settings.db, Correct, **slip), as_json)
@@ -97,7 +97,7 @@ def skip(settings: Settings, alert_id: str) -> None:
 @with_settings
 def remove(settings: Settings, bet_id: str) -> None:
     """Remove a bet. Given a skipped alert's id, undo the skip."""
-    from fairline.daemon.ledger import change
+    from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Remove
 
     receipt = change(settings.db, Remove, bet_id=bet_id)
@@ -172,7 +172,7 @@ def _pick(bet: Mapping[str, Any]) -> str:
     return f"{'lay ' if bet['side'] == 'lay' else ''}{market_label(bet)} {bet_label(bet)}"
 
 
-def _echo_receipt(verb: str, receipt: Receipt, as_json: bool) -> None:
+def _echo_receipt(verb: str, receipt: Confirmation, as_json: bool) -> None:
     import msgspec
 
     bet = msgspec.to_builtins(receipt.bet)

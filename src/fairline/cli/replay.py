@@ -63,7 +63,7 @@ def replay(
     with progress_bar() as on_progress, open_runner(workers, address, speed) as runner:
         # These are slow to import, so do it while the workers start.
         from fairline.beliefs.user_packets.sheets import matching_sheets
-        from fairline.daemon.replays import replay_files
+        from fairline.daemon.client.replays import replay_files
 
         with matching_sheets(files, settings, reading, replace) as sheets:
             paths = sheets.paths
@@ -100,12 +100,19 @@ def _sweep(
 ) -> None:
     from fairline.analysis.sweep.comparing import compare, replay_variants
     from fairline.analysis.sweep.variants import read_sweeps, variants
+    from fairline.beliefs.user_packets.sheets import matching_sheets
     from fairline.replaying.runners import open_runner
     from fairline.store.privacy import owner_only
 
     chosen = variants(settings, read_sweeps(sweeps))
-    with owner_only(), progress_bar() as on_progress, open_runner(workers, address) as runner:
-        first, *_ = replay_variants(runner, files, chosen, reading, on_progress, replace=replace)
+    with (
+        owner_only(),
+        progress_bar() as on_progress,
+        open_runner(workers, address) as runner,
+        matching_sheets(files, chosen[0].settings, reading, replace=True) as sheets,
+    ):
+        first, *_ = replay_variants(runner, sheets.paths, chosen, reading, on_progress, replace=replace)
+    _echo_sheets(sheets)
     _fail_if_all_rejected(first, f" --db {shlex.quote(chosen[0].settings.db)}")
     rows = [
         (

@@ -43,3 +43,7 @@ NEAR_POISSON, NEAR_POISSON_ERROR, UNFITTED_ERROR = 1.2, 0.07, 0.14
 def family_of(market: str) -> str:
     """The market whose belief this one shares: `totals` for `alternate_totals`."""
     return ANYTIME.get(market) or re.sub(LADDER_MARKS, "", market)
+
+
+def is_handicap(market: str) -> bool:
+    return "spreads" in market or "handicap" in market

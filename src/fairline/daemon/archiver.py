@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from datetime import UTC, datetime
 
 from fairline.access.copies import turn
-from fairline.daemon.archiving import Request, explaining_failure
+from fairline.daemon.client.archiving import Request, explaining_failure
 from fairline.daemon.database_files import DatabaseFiles
 from fairline.daemon.page_reads import PageReads
 from fairline.daemon.writer import Writer

@@ -5,7 +5,7 @@ import polars as pl
 
 from fairline.daemon.database_files import DatabaseFiles, DisplacedError
 from fairline.errors import FairlineError
-from fairline.ledger.changes import Change, Receipt
+from fairline.ledger.changes import Change, Confirmation
 from fairline.ledger.entries import apply
 from fairline.store.ledger import read_entries
 
@@ -17,7 +17,7 @@ class Bookkeeper:
         self._files = files
         self.entries = read_entries(files.connection)
 
-    def apply(self, change: Change) -> Receipt:
+    def apply(self, change: Change) -> Confirmation:
         """Call it on the store's thread."""
         try:
             self._files.check()

@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
 from fairline.config.settings import Http
-from fairline.daemon.client import TOKEN_VARIABLE
+from fairline.daemon.client.posting import TOKEN_VARIABLE
 from fairline.dashboard import bets
 from fairline.errors import FairlineError
 from fairline.feeds.live.secrets import hide

@@ -18,7 +18,7 @@ from fairline.daemon.alerts import AlertStream, print_alerts
 from fairline.daemon.archiver import Archiver
 from fairline.daemon.book_watch import BookWatch
 from fairline.daemon.bookkeeper import Bookkeeper
-from fairline.daemon.client import token_path
+from fairline.daemon.client.posting import token_path
 from fairline.daemon.compiling import compile_kernel
 from fairline.daemon.database_files import DatabaseFiles
 from fairline.daemon.guard import saved_token, token_from_environment
@@ -37,7 +37,7 @@ from fairline.dashboard.routes import Dashboard
 from fairline.errors import FairlineError
 from fairline.feeds.live.adapter import Feed
 from fairline.feeds.live.registry import configured_feeds
-from fairline.ledger.changes import Change, Receipt
+from fairline.ledger.changes import Change, Confirmation
 from fairline.matching import inbox
 from fairline.matching.names import NameResolver
 from fairline.store.holder import marked_as_daemon, note_address
@@ -160,7 +160,7 @@ class Daemon:
         if not self._intake.disk_error:
             self._writer.upkeep(datetime.now(UTC))
 
-    async def _change_ledger(self, change: Change) -> Receipt:
+    async def _change_ledger(self, change: Change) -> Confirmation:
         receipt = await self._store_thread.run(self._bookkeeper.apply, change)
         self._writer.pipeline.staker.note_ledger_change()
         self._dashboard.hub.look_for_commits()

@@ -12,8 +12,8 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from fairline.config.settings import Http
-from fairline.daemon import archiving
 from fairline.daemon.archiver import Archiver
+from fairline.daemon.client import archiving
 from fairline.daemon.guard import MAY_READ, guard, refusal
 from fairline.daemon.status import Status
 from fairline.daemon.supervisor import Supervisor

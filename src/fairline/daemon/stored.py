@@ -8,14 +8,14 @@ from threading import Thread
 import structlog
 
 from fairline.config.settings import Settings
-from fairline.daemon.client import token_path
+from fairline.daemon.client.ledger import submit
+from fairline.daemon.client.posting import token_path
 from fairline.daemon.guard import is_exposed, random_token, saved_token, token_from_environment
-from fairline.daemon.ledger import submit
 from fairline.daemon.server import listening
 from fairline.dashboard.database import stored_database
 from fairline.dashboard.routes import Dashboard
 from fairline.engine.engine import load_kernel
-from fairline.ledger.changes import Change, Receipt
+from fairline.ledger.changes import Change, Confirmation
 
 _KERNEL_DELAY = 3  # seconds
 
@@ -34,7 +34,7 @@ async def serve_stored(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     dashboard = Dashboard(database)
 
-    async def write(change: Change) -> Receipt:
+    async def write(change: Change) -> Confirmation:
         return (await asyncio.to_thread(submit, database.path, [change]))[0]
 
     async with listening(http, token, dashboard, write=write) as address:

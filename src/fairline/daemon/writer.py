@@ -33,7 +33,7 @@ from fairline.ticks import Action, Batch
 DUCKDB_MEGABYTES = 128
 _RECALLED_AT_ONCE = 25
 # Only the database can say which rejects are new. Results are rare, and can come straight from a user's rows.
-_COMMITTED_AT_ONCE = frozenset({"rejects", "refusals", "late", "results", "settlements"})
+_COMMITTED_IMMEDIATELY = frozenset({"rejects", "refusals", "late", "results", "settlements"})
 
 log = structlog.get_logger()
 
@@ -83,7 +83,7 @@ class Writer:
             committer.catch_up()
         changes = self.pipeline.with_stakes(self.pipeline.process(batch, committer.caught_up), committer.caught_up)
         changes = self._input.with_live_rows(changes, batch)
-        if _COMMITTED_AT_ONCE.intersection(changes) or any(map(holds_packets, messages)):
+        if _COMMITTED_IMMEDIATELY.intersection(changes) or any(map(holds_packets, messages)):
             results = self._commit_now(messages, batch, changes, receipt)
         else:
             if changes or any(message.mark != "clock" for message in messages):  # an idle daemon leaves the disk alone

@@ -15,10 +15,10 @@ from fairline.config.books import book_title
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row, as_text_tables, with_bet_names
 from fairline.errors import FairlineError
-from fairline.ledger.changes import Change, Receipt
+from fairline.ledger.changes import Change, Confirmation
 from fairline.store.database import fetch
 
-Write = Callable[[Change], Awaitable[Receipt]]
+Write = Callable[[Change], Awaitable[Confirmation]]
 ROUTE = "/api/bets"
 OPEN_ROWS, SETTLED_ROWS, MARKED_ALERTS = 200, 50, 2000
 _BODY_SECONDS = 30

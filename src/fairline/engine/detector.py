@@ -6,8 +6,9 @@ from typing import NamedTuple
 from fairline.engine.state.board import RUNNER, Board, Event, Line, Price
 from fairline.engine.state.journal import AlertEndRow, Journal, append_offer
 from fairline.engine.state.rules import SPREADS, TOTALS, Book, Policy, Rules
+from fairline.engine.updater.copies import group_of
 from fairline.engine.updater.doubts import doubt_about, report
-from fairline.engine.updater.evidence import group_of, is_current
+from fairline.engine.updater.evidence import is_current
 from fairline.engine.updater.posterior import Belief
 from fairline.engine.updater.related import expected_of
 from fairline.jit.compiler import kernel

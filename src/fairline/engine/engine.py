@@ -132,7 +132,7 @@ class Engine:
             if row == len(records):
                 return joined(*parts, self._drain(keep))
             if self._status["needs_factors"]:
-                self._load_factors(int(self._status["game"]), int(self._status["day"]))
+                self._load_factors(int(self._status["sport_family"]), int(self._status["day"]))
                 continue
             parts.append(self._drain(keep))
             self._board = with_room(self._board, int(self._status["ticks"]))
@@ -143,20 +143,20 @@ class Engine:
         days = columns(self._names.table)["learned_day"]
         for records in map(columns, (self._rules.track_records, self._rules.pair_records)):
             rows = np.flatnonzero(records["followed"] | records["expected"] | records["quotes"])
-            for game, book, other, *counts in records[rows][["game", "book", "other", *_COUNTED]].tolist():
-                self._learner.add(Count(_text(game), int(days[game]), _text(book), text_of(other), *counts))
+            for family, book, other, *counts in records[rows][["sport_family", "book", "other", *_COUNTED]].tolist():
+                self._learner.add(Count(_text(family), int(days[family]), _text(book), text_of(other), *counts))
             for field in _COUNTED:
                 records[field][rows] = 0
 
-    def _load_factors(self, game: int, day: int) -> None:
+    def _load_factors(self, sport_family: int, day: int) -> None:
         records = columns(self._rules.track_records)
-        is_of_game = records["game"] == game
-        records["factor"][is_of_game], records["copies"][is_of_game] = 1.0, NO_NAME
-        for book, (factor, original) in self._learner.learned(_text(game), day).items():
-            if row := record_of(self._rules.track_records, game, code_of(book), NO_NAME):
+        is_of_family = records["sport_family"] == sport_family
+        records["factor"][is_of_family], records["copies"][is_of_family] = 1.0, NO_NAME
+        for book, (factor, original) in self._learner.learned(_text(sport_family), day).items():
+            if row := record_of(self._rules.track_records, sport_family, code_of(book), NO_NAME):
                 records["factor"][row], records["copies"][row] = factor**self._learning, code_of(original)
                 self._names.learn_codes(records["copies"][row : row + 1])
-        columns(self._names.table)["learned_day"][game] = day
+        columns(self._names.table)["learned_day"][sport_family] = day
 
     def _drain(self, keep: tuple[str, ...]) -> Changes:
         changes = {}

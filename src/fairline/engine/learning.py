@@ -21,7 +21,7 @@ LEAST_QUOTES, LEAST_SHARE = 15, 0.9  # a book is a copy once another has shown t
 class Count(NamedTuple):
     """One day's part of a `TrackRecord`."""
 
-    game: str
+    sport_family: str
     day: int  # from 1970, in UTC
     book: str
     other: str | None
@@ -35,7 +35,7 @@ class Learned(NamedTuple):
     copies: str | None
 
 
-_BOOKS_DAY = {"game": pl.String(), "day": pl.Int64(), "book": pl.String()}
+_BOOKS_DAY = {"sport_family": pl.String(), "day": pl.Int64(), "book": pl.String()}
 COUNTS = pl.Schema({**_BOOKS_DAY, "other": pl.String(), **dict.fromkeys(Count._fields[4:], pl.Int64())})
 FACTORS = pl.Schema({**_BOOKS_DAY, "factor": pl.Float64(), "copies": pl.String()})
 FactorRow = tuple[str, int, str, float, str | None]
@@ -52,23 +52,23 @@ class Learner:
         self._new_factors: list[FactorRow] = []
         for count in counts:
             self._remember(count)
-        for game, day, book, factor, copies in factors:
-            self._learned[game, day][book] = Learned(factor, copies)
+        for sport_family, day, book, factor, copies in factors:
+            self._learned[sport_family, day][book] = Learned(factor, copies)
 
     def add(self, count: Count) -> None:
         if self._is_open:
             self._remember(count)
             self._new_counts.append(count)
 
-    def learned(self, game: str, day: int) -> dict[str, Learned]:
+    def learned(self, sport_family: str, day: int) -> dict[str, Learned]:
         """By book. One that is not listed has a factor of 1, and copies nobody."""
-        if not self._learned[game, day]:
-            followed, expected, quotes = (self._before(game, day, field) for field in Count._fields[4:])
+        if not self._learned[sport_family, day]:
+            followed, expected, quotes = (self._before(sport_family, day, field) for field in Count._fields[4:])
             factors, originals = _factors(followed, expected), _originals(quotes)
             for book in sorted({*factors, *originals}):
-                self._learned[game, day][book] = learned = Learned(factors.get(book, 1.0), originals.get(book))
-                self._new_factors.append((game, day, book, *learned))
-        return self._learned[game, day]
+                self._learned[sport_family, day][book] = learned = Learned(factors.get(book, 1.0), originals.get(book))
+                self._new_factors.append((sport_family, day, book, *learned))
+        return self._learned[sport_family, day]
 
     def take_new_rows(self) -> dict[str, pl.DataFrame]:
         new: dict[str, tuple[list[Any], pl.Schema]] = {
@@ -81,12 +81,12 @@ class Learner:
     def _remember(self, count: Count) -> None:
         for field in Count._fields[4:]:
             if value := getattr(count, field):
-                self._counts[count.game, count.day, field][count.book, count.other] += value
+                self._counts[count.sport_family, count.day, field][count.book, count.other] += value
 
-    def _before(self, game: str, day: int, field: str) -> _Totals:
+    def _before(self, sport_family: str, day: int, field: str) -> _Totals:
         totals: _Totals = defaultdict(float)
         for age in range(1, MEMORY_DAYS + 1):
-            for books, count in self._counts.get((game, day - age, field), {}).items():
+            for books, count in self._counts.get((sport_family, day - age, field), {}).items():
                 totals[books] += 0.5 ** (age / HALF_LIFE_DAYS) * count
         return totals
 

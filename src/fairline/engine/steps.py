@@ -80,8 +80,9 @@ def _needs_factors(board: Board, names: Table[NameAttributes], status: Status, t
     status.day = (max(ticks[first].clock, event.clock) if event.slot else ticks[first].clock) // DAY
     for row in range(first, first + status.ticks):
         event = board.events[names[ticks[row].event_id].event]
-        status.game = names[event.sport if event.slot and event.sport != NO_NAME else ticks[row].sport].game
-        if names[status.game].learned_day != status.day:
+        sport = event.sport if event.slot and event.sport != NO_NAME else ticks[row].sport
+        status.sport_family = names[sport].sport_family
+        if names[status.sport_family].learned_day != status.day:
             return True
     return False
 

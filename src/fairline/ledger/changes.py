@@ -103,7 +103,7 @@ class Import(_Change, frozen=True):
 Change = Add | Correct | Skip | Remove | Import
 
 
-class Receipt(Struct, frozen=True):
+class Confirmation(Struct, frozen=True):
     bet: Bet | None = None  # the one that was added, corrected or removed
     entries: int = 1  # how many were written to the log
     others: int = 0  # how many other bets are on the same alert

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 from msgspec.structs import astuple, replace
 
 from fairline.errors import FairlineError
-from fairline.ledger.changes import Add, Bet, Change, Correct, Import, Receipt, Remove, Skip, Slip, checked
+from fairline.ledger.changes import Add, Bet, Change, Confirmation, Correct, Import, Remove, Skip, Slip, checked
 from fairline.maths.odds_formats import Spelling, read_price
 from fairline.store.database import records, scalar, transaction
 from fairline.store.ledger import price_closes
@@ -24,7 +24,7 @@ _BETS_ON_ALERT = """
     SELECT bet_id FROM ledger_log WHERE alert_id = ? GROUP BY bet_id HAVING arg_max(action, entry) = 'placed'"""
 
 
-def apply(connection: Connection, change: Change) -> Receipt:
+def apply(connection: Connection, change: Change) -> Confirmation:
     """Once this returns, the change is on disk."""
     with transaction(connection):
         match change:
@@ -40,7 +40,7 @@ def apply(connection: Connection, change: Change) -> Receipt:
                 return _import(connection, change.bets)
 
 
-def _add(connection: Connection, slip: Add) -> Receipt:
+def _add(connection: Connection, slip: Add) -> Confirmation:
     now = datetime.now(UTC)
     if slip.alert_id:
         known = _alert(connection, slip.alert_id)
@@ -56,10 +56,10 @@ def _add(connection: Connection, slip: Add) -> Receipt:
     others = len(records(connection, _BETS_ON_ALERT, slip.alert_id))
     bet = _amended(connection, known | {"bet_id": secrets.token_hex(ID_DIGITS // 2)}, slip)
     _place(connection, [bet])
-    return Receipt(bet, others=others)
+    return Confirmation(bet, others=others)
 
 
-def _correct(connection: Connection, slip: Correct) -> Receipt:
+def _correct(connection: Connection, slip: Correct) -> Confirmation:
     known = _current_entry(connection, slip.bet_id)
     if known["action"] != "placed":
         raise FairlineError(f"{slip.bet_id} is a skipped alert, and not a bet")
@@ -67,7 +67,7 @@ def _correct(connection: Connection, slip: Correct) -> Receipt:
         raise FairlineError("say what to correct, such as the price or the amount")
     bet = _amended(connection, known, slip)
     _place(connection, [bet])
-    return Receipt(bet)
+    return Confirmation(bet)
 
 
 def _amended(connection: Connection, known: dict[str, Any], slip: Slip) -> Bet:
@@ -77,6 +77,10 @@ def _amended(connection: Connection, known: dict[str, Any], slip: Slip) -> Bet:
         from fairline.ledger.naming import with_slip_names  # slow to import
 
         bet = with_slip_names(connection, bet, slip)
+    if known.get("commission") and bet["book"] == known["book"] and bet["price"] != known["price"]:
+        from fairline.ledger.naming import commission_at_price  # slow to import
+
+        bet["commission"] = commission_at_price(connection, known, bet["price"])
     if slip.at:
         bet["in_play"] = bool(bet["start_time"] and slip.at > bet["start_time"])
     if any(bet.get(name) != known.get(name) for name in ("event_id", "market", "subject", "line", "outcome", "side")):
@@ -101,21 +105,21 @@ def _price(given: float | str | None) -> float | None:
     return price
 
 
-def _skip(connection: Connection, alert_id: str) -> Receipt:
+def _skip(connection: Connection, alert_id: str) -> Confirmation:
     _alert(connection, alert_id)
     if placed := records(connection, _BETS_ON_ALERT, alert_id):
         raise FairlineError(f"that alert was placed, as the bet {placed[0]['bet_id']}. Remove the bet first")
     _append(connection, "skipped", ("bet_id", "alert_id"), [(alert_id, alert_id)])
-    return Receipt()
+    return Confirmation()
 
 
-def _remove(connection: Connection, bet_id: str) -> Receipt:
+def _remove(connection: Connection, bet_id: str) -> Confirmation:
     known = _current_entry(connection, bet_id)
     _append(connection, "removed", ("bet_id", "alert_id"), [(bet_id, known["alert_id"])])
-    return Receipt(checked(Bet, **known) if known["action"] == "placed" else None)
+    return Confirmation(checked(Bet, **known) if known["action"] == "placed" else None)
 
 
-def _import(connection: Connection, bets: list[Bet]) -> Receipt:
+def _import(connection: Connection, bets: list[Bet]) -> Confirmation:
     """A bet that was ever recorded is left as it is, unless a sheet now gives the result that it lacked."""
     query = "FROM ledger_log WHERE bet_id IN (SELECT unnest(?)) ORDER BY entry"
     last = {row["bet_id"]: row for row in records(connection, query, [bet.bet_id for bet in bets])}
@@ -127,7 +131,7 @@ def _import(connection: Connection, bets: list[Bet]) -> Receipt:
         if not row["stated_result"] and (row["price"], row["amount"]) == (bet.price, bet.amount)
     ]
     _place(connection, new + settled)
-    return Receipt(entries=len(new))
+    return Confirmation(entries=len(new))
 
 
 def _alert(connection: Connection, alert_id: str) -> dict[str, Any]:

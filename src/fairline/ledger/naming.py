@@ -1,5 +1,6 @@
 """A bet in the user's words, and the terms under which the database knows it."""
 
+import math
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -68,6 +69,13 @@ def with_slip_names(connection: Connection, bet: dict[str, Any], slip: Slip) -> 
     if slip.book and slip.book != bet.get("book"):
         bet = bet | at_book(slip.book, bet["price"], bet["side"], latest_run(connection)[0].books)
     return bet
+
+
+def commission_at_price(connection: Connection, bet: dict[str, Any], price: float) -> float:
+    """A prediction market's fee depends on the price. A commission that is not the book's usual one is kept."""
+    books = latest_run(connection)[0].books
+    usual, new = (at_book(bet["book"], each, bet["side"], books)["commission"] for each in (bet["price"], price))
+    return float(new if math.isclose(usual, bet["commission"]) else bet["commission"])
 
 
 def at_book(name: str, price: float, side: str, books: Books) -> dict[str, Any]:

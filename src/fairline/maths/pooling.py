@@ -16,7 +16,7 @@ Features = Annotated[Floats, ("f8", len(FEATURES))]
 
 PRIOR = 1.0  # pseudo-observations, spread evenly over the outcomes
 USUAL_GAP = 0.035
-FULL_MOVE = 0.03  # a move this large earns the whole lift for leading
+FULL_LEAD_MOVE = 0.03  # a move this large earns the whole lift for leading
 SUSPECT_GAP = 0.25
 SMALL_GAP = 0.025  # a book nearer the centre than this has little direction, so a tiny change cannot swing its weight
 # What a move of the expected score by one deviation does to a price near even money:
@@ -221,5 +221,5 @@ def _compare_with_centre(packets: Packets, i: int, outcomes: int) -> None:
         moved_away += packets.drifts[i, k] * (packets.chances[i, k] - centre[k]) / centre[k]
     toward_home = (packets.chances[i, 0] - centre[0]) - (packets.chances[i, 1] - centre[1])
     packet.features[DISAGREEMENT] = math.log(1 + gap_squared / (outcomes - 1) / USUAL_GAP**2)
-    packet.features[LEAD] = min(max(moved_away / gap / FULL_MOVE, -1.0), 1.0)
-    packet.features[ECHO] = min(max(packet.sibling_drift * toward_home / gap / FULL_MOVE, -1.0), 1.0)
+    packet.features[LEAD] = min(max(moved_away / gap / FULL_LEAD_MOVE, -1.0), 1.0)
+    packet.features[ECHO] = min(max(packet.sibling_drift * toward_home / gap / FULL_LEAD_MOVE, -1.0), 1.0)

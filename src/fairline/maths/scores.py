@@ -97,10 +97,13 @@ class Distribution:
 
     def masses_at(self, location: float) -> tuple[NDArray[np.int64], Floats]:
         """The whole scores, and the chance of each."""
-        most = math.ceil(mean_at(self.curve, location + 8)) if self.curve.dispersion else int(self.scores[-1])
-        scores = np.arange(int(self.scores[0]), most + 1)
-        above = [chance_above(self.table, self.curve, score, location) for score in range(scores[0] - 1, most + 1)]
-        return scores, np.maximum(-np.diff(above), 0)
+        if self.curve.dispersion:
+            most = math.ceil(mean_at(self.curve, location + 8))
+            above = [chance_above(self.table, self.curve, score, location) for score in range(-1, most + 1)]
+            return np.arange(most + 1), np.maximum(-np.diff(above), 0)
+        steps_away = np.abs(self.locations - np.clip(location, *self.locations[[0, -1]])) / self.curve.location_step
+        nearest = np.flatnonzero(steps_away < 1)
+        return self.scores.astype(np.int64), (1 - steps_away[nearest]) @ self.masses[nearest]
 
     def chances(self, cuts: Floats, locations: Floats) -> Floats:
         """`price_line`'s chance, for arrays."""

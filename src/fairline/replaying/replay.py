@@ -126,8 +126,8 @@ def destination(path: Path, replace: bool) -> Iterator[Path]:
                     new.execute("CHECKPOINT")  # since closing would hide a failure, and leave them in its log
             # The old file stays locked until it has gone, or a bet could be added to it at the last moment.
             old.execute("CHECKPOINT; PRAGMA disable_checkpoint_on_shutdown")
-            condemned = archive.condemn(old)
+            old_archive = archive.mark_for_deletion(old)
             if os.name == "nt":  # which cannot replace an open file
                 old.close()
             draft.replace(path)
-        archive.sweep(condemned, kept=())
+        archive.sweep(old_archive, kept=())

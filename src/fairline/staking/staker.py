@@ -36,7 +36,7 @@ _RECORDED = """
     FROM standing_entries JOIN events e USING (event_id)
     WHERE action = 'placed' AND stated_result IS NULL
       AND coalesce(e.start_time, ts) > $2::TIMESTAMPTZ - INTERVAL 8 DAY"""
-_FALSE = "SELECT *, closed_ts AS judged_ts FROM alert_end_log WHERE is_false"
+_VERDICTS = "FROM alert_verdict_log ORDER BY rowid"
 _UNSIZED = """
     SELECT a.*, coalesce(seniority, 0) AS seniority FROM fired_alerts a LEFT JOIN listings ON source_id = a.event_id
     WHERE step > ? ORDER BY a.ts, seniority, step"""
@@ -63,7 +63,10 @@ class Staker:
                 self._load(changes["alerts"])
         if "alert_ends" in changes:
             ends = changes["alert_ends"]
-            self._note_verdicts(ends.filter(ends["is_false"] | ends["closed_ts"].is_null()))
+            verdicts = ends.filter((ends["is_false"] | ends["closed_ts"].is_null()) & ~ends["lapsed"])
+            if len(verdicts):
+                self._note_verdicts(verdicts)
+                changes = changes | {"alert_verdicts": verdicts}
         if "alerts" in changes:
             changes = changes | {"alerts": self._sized(changes["alerts"])}
         if self._settings.staking.follows_profit and ("results" in changes or "settlements" in changes):
@@ -101,11 +104,11 @@ class Staker:
         if staking.holds_advised:
             held.append(fetch(connection, _ADVISED, alerts["step"].to_numpy().min().item() - 1))
         self._positions = Positions(position_of(row) for rows in held for row in rows.iter_rows(named=True))
-        self._note_verdicts(fetch(connection, _FALSE))
+        self._note_verdicts(fetch(connection, _VERDICTS))
 
-    def _note_verdicts(self, ends: pl.DataFrame) -> None:
-        for end in ends.iter_rows(named=True):
-            self._positions.note_verdict(alert_key(end), end["judged_ts"], end["is_false"])
+    def _note_verdicts(self, verdicts: pl.DataFrame) -> None:
+        for verdict in verdicts.iter_rows(named=True):
+            self._positions.note_verdict(alert_key(verdict), verdict["judged_ts"], verdict["is_false"])
 
 
 def _sizing_order(alert: Row) -> tuple[object, ...]:

@@ -124,11 +124,15 @@ def scalar(connection: Connection, query: str, *parameters: object) -> Any:
     return connection.execute(query, parameters).fetchall()[0][0]
 
 
-def records(connection: Connection, query: str, *parameters: object) -> list[dict[str, Any]]:
+def records(connection: Connection, query: str, *parameters: object, **named: object) -> list[dict[str, Any]]:
     """Rows as dicts, for results so small that importing polars would take longer than the query."""
-    found = connection.execute(query, parameters)
+    found = connection.execute(query, named or parameters)
     names = [column[0] for column in found.description]
     return [dict(zip(names, row, strict=True)) for row in found.fetchall()]
+
+
+def path_of(connection: Connection) -> Path:
+    return Path(scalar(connection, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"))
 
 
 class _ArrowStream:

@@ -16,7 +16,7 @@ _WITHOUT_START = "SELECT count(*) FROM events SEMI JOIN event_progress USING (ev
 
 
 def named_books(books: Books) -> list[str]:
-    return list(dict.fromkeys((*books.bet_at, *books.inform_only, *books.commission, *books.fee_rate)))
+    return list(dict.fromkeys(books.written()))
 
 
 def seen_books(connection: Connection, after_step: int = -1) -> set[str]:

@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection as Connection
 from fairline.engine.learning import Count, Learner
 
 _COUNTS = """
-    SELECT game, day, book, other, sum(COLUMNS(['followed', 'expected', 'quotes']))::BIGINT
+    SELECT sport_family, day, book, other, sum(COLUMNS(['followed', 'expected', 'quotes']))::BIGINT
     FROM lead_count_log GROUP BY ALL"""
 _FACTORS = "SELECT sport, day - DATE '1970-01-01', book, factor, copies FROM learned_weights"
 

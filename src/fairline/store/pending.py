@@ -19,6 +19,7 @@ import msgspec
 import polars as pl
 
 from fairline.engine.engine import Changes, joined
+from fairline.store.disk import sync
 from fairline.store.holder import pending_files, pending_folder
 from fairline.store.live import Receipt
 
@@ -61,10 +62,10 @@ class PendingLog:
         """This is slow, so it is apart from the switch, which holds up `append`."""
         if not self._folder.is_dir():
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            _sync_folder(self._folder.parent)
+            sync(self._folder.parent)
         path = self._folder / f"{next(self._numbers):012}"
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        _sync_folder(self._folder)
+        sync(self._folder)
         return path, descriptor
 
     def switch_to(self, file: tuple[Path, int]) -> None:
@@ -92,7 +93,7 @@ def as_one(records: Sequence[Record]) -> tuple[Mapping[str, pl.DataFrame], Recei
     return joined(*(record.changes for record in records)), records[-1].receipt._replace(keys=keys or None)
 
 
-def left_behind(db: Path, last: Receipt | None) -> Iterator[list[Record]]:
+def uncommitted_records(db: Path, last: Receipt | None) -> Iterator[list[Record]]:
     """Yields what a daemon that crashed had yet to commit after `last`, if anything, and then removes its log."""
     if not (folder := pending_folder(db)).is_dir():
         return
@@ -129,11 +130,3 @@ def _whole_records(data: bytes) -> Iterator[Record]:
         follows, receipt, frames = _decode(body)
         yield Record(follows, receipt, {kind: pl.read_ipc_stream(rows) for kind, rows in frames.items()})
         start += length + _HEAD.size
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

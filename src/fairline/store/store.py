@@ -20,7 +20,7 @@ from fairline.store.database import as_table, fetch, open_for_writing, scalar, t
 from fairline.store.finishing import finish_events
 from fairline.store.learning import stored_learner
 from fairline.store.live import Receipt, last_receipt
-from fairline.store.pending import as_one, left_behind
+from fairline.store.pending import as_one, uncommitted_records
 from fairline.store.rejects import NEW_REJECTS, REJECTIONS
 from fairline.store.runs import latest_run
 from fairline.store.schema import bring_up_to_date
@@ -42,7 +42,8 @@ TABLES = {
     "knowledge": ("knowledge_log", ()),
     "fair": ("fair_log", ()),
     "alerts": ("alert_log", ("event_id", "market", "subject", "line", "outcome")),
-    "alert_ends": ("alert_end_log", ("feed", "judged_ts")),
+    "alert_ends": ("alert_end_log", ("feed", "judged_ts", "is_false")),
+    "alert_verdicts": ("alert_verdict_log", ("feed", "closed_ts", "lapsed")),
     "legs": ("leg_log", ("feed",)),
     "settlements": ("settlement_log", ()),
     "lead_counts": ("lead_count_log", ()),
@@ -67,7 +68,7 @@ class Store:
         bring_up_to_date(self.connection)
         self._appenders: dict[str, Appender] = {}
         self.rejected: Counter[str] = Counter()  # the reasons of the rejects that it has added
-        for records in left_behind(path, last_receipt(self.connection)):
+        for records in uncommitted_records(path, last_receipt(self.connection)):
             self.write(*as_one(records))
         self.event_ids = self.stored_event_ids()
         self.last_step: int = max(

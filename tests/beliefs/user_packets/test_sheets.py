@@ -98,3 +98,9 @@ def test_a_running_daemon_takes_a_sheet(make_daemon, quote, monkeypatch):
         ("spreads", True, False),
         ("totals", True, False),
     ]
+
+
+def test_a_sweep_takes_a_sheet(scene):
+    (sheet := scene.folder / "sheet.csv").write_text(f"{HEADER}\n2025-10-26,Cowboys,Broncos,66%,,")
+    table = fairline.replay_sweep([priced(scene).write(), sheet], {"alerts.min_edge": [0.02, 0.03]}, scene.db)
+    assert [fairline.sql("SELECT count(*) FROM packets", db).item() for db in table["db"]] == [2, 2]

@@ -11,7 +11,7 @@ import polars as pl
 from fairline.access import reading
 from fairline.beliefs.user_packets.drafts import Knowledge, Record, check_market, draft
 from fairline.beliefs.user_packets.stored import StoredEvent, stored_event, stored_packets
-from fairline.daemon.client import post
+from fairline.daemon.client.posting import post
 from fairline.daemon.packet_results import packet_result
 from fairline.errors import FairlineError
 from fairline.feeds.live.packet_messages import PACKETS

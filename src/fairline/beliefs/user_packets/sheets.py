@@ -1,6 +1,7 @@
 """Turns the sheets of forecasts among a replay's files into files of packets, matched by team and date."""
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -43,6 +44,10 @@ class MatchedSheets:
     backdated: int = 0  # of those, the ones with no time whose games have started
     unmatched: list[str] = field(default_factory=list)  # each row that was left out, and why
 
+    def log_unmatched(self) -> None:
+        for row in self.unmatched:
+            logging.getLogger("fairline").warning("Left out: %s", row)
+
 
 @contextmanager
 def matching_sheets(
@@ -58,7 +63,7 @@ def matching_sheets(
         return
     result = MatchedSheets([*(name for name in sizes if name not in sheets), *urls])
     if replace and not result.paths:
-        raise FairlineError("--replace would drop the events that these forecasts are for. Name the odds too")
+        raise FairlineError("--replace and --sweep start with no events for the forecasts to match. Name the odds too")
     db = Path(settings.db)
     with TemporaryDirectory() as folder:
         with ExitStack() as stack:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
@@ -16,7 +15,7 @@ from fairline.analysis.bet_slip import Alert
 from fairline.config.settings import Notify
 from fairline.daemon.notify.choosing import is_quiet, is_wanted, muted_events
 from fairline.daemon.notify.messages import Notice, Wording
-from fairline.store.database import scalar
+from fairline.store.database import path_of, records
 from fairline.store.links import links_of
 
 _ALERTS = """
@@ -51,7 +50,7 @@ class Outbox:
     def __init__(self, cursor: Connection, target_key: str, settings: Notify, *, for_person: bool = False) -> None:
         self._cursor, self._key, self._settings, self._for_person = cursor, target_key, settings, for_person
         self._wording = Wording(settings)
-        self._db = Path(scalar(cursor, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"))
+        self._db = path_of(cursor)
         # Nothing announces that an alert has closed, or that the quiet hours are over.
         self.recheck_seconds = _RECHECK_SECONDS if settings.follow_up or settings.quiet_hours else None
         # None: an earlier run reported it down. It may have recovered since, so either state is sent.
@@ -117,17 +116,15 @@ class Outbox:
 
     def _open(self, alert: Alert, now: datetime) -> dict[str, Alert]:
         """Each book's latest open alert on the same bet."""
-        rows = self._rows(_OPEN, now=now, event=alert["event_id"], opportunity=alert["opportunity_id"])
+        rows = records(self._cursor, _OPEN, now=now, event=alert["event_id"], opportunity=alert["opportunity_id"])
         return {other["book"]: other for other in rows}
 
     def _wanted(self, query: str, now: datetime) -> list[Alert]:
-        alerts = self._rows(query, now=now, age=timedelta(seconds=self._settings.max_age_seconds), target=self._key)
+        alerts = records(
+            self._cursor, query, now=now, age=timedelta(seconds=self._settings.max_age_seconds), target=self._key
+        )
         muted = set(muted_events(self._db) if alerts and self._for_person else ())
         return [alert for alert in alerts if alert["event_id"] not in muted and is_wanted(self._settings, alert)]
-
-    def _rows(self, query: str, **parameters: object) -> list[Alert]:
-        names = [column[0] for column in self._cursor.execute(query, parameters).description]
-        return [dict(zip(names, row, strict=True)) for row in self._cursor.fetchall()]
 
 
 def _with_links(alerts: list[Alert], links: Mapping[str, str]) -> list[Alert]:

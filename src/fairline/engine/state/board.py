@@ -135,7 +135,7 @@ class Source(Owned):
     last_quote: Slot
     evidence: Slot  # chains its quotes that are evidence
     quoted: Slot  # the most even of those
-    main_quote: Slot  # the same, or none while it looks like a slip
+    main_quote: Slot  # the same, or none while it looks like a mistake
     sibling: Slot  # the same book on the event's spread if this is its moneyline, and the reverse
     sent_as_moneyline: bool  # a three-way market that the book calls h2h
     two_way_until: Time  # before this, the book's h2h had no draw

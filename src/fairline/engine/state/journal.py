@@ -224,8 +224,8 @@ class Status:
     # What the step that did not fit needs:
     ticks: int
     rows: int
-    needs_factors: bool  # those of this game on this day:
-    game: Name
+    needs_factors: bool  # those of this sport family on this day:
+    sport_family: Name
     day: int
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fairline.config.books import KNOWN_BOOKS
 from fairline.config.model import Model, sport_scopes
-from fairline.config.statistics import ANYTIME, TEAM_TOTALS, family_of
+from fairline.config.statistics import ANYTIME, TEAM_TOTALS, family_of, is_handicap
 from fairline.engine.state.board import DRAW, FIRST, RUNNER, SECOND
 from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS, TOTALS
 from fairline.jit.codes import anchor, as_names
@@ -40,8 +40,8 @@ class NameAttributes:
     is_known_book: bool
     sport_index: Count
     has_draws: bool
-    game: Name  # soccer for soccer_epl
-    # As a game:
+    sport_family: Name  # soccer for soccer_epl
+    # As a sport family:
     learned_day: Count  # whose factors its track records hold
     # As a feed:
     is_relay: bool  # it passes on venues' prices up to a minute late
@@ -84,10 +84,10 @@ class Names:
         described = [self._attributes(name) for name in names]
         for field in described[0]:
             values: Any = [attributes[field] for attributes in described]
-            if field in ("folded", "home", "away", "family", "three_way", "game"):
+            if field in ("folded", "home", "away", "family", "three_way", "sport_family"):
                 values = pl.Series(values, dtype=NAME).to_physical().cast(pl.Int32).fill_null(NO_NAME)
             columns(self.table)[field][codes] = values
-        for field in ("home", "away", "three_way", "game"):  # names that the kernel looks up too
+        for field in ("home", "away", "three_way", "sport_family"):  # names that the kernel looks up too
             self.learn_codes(columns(self.table)[field][codes])
 
     def _attributes(self, name: str) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class Names:
             "group": self._groups.get(name, 0),
             "is_known_book": name in KNOWN_BOOKS or name in self._groups,
             "sport_index": next(self._sports[s] for s in sport_scopes(name) if s in self._sports),
-            "game": sport_scopes(name)[1],
+            "sport_family": sport_scopes(name)[1],
             "learned_day": NO_DAY,
             "has_draws": not name or name.startswith("soccer"),
             "is_relay": name.startswith("odds_api"),
@@ -114,7 +114,7 @@ class Names:
             "is_team_total": family == TEAM_TOTALS,
             "is_anytime": name in ANYTIME,
             "winners": int(places[1]) if (places := re.fullmatch(r"top_([1-9][0-9]?)", name)) else 1,
-            "is_handicap": "spreads" in name or "handicap" in name,
+            "is_handicap": is_handicap(name),
             "is_main_line": family == name and name.startswith(("spreads", "totals", "team_totals")),
             "three_way": name.replace("h2h", "h2h_3_way", 1) if is_moneyline else None,
         }

@@ -1,4 +1,4 @@
-"""The kernel's side of learning: a row for each book in each game, such as soccer, for the day in hand."""
+"""The kernel's side of learning: a row for each book in each sport family, such as soccer, for the day in hand."""
 
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_NAME, Name, Table, table_of
@@ -11,7 +11,7 @@ HASH = 2_654_435_761
 
 class TrackRecord:
     is_used: bool
-    game: Name
+    sport_family: Name
     book: Name
     other: Name  # the second book of a pair, and else none
     copies: Name  # the book that it has been found to copy
@@ -29,13 +29,13 @@ def empty_track_records() -> Table[TrackRecord]:
 
 
 @kernel
-def record_of(records: Table[TrackRecord], game: int, book: int, other: int) -> int:
-    first = 1 + (int(game) * HASH + int(book) + 977 * int(other)) * 31 % (ROWS - 1)
+def record_of(records: Table[TrackRecord], sport_family: int, book: int, other: int) -> int:
+    first = 1 + (int(sport_family) * HASH + int(book) + 977 * int(other)) * 31 % (ROWS - 1)
     for row in range(first, first + LONGEST_SEARCH):
         record = records[row]
         if not record.is_used:
-            record.is_used, record.game, record.book, record.other = True, game, book, other
+            record.is_used, record.sport_family, record.book, record.other = True, sport_family, book, other
             record.factor, record.copies = 1.0, NO_NAME
-        if record.game == game and record.book == book and record.other == other:
+        if record.sport_family == sport_family and record.book == book and record.other == other:
             return row
     return 0

@@ -1,9 +1,10 @@
-"""Slips that show in a book's own prices: two that beat the book together, or two outcomes that have changed places."""
+"""Mistakes in a book's own prices: two that beat the book together, or two outcomes that have changed places."""
 
 import math
 
 from fairline.engine.state.board import FIRST, Board, Price, Quote, Source
 from fairline.engine.state.rules import Rules
+from fairline.engine.updater.copies import are_independent
 from fairline.engine.updater.curves import usual_curve
 from fairline.jit.compiler import kernel
 from fairline.maths.scores import distance_between
@@ -77,8 +78,3 @@ def _is_followed(board: Board, source: Source, riser: Price) -> bool:
             price = board.prices[price.next]
         quote = board.quotes[quote.next_on_line]
     return False
-
-
-@kernel
-def are_independent(source: Source, other: Source) -> bool:
-    return other.slot != source.slot and not (source.group and other.group == source.group)

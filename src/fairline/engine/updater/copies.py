@@ -18,6 +18,17 @@ COPY_GROUPS = 10_000  # below the groups that the model lists
 
 
 @kernel
+def group_of(source: Source) -> int:
+    """The same number for books that are listed, or have been found, to copy each other."""
+    return source.group or source.copy_group or source.book
+
+
+@kernel
+def are_independent(source: Source, other: Source) -> bool:
+    return group_of(source) != group_of(other)
+
+
+@kernel
 def note_quote(board: Board, source: Source, quote: Quote) -> None:
     """`quote` is the book's most even one."""
     total = 0.0 if math.isnan(quote.cut) else quote.cut
@@ -35,11 +46,11 @@ def note_quote(board: Board, source: Source, quote: Quote) -> None:
 def find_copies(
     board: Board, rules: Rules, names: Table[NameAttributes], event: Event, market: Market, is_counted: bool
 ) -> None:
-    game = names[event.sport].game
+    sport_family = names[event.sport].sport_family
     source = board.sources[market.sources]
     while source.slot:
         if not names[source.book].is_known_book:
-            _compare(board, rules, game, market, source, is_counted)
+            _compare(board, rules, sport_family, market, source, is_counted)
         source = board.sources[source.next]
     source = board.sources[market.sources]
     while source.slot:
@@ -52,14 +63,14 @@ def find_copies(
 
 
 @kernel
-def _compare(board: Board, rules: Rules, game: int, market: Market, source: Source, is_counted: bool) -> None:
+def _compare(board: Board, rules: Rules, sport_family: int, market: Market, source: Source, is_counted: bool) -> None:
     if source.has_new_digest and is_counted and source.record:
         rules.track_records[source.record].quotes += 1
     other = board.sources[market.sources if source.quoted else 0]
     while other.slot:
         is_new = source.has_new_digest or other.has_new_digest
         if is_new and other.digest == source.digest and other.quoted and other.slot != source.slot:
-            pair = record_of(rules.pair_records, game, source.book, other.book) if is_counted else 0
+            pair = record_of(rules.pair_records, sport_family, source.book, other.book) if is_counted else 0
             rules.pair_records[pair].quotes += pair != 0
             if other.run == source.run >= 2 ** (BITS * (RUN - 1)) and source.twin == NO_NAME:
                 source.twin = other.book if other.twin == NO_NAME else other.twin

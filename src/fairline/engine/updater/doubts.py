@@ -1,7 +1,7 @@
-"""Decides when a price is doubtful, and why. A doubtful price raises no alert until it is borne out.
+"""Decides when a price is doubtful, and why. A doubtful price raises no alert until it is confirmed.
 
-A book that jumps alone is borne out by a second source that follows it, or by sending the same quote again. Until then
-it is still evidence, since it may have the news first, unless the jump is one that a common slip would make.
+A book that jumps alone is confirmed by a second source that follows it, or by sending the same quote again. Until then
+it is still evidence, since it may have the news first, unless the jump is one that a common mistake would make.
 """
 
 import math
@@ -22,11 +22,11 @@ from fairline.engine.state.rules import MONEYLINE, SPREADS, Rules
 from fairline.engine.updater.contradictions import (
     LEAST_SWAP_GAP,
     SWAP_TOLERANCE,
-    are_independent,
     contradicts_own_lines,
     has_swapped_outcomes,
     trust_chances,
 )
+from fairline.engine.updater.copies import are_independent
 from fairline.engine.updater.curves import usual_curve
 from fairline.jit.compiler import kernel
 from fairline.jit.records import NO_TIME, SECOND
@@ -44,7 +44,7 @@ HALF_MOVE_WAIT = 300 * SECOND
 
 
 @kernel
-def is_slip(doubt: int) -> bool:
+def is_mistake(doubt: int) -> bool:
     return doubt in (SWAPPED, HALVED)
 
 
@@ -77,15 +77,15 @@ def _kind_of_jump(board: Board, rules: Rules, market: Market, source: Source, qu
     least = 2 * LEAST_SWAP if is_first else LEAST_SWAP  # books differ by more than one book's polls do
     if not abs(position - before) > least or _is_followed_by_another(board, market, source, before):
         return NO_DOUBT
-    doubt = _kind_of_slip(rules, market, quote, before, position, LEAST_JUMP if is_first else LEAST_HALVING)
+    doubt = _kind_of_mistake(rules, market, quote, before, position, LEAST_JUMP if is_first else LEAST_HALVING)
     others = _others_position(board, market, source)
     if not doubt and (others - before) * (position - before) < 0:  # the market's own move may have hidden it
-        doubt = _kind_of_slip(rules, market, quote, others, position, LEAST_JUMP)
+        doubt = _kind_of_mistake(rules, market, quote, others, position, LEAST_JUMP)
     return JUMPED if not (doubt or is_first) and abs(position - before) > LEAST_JUMP else doubt
 
 
 @kernel
-def _kind_of_slip(rules: Rules, market: Market, quote: Quote, before: float, position: float, least: float) -> int:
+def _kind_of_mistake(rules: Rules, market: Market, quote: Quote, before: float, position: float, least: float) -> int:
     tolerance, is_margin = SWAP_TOLERANCE * abs(position - before), market.kind in (MONEYLINE, SPREADS)
     is_reversed = math.isnan(quote.cut) or (is_margin and quote.cut * before <= 0)  # a line would change its sign
     if is_reversed and abs(position + before) < tolerance:
@@ -128,11 +128,11 @@ def _is_followed_by_another(board: Board, market: Market, source: Source, before
 
 @kernel
 def _hold(board: Board, journal: Journal, quote: Quote, doubt: int, now: int) -> None:
-    """A slip is reported at once, since it leaves the posterior. A jump is reported only if it would have alerted."""
+    """A mistake is reported at once, since it leaves the posterior. A jump is reported only if it would alert."""
     price = board.prices[quote.prices]
     while price.slot:
         price.awaits_repeat = price.value > 0
-        if price.value and is_slip(doubt):
+        if price.value and is_mistake(doubt):
             report(board, journal, price, doubt, math.nan, now)
         price = board.prices[price.next]
 

@@ -4,6 +4,7 @@ import math
 
 from fairline.engine.state.board import Board, Event, Line, Market, Quote, Source
 from fairline.engine.state.rules import Rules, weights_of
+from fairline.engine.updater.copies import group_of
 from fairline.engine.updater.curves import location_of
 from fairline.engine.updater.quotes import fill_gaps, wins_tie
 from fairline.engine.updater.trends import fading
@@ -84,11 +85,6 @@ def start_packet(
 @kernel
 def _recent_move(source: Source, now: int) -> float:
     return GAP_PER_DEVIATION * source.recent_move * fading(source.moved, now) if source.recent_move else 0.0
-
-
-@kernel
-def group_of(source: Source) -> int:
-    return source.group or source.copy_group or source.book
 
 
 @kernel

@@ -29,12 +29,12 @@ def follow_leaders(
 
     Props take no part, since skill in them is another skill.
     """
-    game, day = names[event.sport].game, event.clock // DAY
-    is_today = is_news and names[game].learned_day == day
+    sport_family, day = names[event.sport].sport_family, event.clock // DAY
+    is_today = is_news and names[sport_family].learned_day == day
     source = board.sources[market.sources if is_today else 0]
     while source.slot:
         if source.learned_day != day:
-            source.record, source.learned_day = record_of(rules.track_records, game, source.book, NO_NAME), day
+            source.record, source.learned_day = record_of(rules.track_records, sport_family, source.book, NO_NAME), day
             source.learned = rules.track_records[0 if market.kind == PROPS else source.record].factor
         source = board.sources[source.next]
     find_copies(board, rules, names, event, market, is_today and not is_rebuilt)

@@ -14,7 +14,7 @@ from fairline.maths.pooling import LOG_ODDS_PER_DEVIATION, SUSPECT_GAP, Packets,
 from fairline.maths.related import margin_location_at, related_variance, shape_variance
 from fairline.maths.scores import Curve, distance_between, implied_location, mean_at, price_line
 
-RELATED_VOICE = 2 / 3  # a book's other market vouches for less than its own quote
+RELATED_WEIGHT = 2 / 3  # a book's other market vouches for less than its own quote
 WIDEST_MISS = 2.0  # in standard errors: a quote corrects the curve by no more, so that a typo does little
 
 
@@ -54,7 +54,7 @@ def pool_line(
     sources = weight = related_weight = 0.0
     for i in range(count):
         packet = packets.rows[i]
-        sources += packet.vote * packet.vouches * (1.0 if i < own else RELATED_VOICE)
+        sources += packet.vote * packet.vouches * (1.0 if i < own else RELATED_WEIGHT)
         weight += packet.weight
         related_weight += packet.weight * (i >= own and packet.vouches)
     variance = related_variance(curve) * (related_weight / weight) ** 2  # the related packets all share one error

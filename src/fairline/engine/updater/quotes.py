@@ -8,7 +8,7 @@ from fairline.engine.state.rules import Rules, weights_of
 from fairline.engine.updater.contradictions import LEAST_TRUE_TOTAL
 from fairline.engine.updater.copies import note_quote
 from fairline.engine.updater.curves import usual_curve
-from fairline.engine.updater.doubts import hold_half_move, is_slip, review_jump
+from fairline.engine.updater.doubts import hold_half_move, is_mistake, review_jump
 from fairline.engine.updater.trends import fading, follow_book, position_of, share_votes
 from fairline.jit.compiler import kernel
 from fairline.jit.records import Floats
@@ -40,7 +40,7 @@ def read_market(board: Board, rules: Rules, work: Workspace, journal: Journal, m
     while source.slot:
         if source.changed or source.doubt:
             review_jump(board, rules, journal, market, source, now)
-            source.changed, source.main_quote = False, 0 if is_slip(source.doubt) else source.quoted
+            source.changed, source.main_quote = False, 0 if is_mistake(source.doubt) else source.quoted
             if source.main_quote:
                 follow_book(source, now)
                 note_quote(board, source, board.quotes[source.main_quote])
@@ -139,7 +139,7 @@ def _read_quote(
     _correct_bias(board, rules, market, line, board.sources[quote.source], fair)
     quote.is_evidence = True
     quote.spread_variance = spread / (outcomes - 1) / 12  # the truth may be anywhere in the spread
-    margin = quote.margin if quote.margin >= 0 else USUAL_MARGIN  # an under-round is a slip, not sharpness
+    margin = quote.margin if quote.margin >= 0 else USUAL_MARGIN  # an under-round is a mistake, not sharpness
     quote.margin_feature = math.log((margin + 0.02) / (USUAL_MARGIN + 0.02))
     quote.limit_feature = math.log(min(max(limit / USUAL_LIMIT, 0.001), 20.0)) if limit < math.inf else 0.0
     _keep_line(board, quote, fair, now)

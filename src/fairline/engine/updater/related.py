@@ -4,8 +4,9 @@ import math
 
 from fairline.engine.state.board import AWAY_TOTAL, DRAW, FIRST, HOME_TOTAL, SECOND, Board, Event, Line, Market, Source
 from fairline.engine.state.rules import MONEYLINE, SPREADS, TOTALS, Rules
+from fairline.engine.updater.copies import group_of
 from fairline.engine.updater.curves import curve_for, expected_score, location_of
-from fairline.engine.updater.evidence import LEAST_CHANCE, group_of, is_current, start_packet
+from fairline.engine.updater.evidence import LEAST_CHANCE, is_current, start_packet
 from fairline.engine.updater.prices import mark_changed
 from fairline.jit.compiler import kernel
 from fairline.maths.pooling import HANDICAP, Packets

@@ -14,7 +14,7 @@ from fairline.maths.pooling import GAP_PER_DEVIATION, LOG_ODDS_PER_DEVIATION, SU
 from fairline.maths.scores import Curve
 
 SHORT_MEMORY, LONG_MEMORY = 4 * HOUR, 24 * HOUR
-FULL_MOVE = 0.02  # drift goes by how many books have moved this far, and not by how much further
+FULL_DRIFT_MOVE = 0.02  # drift goes by how many books have moved this far, and not by how much further
 HALF_DRIFT_HOURS = 4.0  # this near the start, half of the drift has no time to come
 MOST_WORTH = 5  # in unknown books. Uncapped, a book of very high nu would be the market, and could never lag it
 UNDATED_HOURS = 24.0
@@ -85,7 +85,7 @@ def adjust_quotes(board: Board, rules: Rules, event: Event, market: Market, now:
         if market.kind in (MONEYLINE, SPREADS):
             sister = board.markets[event.game_markets[MONEYLINE + SPREADS - market.kind]]
             drift += profile.sister_drift * _share_moving(board, sister, now)
-        market.drift = drift * FULL_MOVE * hours / (hours + HALF_DRIFT_HOURS)
+        market.drift = drift * FULL_DRIFT_MOVE * hours / (hours + HALF_DRIFT_HOURS)
 
 
 @kernel
@@ -144,7 +144,7 @@ def _share_moving(board: Board, market: Market, now: int) -> float:
     source = board.sources[market.sources]
     while source.slot:
         if source.vote and source.recent_move:
-            moves += source.vote * min(max(source.recent_move * fading(source.moved, now) / FULL_MOVE, -1.0), 1.0)
+            moves += source.vote * min(max(source.recent_move * fading(source.moved, now) / FULL_DRIFT_MOVE, -1.0), 1.0)
         total += source.vote
         source = board.sources[source.next]
     return moves / total if total else 0.0

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from fairline.config.statistics import is_handicap
 from fairline.errors import FairlineError
 from fairline.feeds.normalise import WITH_LINE, WITHOUT_LINE
 from fairline.feeds.packets.cells import Row
@@ -43,13 +44,9 @@ class Packet:
     counts: dict[str, float]  # negative to subtract; none to withdraw
 
 
-def _is_handicap(market: str) -> bool:
-    return "spreads" in market or "handicap" in market
-
-
 def slip_line(market: str, outcome: str | None, line: float | None) -> float | None:
     """An outcome's line from the home side's, or the reverse."""
-    return None if line is None else 0.0 + (-line if outcome == "away" and _is_handicap(market) else line)
+    return None if line is None else 0.0 + (-line if outcome == "away" and is_handicap(market) else line)
 
 
 def _as_estimate(row: Row) -> Row:
@@ -137,7 +134,7 @@ def _counts(rows: Sequence[Row], head: Row) -> dict[str, float]:
     if any(row["outcome"] is None or row[field] is None for row in rows):
         raise FairlineError(f"each {field} needs an outcome, and each outcome a {field}")
     values: dict[str, float] = {row["outcome"]: row[field] for row in rows}  # if an outcome repeats, the last wins
-    if _is_handicap(head["market"]) and not values.keys() <= {"home", "away", "draw"}:
+    if is_handicap(head["market"]) and not values.keys() <= {"home", "away", "draw"}:
         raise FairlineError("call a handicap's outcomes home and away")
     if field == "probability":
         return _from_probabilities(values, head["nu"], head["sigma"])

@@ -60,6 +60,6 @@ class Merger:
     def finish(self, settings: Settings, model: Model) -> None:
         Staker(self._connection, settings, model).size_stored(self._store.last_step)
         # Shards that share a day have each worked out its factors.
-        first_rows = f"SELECT min(rowid) FROM {FACTORS} GROUP BY game, day, book"
+        first_rows = f"SELECT min(rowid) FROM {FACTORS} GROUP BY sport_family, day, book"
         self._connection.execute(f"DELETE FROM {FACTORS} WHERE rowid NOT IN ({first_rows})")
         self._store.finish_events()

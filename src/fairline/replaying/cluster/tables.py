@@ -24,7 +24,8 @@ _STORED |= {  # the detail starts with the event's id
 }
 LEAD_COUNTS, FACTORS = LEARNED = "lead_count_log", "factor_log"
 # A shard returns only its new rows of these. Reopening an event deletes from `alert_end_log`, so that comes back whole.
-APPEND_ONLY = [*(table for table in _STORED if table != "alert_end_log"), "fair_log", "leg_log", *LEARNED]
+APPEND_ONLY = [table for table in _STORED if table != "alert_end_log"]
+APPEND_ONLY += ["fair_log", "leg_log", "alert_verdict_log", *LEARNED]
 WITH_STEPS = ["event_log", "price_log", "knowledge_log", "fair_log", "alert_log", "leg_log"]
 
 

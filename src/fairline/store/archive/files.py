@@ -17,6 +17,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from fairline.errors import FairlineError
+from fairline.store.disk import sync
 
 _MARK = ".pending"
 
@@ -109,7 +110,7 @@ def sweep(folder: Path, kept: Iterable[ArchiveFile]) -> None:
         folder.rmdir()
 
 
-def condemn(connection: Connection) -> Path:
+def mark_for_deletion(connection: Connection) -> Path:
     """For a database that is about to be replaced. Returns the folder to sweep afterwards."""
     if (folder := folder_in_use(connection)).is_dir():
         mark(folder, (file.name for file in listed(connection)))
@@ -125,14 +126,6 @@ def share(connection: Connection, copy: Path) -> None:
             target.hardlink_to(source)
         except OSError:
             shutil.copy2(source, target)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _digest(path: Path) -> str:

@@ -13,7 +13,8 @@ from fairline.store.archive import files
 from fairline.store.archive.files import ArchiveFile
 from fairline.store.archive.shrinking import rewrite
 from fairline.store.archive.views import LOGS, SUMMARIES, VIEWS, literal, write_views
-from fairline.store.database import scalar, transaction
+from fairline.store.database import path_of, scalar, transaction
+from fairline.store.disk import sync
 from fairline.store.holder import daemon_min_free_mb
 
 PRICES_IN_A_PART = 2_000_000
@@ -61,14 +62,12 @@ def move_part(connection: Connection, now: datetime, before: datetime | None) ->
     files.sweep(folder, earlier)
     with transaction(connection):
         connection.execute(_CHOOSE, [before, PRICES_IN_A_PART, now])
-        events, prices = connection.execute("SELECT count(*), coalesce(sum(prices), 0) FROM moving_events").fetchall()[
-            0
-        ]
+        [(events, prices)] = connection.sql("SELECT count(*), coalesce(sum(prices), 0) FROM moving_events").fetchall()
         inputs = {table: scalar(connection, f"SELECT count(*) FROM {table}") / most for table, most in _INPUTS.items()}
         if not events and max(inputs.values()) < _LEAST_INPUT:
             return Archived()
         parts = prices / PRICES_IN_A_PART, *(min(share, 1) for share in inputs.values())
-        _check_room(folder, sum(parts) * _BYTES_A_PART + daemon_min_free_mb(_database(connection)) * 2**20)
+        _check_room(folder, sum(parts) * _BYTES_A_PART + daemon_min_free_mb(path_of(connection)) * 2**20)
         try:
             moved = _move(connection, folder, _rows_to_move(connection))
         except BaseException:  # not for a failed commit, which may have reached the disk
@@ -104,8 +103,8 @@ def _move(connection: Connection, folder: Path, conditions: dict[str, str]) -> A
     connection.execute(f"""
         UPDATE finished_events SET archive_part = {part} WHERE event_id IN (SELECT event_id FROM moving_events)""")
     write_views(connection)
-    files.sync(folder)
-    files.sync(folder.parent)
+    sync(folder)
+    sync(folder.parent)
     return moved
 
 
@@ -121,10 +120,6 @@ def _write(connection: Connection, table: str, wanted: str, part: int, path: Pat
 def _last_time(connection: Connection, table: str, wanted: str) -> int | None:
     query = f"SELECT if(count(ts) = count(*), epoch_us(max(ts)), NULL) FROM {table} WHERE {wanted}"
     return scalar(connection, query) if table in LOGS else None
-
-
-def _database(connection: Connection) -> Path:
-    return Path(scalar(connection, "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"))
 
 
 def _check_room(folder: Path, needed: float) -> None:

@@ -22,8 +22,7 @@ def opening_run(connection: Connection, feed_kinds: Mapping[str, str]) -> Iterat
         before = _latest_run(connection)
         yield
         if _latest_run(connection) > before:
-            log = InputLog(connection)
-            log._insert(log._rows(FEEDS, as_pairs(feed_kinds)))
+            InputLog(connection).add_feeds(feed_kinds)
 
 
 class InputLog:
@@ -34,6 +33,9 @@ class InputLog:
         self._earlier_ticks = [entry for entry in stored if entry.part == "ticks"]
         self._numbers = count(stored[-1].entry + 1 if stored else 1)
         self._idle_clock: pl.DataFrame | None = None
+
+    def add_feeds(self, feed_kinds: Mapping[str, str]) -> None:
+        self._insert(self._rows(FEEDS, as_pairs(feed_kinds)))
 
     def add(self, batch: Batch) -> None:
         for part, rows in parts_of(batch):

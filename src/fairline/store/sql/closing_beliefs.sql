@@ -1,7 +1,7 @@
 -- For the events in `finishing` that have a close: each selection's last posterior from the books alone, as of its
 -- market's last full moment, and whether that posterior was still being kept up then.
 WITH chosen AS (
-    SELECT s.* EXCLUDE (scope), last_prematch, regexp_replace(market, '^alternate_|_alternate$|_over$', '', 'g') AS family,
+    SELECT s.* EXCLUDE (scope), last_prematch, main_market(market) AS family,
            hash(event_id, family, subject) AS market_id
     FROM finishing_selections s JOIN finishing USING (event_id) WHERE has_close
 ), spans AS NOT MATERIALIZED (

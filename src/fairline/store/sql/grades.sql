@@ -1,7 +1,7 @@
 -- How each bet turned out, from a venue's verdict, a score or a player's statistic.
 
 -- A market without the mark of a ladder.
-CREATE OR REPLACE MACRO main_market(market) AS regexp_replace(market, '^alternate_|_(alternate|over)$', '', 'g');
+CREATE OR REPLACE MACRO main_market(market) AS regexp_replace(market, {LADDER_MARKS}, '', 'g');
 
 -- What a unit at risk wins or loses. When a rival's withdrawal cuts the price, a lay keeps its winnings and has less to lose.
 CREATE OR REPLACE MACRO unit_winnings(lay, price, settled_price, commission) AS
@@ -94,8 +94,7 @@ WITH games AS MATERIALIZED (
 ), props AS (
     -- A yes or no with no line asks whether the player has any, as in an anytime scorer's market.
     SELECT selection_id, event_id, subject, market, main_market(market) AS family,
-           CASE family WHEN 'player_goal_scorer_anytime' THEN 'player_goals' WHEN 'player_anytime_td' THEN 'player_tds'
-                       WHEN 'player_try_scorer_anytime' THEN 'player_tries' ELSE family END AS counted,
+           coalesce({ANYTIME}[family], family) AS counted,
            coalesce(line, if(outcome IN ('yes', 'no'), 0.5, NULL)) AS cut,
            CASE WHEN outcome IN ('over', 'yes') THEN 1 WHEN outcome IN ('under', 'no') THEN -1 END AS direction
     FROM query_table(chosen) SEMI JOIN statistics USING (event_id)

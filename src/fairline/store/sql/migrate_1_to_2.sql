@@ -1,6 +1,6 @@
 -- From format 1 to format 2, after tables.sql has added the new tables. Finishing the events then fills them.
 
-INSERT INTO alert_end_log SELECT *, lapsed, false FROM closing_log;
+INSERT INTO alert_end_log SELECT *, lapsed FROM closing_log;
 DROP TABLE closing_log;
 DROP TABLE latest_fair;
 DELETE FROM non_runners;

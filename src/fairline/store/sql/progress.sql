@@ -32,8 +32,8 @@ INSERT INTO renewal_log FROM latest_renewals;
 
 -- Each commit adds its own counts, and only their sums matter.
 CREATE OR REPLACE TEMP TABLE summed_counts AS
-SELECT game, day, book, other, sum(followed), sum(expected), sum(quotes) FROM lead_count_log
+SELECT sport_family, day, book, other, sum(followed), sum(expected), sum(quotes) FROM lead_count_log
 GROUP BY ALL HAVING count(*) > 1;
 DELETE FROM lead_count_log
-WHERE (game, day, book, coalesce(other, '')) IN (SELECT (game, day, book, coalesce(other, '')) FROM summed_counts);
+WHERE (sport_family, day, book, coalesce(other, '')) IN (SELECT (sport_family, day, book, coalesce(other, '')) FROM summed_counts);
 INSERT INTO lead_count_log FROM summed_counts;

@@ -81,8 +81,12 @@ CREATE TABLE IF NOT EXISTS alert_log (
 CREATE TABLE IF NOT EXISTS alert_end_log (
     ts TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE, closed_ts TIMESTAMPTZ,
     lapsed BOOLEAN,  -- it ends only because its event fell silent; undone if the event goes on
-    is_confirmed BOOLEAN DEFAULT false,  -- for a lapse: some input has reached `closed_ts`
-    is_false BOOLEAN DEFAULT false  -- its price still stood, and had no edge
+    is_confirmed BOOLEAN DEFAULT false  -- for a lapse: some input has reached `closed_ts`
+);
+
+-- Each time that an alert proved false (its price still stood, and had no edge), or had its edge again.
+CREATE TABLE IF NOT EXISTS alert_verdict_log (
+    ts TIMESTAMPTZ, selection_id BIGINT, book VARCHAR, lay BOOLEAN, price DOUBLE, judged_ts TIMESTAMPTZ, is_false BOOLEAN
 );
 
 -- The sides of each arbitrage and middle. Those of one share `step` and `combination`.
@@ -135,9 +139,9 @@ CREATE TABLE IF NOT EXISTS non_runners (selection_id BIGINT);
 
 -- Each book's daily counts, and what is learned from them. `engine.state.track_records` explains the columns.
 CREATE TABLE IF NOT EXISTS lead_count_log (
-    game VARCHAR, day BIGINT, book VARCHAR, other VARCHAR, followed BIGINT, expected BIGINT, quotes BIGINT
+    sport_family VARCHAR, day BIGINT, book VARCHAR, other VARCHAR, followed BIGINT, expected BIGINT, quotes BIGINT
 );
-CREATE TABLE IF NOT EXISTS factor_log (game VARCHAR, day BIGINT, book VARCHAR, factor DOUBLE, copies VARCHAR);
+CREATE TABLE IF NOT EXISTS factor_log (sport_family VARCHAR, day BIGINT, book VARCHAR, factor DOUBLE, copies VARCHAR);
 
 -- Notifications that were delivered. `target` is a one-way digest, since a target's URL is a secret.
 CREATE TABLE IF NOT EXISTS notice_log (

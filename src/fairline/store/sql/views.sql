@@ -88,7 +88,7 @@ FROM joined;
 CREATE OR REPLACE VIEW alerts AS FROM alerts_of('fired_alerts');
 
 CREATE OR REPLACE VIEW learned_weights AS
-SELECT DATE '1970-01-01' + day::INTEGER AS day, game AS sport, book, factor, copies FROM factor_log;
+SELECT DATE '1970-01-01' + day::INTEGER AS day, sport_family AS sport, book, factor, copies FROM factor_log;
 
 CREATE OR REPLACE VIEW listings AS
 FROM listing_log QUALIFY entry = max(entry) OVER (PARTITION BY source_id);

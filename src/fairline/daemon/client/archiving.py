@@ -10,7 +10,7 @@ import duckdb
 import msgspec
 
 from fairline.access import reading
-from fairline.daemon.client import post
+from fairline.daemon.client.posting import post
 from fairline.errors import FairlineError
 from fairline.store.archive import files, moving, shrinking
 from fairline.store.archive.moving import Archived

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from fairline.access import reading
-from fairline.daemon.client import post
+from fairline.daemon.client.posting import post
 from fairline.feeds.file_feed import row_messages
 from fairline.feeds.inputs import open_files
 from fairline.feeds.live.packet_messages import PACKETS

@@ -24,7 +24,7 @@ def replay_files(
     replace: bool = False,
 ) -> Summary:
     if (pid := daemon_pid(db := Path(settings.db))) and not replace:
-        from fairline.daemon.handover import hand_over  # slow to import
+        from fairline.daemon.client.handover import hand_over  # slow to import
 
         summary = hand_over(paths, db, pid, with_price_settings(options, settings))
     else:

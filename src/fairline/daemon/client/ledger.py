@@ -12,7 +12,7 @@ import msgspec
 from fairline.access import reading
 from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
-from fairline.ledger.changes import BETS_AT_ONCE, Change, Import, Receipt, checked
+from fairline.ledger.changes import BETS_AT_ONCE, Change, Confirmation, Import, checked
 from fairline.ledger.entries import apply
 from fairline.store.database import open_for_writing, require_database
 from fairline.store.holder import HeldError, daemon_pid
@@ -26,7 +26,7 @@ _PATIENCE = 10  # seconds, for another command to let go of the database
 _one_thread = threading.Lock()  # the file's lock keeps out only other processes
 
 
-def change(db: str | Path, kind: type[Change], **fields: Any) -> Receipt:
+def change(db: str | Path, kind: type[Change], **fields: Any) -> Confirmation:
     return submit(Path(db), [checked(kind, **fields)])[0]
 
 
@@ -43,7 +43,7 @@ def import_sheet(db: Path, name: str, options: ReadOptions) -> "Imported":
     return Imported(added, len(rows) - len(unmatched) - added, unmatched)
 
 
-def submit(db: Path, changes: Sequence[Change]) -> list[Receipt]:
+def submit(db: Path, changes: Sequence[Change]) -> list[Confirmation]:
     require_database(db)
     deadline = time.monotonic() + _PATIENCE
     while not daemon_pid(db):
@@ -54,12 +54,12 @@ def submit(db: Path, changes: Sequence[Change]) -> list[Receipt]:
                 raise
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
             raise FairlineError(f"cannot write {db}: {error}") from None
-    from fairline.daemon.client import post
+    from fairline.daemon.client.posting import post
 
-    return [msgspec.convert(post(db, "api/bets", msgspec.json.encode(change)), Receipt) for change in changes]
+    return [msgspec.convert(post(db, "api/bets", msgspec.json.encode(change)), Confirmation) for change in changes]
 
 
-def _write(db: Path, changes: Sequence[Change]) -> list[Receipt]:
+def _write(db: Path, changes: Sequence[Change]) -> list[Confirmation]:
     with _one_thread, owner_only(), open_for_writing(db) as connection:
         if not has_ledger(connection):
             from fairline.store.schema import bring_up_to_date  # slow to import
