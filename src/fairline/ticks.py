@@ -127,6 +127,15 @@ class SlipLink(NamedTuple):
     url: str  # http or https
 
 
+class Coverage(NamedTuple):
+    """The stretch of time over which an input has one kind of feed's prices for a sport."""
+
+    kind: str
+    sport: str | None
+    first_step: int
+    last_step: int
+
+
 @dataclass(frozen=True)
 class Batch:
     """Whole steps in the order to apply them, with the input that was refused on the way."""

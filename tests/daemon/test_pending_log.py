@@ -91,9 +91,30 @@ def test_the_log_of_another_database_is_set_aside(db, scene, quote, caplog):
         post(1, quote())
     scene.quote(0, ["alpha"], home=1.9, away=1.9).replay()
     scene.db.replace(db)
-    assert stored(db) == (2, 0, 0)
+    assert stored(db) == (2, 0, 0) and pending_files(db)
+    fairline.replay(scene.results(1, 0), db)
     [aside] = db.parent.glob("*.pending.unused-*")
     assert str(aside) in caplog.text
+
+
+def test_reading_a_copy_that_lacks_its_wal_spoils_nothing(db, tmp_path, quote, caplog):
+    with crashing(db) as post:
+        post(1, quote())
+    with crashing(db, 2) as post:
+        post(3, quote("delta"))
+        post.committer.catch_up()
+        post(4, quote("echo"))
+        shutil.copytree(tmp_path, copy := tmp_path / "copy")
+    wal = (copy / "live.duckdb.wal").rename(tmp_path / "aside")
+    assert stored(copy / db.name)[0] < 8 and "live.duckdb.wal too" in caplog.text
+    wal.rename(copy / "live.duckdb.wal")
+    assert stored(copy / db.name)[0] == 10
+
+
+def test_a_bet_can_name_an_event_that_a_crash_left_uncommitted(db, quote):
+    with crashing(db) as post:
+        post(1, quote(event_id="new"))
+    assert fairline.add_bet(db=db, event="new", outcome="home", book="alpha", price=2, amount=5).event_id == "new"
 
 
 def test_a_deleted_log_is_made_again(db, quote):

@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from functools import partial
 
 import polars as pl
 import pytest
@@ -13,6 +14,8 @@ from fairline.errors import FairlineError
 from fairline.feeds.files import merge
 from fairline.feeds.files.zstd import ZstdFile
 from fairline.synthetic import generate
+from file_reading import at as at_hour
+from file_reading import event, market, recorded, write
 from mixed_archive import write_archive
 from scenes import CROWD, ROOT, at
 from whole_database import contents, differences
@@ -86,8 +89,10 @@ def test_a_file_that_grows_is_kept_once_and_an_older_one_is_played_in_its_turn(p
     assert kept[0] < kept[1] == kept[2] < kept[3]
     fairline.replay(db, tmp_path / "again.duckdb")
     assert contents(tmp_path / "again.duckdb") == contents(db)
-    with pytest.raises(FairlineError, match="not filled in time order"):
-        fairline.replay([db, tmp_path / "a.csv"], tmp_path / "mixed.duckdb")
+    ticks.head(1).with_columns(event_id=pl.lit("other")).write_csv(tmp_path / "c.csv")
+    fairline.replay([db, tmp_path / "c.csv"], tmp_path / "mixed.duckdb")
+    fairline.replay([tmp_path / f"{name}.csv" for name in "abc"], tmp_path / "files.duckdb")
+    assert contents(tmp_path / "mixed.duckdb")["alerts"] == contents(tmp_path / "files.duckdb")["alerts"] != []
 
 
 def test_a_database_merges_with_files_and_other_databases(polled, tmp_path):
@@ -107,6 +112,20 @@ def test_a_database_merges_with_files_and_other_databases(polled, tmp_path):
 def test_replies_are_not_merged_with_stored_ones(archive, tmp_path):
     with pytest.raises(FairlineError, match="both have Odds API replies"):
         fairline.replay([archive[1], archive[0] / "c-nhl.jsonl"], tmp_path / "new.duckdb")
+
+
+@pytest.mark.parametrize(("sport", "hour"), [("icehockey_nhl", 12), ("basketball_nba", 13)])
+def test_replies_of_another_sport_or_time_are_merged(tmp_path, sport, hour):
+    game = partial(event, market(Owls=1.9, Foxes=2.0))
+    first = write(tmp_path, recorded(at_hour(12), [game(id="e1", sport="basketball_nba")]), name="first.jsonl")
+    second = write(tmp_path, recorded(at_hour(hour), [game(id="e2", sport=sport)]), name="second.jsonl")
+    fairline.replay(first, db := tmp_path / "first.duckdb")
+    assert fairline.replay([db, second], tmp_path / "both.duckdb").ticks == 4
+
+
+def test_a_database_in_a_folder_of_odds_is_not_an_input(scene):
+    scene.quote(0, CROWD, home=1.91, away=1.91).write()
+    assert [fairline.replay(scene.folder, scene.folder / "own.duckdb").ticks for _ in range(2)] == [6, 6]
 
 
 def test_what_the_user_added_later_is_input_too_but_not_the_ledger(scene, tmp_path):

@@ -269,3 +269,10 @@ def test_a_daemon_archives_while_it_takes_ticks(season, make_daemon, quote):
     assert rows_in_tables(daemon.db)["price_log"] == 2 * posts
     daemon.stop(signal.SIGKILL)
     assert daemon.sql(old_ticks) == season.ticks and rows_in_tables(daemon.db)["price_log"] == 2 * posts
+
+
+def test_replacing_a_copy_leaves_a_linked_archive_to_the_original(season, db, tmp_path):
+    copy = Path(shutil.copy(db, tmp_path / "copy.duckdb"))
+    Path(f"{copy}.archive").symlink_to(folder_of(db))
+    fairline.replay(season.files[1], copy, replace=True)
+    assert fairline.sql(TICKS, db).rows() == season.ticks

@@ -1,5 +1,6 @@
 """The one way to get a read-only connection. No reader ever runs inside the daemon's own DuckDB."""
 
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -10,8 +11,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.access.copies import private_copy
 from fairline.errors import FairlineError
-from fairline.store.database import open_for_reading, require_database
-from fairline.store.holder import daemon_folder, daemon_pid, pending_files
+from fairline.store.database import open_for_reading
+from fairline.store.holder import daemon_folder, daemon_pid, pending_files, pending_folder
 
 _COMMIT_SECONDS = 60
 
@@ -28,14 +29,29 @@ def catch_up(path: Path) -> None:
     files, deadline = pending_files(path), time.monotonic() + _COMMIT_SECONDS
     while any(file.exists() for file in files):
         if not (pid := daemon_pid(path)):
-            from fairline.store.store import Store  # slow to import
-
-            require_database(path)
-            with Store(path):
-                return
+            _recover(path)
+            return
         if time.monotonic() > deadline:
             raise FairlineError(f"the daemon (PID {pid}) has committed nothing to {path} for {_COMMIT_SECONDS} seconds")
         time.sleep(0.005)
+
+
+def _recover(path: Path) -> None:
+    """Opening the file to write would spoil a `.wal` that is only missing for now, so the log is checked first."""
+    # These are slow to import.
+    from fairline.store.live import last_receipt
+    from fairline.store.pending import follows_on
+    from fairline.store.store import Store
+
+    with open_for_reading(path) as connection:
+        is_usable = follows_on(path, last_receipt(connection))
+    if is_usable:
+        with Store(path):
+            return
+    logging.getLogger("fairline").warning(
+        f"{pending_folder(path)} does not follow on from {path}, so its prices are left out. If the database was "
+        f"copied after a crash, copy {path.name}.wal too, before anything writes to it."
+    )
 
 
 def _open(path: Path) -> Connection:

@@ -59,9 +59,9 @@ def _put_in_place(path: Path, draft: Path, out: Path, replace: bool) -> None:
     with open_for_reading(out) as replaced:
         if _entries(replaced) - kept:
             raise FairlineError(f"{out} holds bets that {path} lacks, which would be lost; choose another name")
-        old_archive = archive.mark_for_deletion(replaced)
-    draft.replace(out)
-    archive.sweep(old_archive, kept=())
+        old_files = archive.listed(replaced)
+    with archive.deleting_afterwards(out, old_files):
+        draft.replace(out)
 
 
 def _check_room(path: Path, out: Path, needed: int) -> None:

@@ -40,6 +40,8 @@ from fairline.feeds.live.registry import configured_feeds
 from fairline.ledger.changes import Change, Confirmation
 from fairline.matching import inbox
 from fairline.matching.names import NameResolver
+from fairline.store.archive.files import folder_of
+from fairline.store.database import open_for_reading
 from fairline.store.holder import marked_as_daemon, note_address
 from fairline.store.privacy import owner_only
 from fairline.store.store import Store
@@ -77,6 +79,8 @@ async def run_daemon(settings: Settings) -> None:
             async with notifying(settings.notify, store.connection) as notifier:
                 await Daemon(settings, feeds, writer, files, bookkeeper, notifier).run(stop)
     except* _WRITE_ERRORS as group:
+        if str(folder_of(db := Path(settings.db))) in str(group.exceptions[0]):
+            open_for_reading(db).close()  # which names the archive's lost file
         raise FairlineError(
             f"cannot write {settings.db} or its recordings: {group.exceptions[0]}. All that was acknowledged is "
             "on disk. If the disk is full, make room and start again"

@@ -26,7 +26,7 @@ from fairline.feeds.parsing.times import check_timezone
 from fairline.feeds.rejects import reject_frame
 from fairline.feeds.reshaping.headers import names_a_bet
 from fairline.feeds.tables.forecasts import FORECAST_FIELDS
-from fairline.ticks import RESULTS, SETTLEMENTS, Batch
+from fairline.ticks import RESULTS, SETTLEMENTS, Batch, Coverage
 
 _LOG = logging.getLogger("fairline")
 _JSON_BYTES_PER_ROW = 500  # for progress: this much JSON takes about as long to replay as one tick
@@ -66,8 +66,8 @@ class OpenedFiles:
         return self._recordings.feed_kinds
 
     @property
-    def has_replies(self) -> bool:
-        return bool(self._replies.size)
+    def replies_coverage(self) -> list[Coverage]:
+        return self._replies.coverage
 
     @property
     def progress(self) -> float:

@@ -1,9 +1,10 @@
 """A database as a replay's input: whether it can stand in for its files, and the order in which to play it."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -17,17 +18,17 @@ from fairline.feeds.inputs import OpenedFiles
 from fairline.feeds.odds_api.parser import EVENT_FEED, SPORT_FEED
 from fairline.feeds.options import ReadOptions
 from fairline.store.inputs.reading import StoredBatch, StoredRun, stored_runs
-from fairline.ticks import Batch
+from fairline.ticks import Batch, Coverage
 
 _READING_MEGABYTES = 128  # or DuckDB would keep all that it has read
 _EXPIRY, _FROZEN = "expiry_seconds", "frozen_seconds"
 # The price settings that steer each kind of feed's parser, and so are fixed in what is kept. Any other kind has both.
 _PARSED_UNDER = {
-    **dict.fromkeys(("ticks", "football_data", "http", "replay"), ()),
+    **dict.fromkeys(("ticks", "football_data", "http"), ()),
     **dict.fromkeys(("betfair", "kalshi", "polymarket"), (_EXPIRY,)),
     "mqtt": (_FROZEN,),
 }
-_IN_TURN = "Replay them one after the other into the same --db, or replay all of their files together"
+_LIVE = "live feeds"
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,15 @@ class InputDatabase:
     def feed_kinds(self) -> dict[str, str]:
         return {feed: kind for run in self.runs for feed, kind in run.feed_kinds.items()}
 
-    def passes(self) -> list[list[StoredBatch]]:
+    def passes(self) -> list[list[StoredRun]]:
         """A run that went back in time starts another pass, which needs a pipeline of its own, as it had before."""
-        passes: list[list[StoredBatch]] = [[]]
+        passes: list[list[StoredRun]] = [[]]
         reached = -1
         for run in self.runs:
             if spans := [batch.steps for batch in run.batches if batch.steps]:
                 passes += [[]] if spans[0][0] < reached else []
                 reached = max(last for _, last in spans)
-            passes[-1] += run.batches
+            passes[-1].append(run)
         return passes
 
     def read(self, batch: StoredBatch) -> Batch:
@@ -74,22 +75,37 @@ def open_database(file: InputFile, file_number: int, options: ReadOptions) -> It
 
 
 def add_to_files(databases: Sequence[InputDatabase], files: OpenedFiles) -> None:
-    """Have their ticks merged with those of the files, in time order."""
-    stateful = [files.has_replies, bool(files.feed_kinds)]
+    """Have each of their passes merged with the files, in time order."""
+    recordings = [Coverage(_LIVE, None, 0, sys.maxsize)] if files.feed_kinds else []
+    taken = [*files.replies_coverage, *recordings]
     for database in reversed(databases):  # so that the last one's results stand
-        batches = [batch for run in database.runs for batch in run.batches]
-        spans = [batch.steps for batch in batches if batch.steps]
-        if any(later[0] < earlier[1] for earlier, later in pairwise(spans)):
+        for runs in reversed(database.passes()):
+            own = [each for run in runs for each in _sent_as_changes(run)]
+            _check_apart(database, own, taken)
+            taken += own
+            batches = [batch for run in runs for batch in run.batches]
+            others = (database.read(batch) for batch in batches if not batch.steps)
+            files.add_parsed(_numbered_ticks(database, batches), others)
+
+
+def _sent_as_changes(run: StoredRun) -> Iterator[Coverage]:
+    """These ticks hold only what changed since their feed's last message, so no others may come between them."""
+    for each in run.coverage():
+        if each.kind in (SPORT_FEED, EVENT_FEED):
+            yield each._replace(kind=SPORT_FEED)
+        if run.feed_kinds:
+            yield each._replace(kind=_LIVE, sport=None)
+
+
+def _check_apart(database: InputDatabase, own: list[Coverage], taken: list[Coverage]) -> None:
+    for one, other in product(own, taken):
+        overlaps = one.first_step <= other.last_step and other.first_step <= one.last_step
+        if overlaps and (one.kind, one.sport) == (other.kind, other.sport):
+            what = _LIVE if one.kind == _LIVE else f"Odds API replies for {one.sport}"
             raise FairlineError(
-                f"{database.name} was not filled in time order, so it cannot be merged with other odds. {_IN_TURN}"
+                f"{database.name} and another input both have {what} at the same time. Replay them one after the "
+                "other into the same --db, or replay all of their files together"
             )
-        has_replies = any(run.kinds_of_feed() & {SPORT_FEED, EVENT_FEED} for run in database.runs)
-        for place, (has, what) in enumerate([(has_replies, "Odds API replies"), (database.feed_kinds, "live feeds")]):
-            if has and stateful[place]:  # what one message withdraws depends on those before it
-                raise FairlineError(f"{database.name} and another input both have {what}. {_IN_TURN}")
-            stateful[place] |= bool(has)
-        others = (database.read(batch) for batch in batches if not batch.steps)
-        files.add_parsed(_numbered_ticks(database, batches), others)
 
 
 def _numbered_ticks(database: InputDatabase, batches: list[StoredBatch]) -> Iterator[Batch]:
@@ -108,7 +124,7 @@ def _if_damaged() -> Iterator[None]:
 
 def _check_settings(run: StoredRun, wanted: dict[str, float]) -> None:
     changed = [name for name, value in wanted.items() if value != getattr(run.settings.prices, name)]
-    for kind in sorted(run.kinds_of_feed()) if changed else ():
+    for kind in sorted({each.kind for each in run.coverage()}) if changed else ():
         for name in changed:
             if name in _PARSED_UNDER.get(kind, wanted):
                 raise FairlineError(

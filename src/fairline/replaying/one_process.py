@@ -125,7 +125,7 @@ class _LocalInput:
 
 def _passes(database: InputDatabase, read_files: _Read) -> list[_Read]:
     """The files have no ticks, so they come last."""
-    passes = database.passes()
+    passes = [[batch for run in runs for batch in run.batches] for runs in database.passes()]
 
     def read(number: int) -> _Batches:
         for done, batch in enumerate(passes[number], sum(map(len, passes[:number])) + 1):

@@ -19,6 +19,7 @@ from fairline.config.model import Model, load_model
 from fairline.config.settings import Settings
 from fairline.feeds.options import ReadOptions
 from fairline.pipeline import Summary
+from fairline.store import pending
 from fairline.store.archive import files as archive
 from fairline.store.database import open_for_writing
 from fairline.store.ledger import has_ledger, read_entries, restore_entries
@@ -126,8 +127,8 @@ def destination(path: Path, replace: bool) -> Iterator[Path]:
                     new.execute("CHECKPOINT")  # since closing would hide a failure, and leave them in its log
             # The old file stays locked until it has gone, or a bet could be added to it at the last moment.
             old.execute("CHECKPOINT; PRAGMA disable_checkpoint_on_shutdown")
-            old_archive = archive.mark_for_deletion(old)
-            if os.name == "nt":  # which cannot replace an open file
-                old.close()
-            draft.replace(path)
-        archive.sweep(old_archive, kept=())
+            with archive.deleting_afterwards(path, archive.listed(old)):
+                if os.name == "nt":  # which cannot replace an open file
+                    old.close()
+                draft.replace(path)
+            pending.discard(path)

@@ -30,7 +30,7 @@ def closes_of(beliefs: pl.DataFrame, model: Model) -> pl.DataFrame:
         lines.remove("is_current")
         .sort("cut")
         .join_asof(
-            current.sort("known_cut", "known_chance"),
+            current.sort("known_cut", "known_chance", "known_nu"),
             left_on="cut",
             right_on="known_cut",
             by="market_id",

@@ -1,5 +1,6 @@
 """Opens the file, and moves polars frames in and out of it."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ FORMAT_VERSION = 2
 SQL_FOLDER = Path(__file__).parent / "sql"
 OLDEST_READER = "v1.4.0"
 _LOCK_PATIENCE = 2.0  # seconds, so that a passing query does not keep a daemon from starting
+_WAL_OF_ANOTHER = "\n{0}.wal was written for another copy. Put that copy back, or move the .wal away to do without it"
 _in_transaction: set[int] = set()
 
 
@@ -71,7 +73,8 @@ def _connect(path: Path, read_only: bool, spill: Path | None = None) -> Connecti
             break
         except duckdb.Error as error:
             if not any(sign in str(error) for sign in ("set lock on", "different configuration", "already open in")):
-                raise FairlineError(f"{path} cannot be opened as a database: {error}") from None
+                advice = _WAL_OF_ANOTHER.format(path) if re.search("WAL .*does not match", str(error)) else ""
+                raise FairlineError(f"{path} cannot be opened as a database: {error}{advice}") from None
             if time.monotonic() > deadline:
                 raise held_error(path, str(error)) from None
             time.sleep(0.05)
@@ -96,7 +99,8 @@ def _checked_format(connection: Connection, path: Path) -> int:
     try:
         found = _stored_format(connection)
     except (duckdb.CatalogException, duckdb.BinderException):
-        raise FairlineError(f"{path} is not a fairline database") from None
+        advice = "" if _has_tables(connection) else f". If it was copied after a crash, copy {path.name}.wal too"
+        raise FairlineError(f"{path} is not a fairline database{advice}") from None
     if found > FORMAT_VERSION:
         raise FairlineError(f"{path} has format {found}, from a newer fairline. This one reads up to {FORMAT_VERSION}")
     return found

@@ -93,23 +93,32 @@ def as_one(records: Sequence[Record]) -> tuple[Mapping[str, pl.DataFrame], Recei
     return joined(*(record.changes for record in records)), records[-1].receipt._replace(keys=keys or None)
 
 
+def follows_on(db: Path, last: Receipt | None) -> bool:
+    """Whether the log was written for the database as it is now, whose latest receipt is `last`."""
+    return _records_after(db, last) is not None
+
+
 def uncommitted_records(db: Path, last: Receipt | None) -> Iterator[list[Record]]:
     """Yields what a daemon that crashed had yet to commit after `last`, if anything, and then removes its log."""
-    if not (folder := pending_folder(db)).is_dir():
+    if (due := _records_after(db, last)) is None:
+        folder = pending_folder(db)
+        aside = folder.rename(f"{folder}.unused-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}")
+        logging.getLogger("fairline").warning(f"{folder} does not follow on from {db}, so it is now {aside}.")
         return
+    if due:
+        yield due
+    discard(db)
+
+
+def _records_after(db: Path, last: Receipt | None) -> list[Record] | None:
+    """None if the log does not follow on from that receipt."""
     records = [record for path in pending_files(db) for record in _whole_records(path.read_bytes())]
     reached, due = last and last.received, []
     for record in records:
         if record.follows == reached:
             due.append(record)
             reached = record.receipt.received
-    if due:
-        yield due
-    if records and records[-1].receipt.received != reached:
-        aside = folder.rename(f"{folder}.unused-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}")
-        logging.getLogger("fairline").warning(f"{folder} does not follow on from {db}, so it is now {aside}.")
-    else:
-        discard(db)
+    return None if records and records[-1].receipt.received != reached else due
 
 
 def discard(db: Path) -> None:

@@ -173,3 +173,9 @@ def test_typed_parquet(tmp_path):
 def test_utf_8_is_never_taken_for_a_code_page(tmp_path, name):
     ticks = json.dumps([TICK | {"home": name}] * 4, indent=1, ensure_ascii=False)
     assert rows(read(write(tmp_path, ticks)).ticks, "home") == [name] * 4
+
+
+@pytest.mark.parametrize("text", ["[{}]", "{}"])
+def test_json_may_have_the_date_under_a_key_of_its_own(tmp_path, text):
+    tick = {name: value for name, value in TICK.items() if name != "ts"} | {"date": NOON[:10], "time": NOON[11:]}
+    assert read(write(tmp_path, text.format(json.dumps(tick)), name="ticks.json")).ticks["ts"].to_list() == [at(12)]

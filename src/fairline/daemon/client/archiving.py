@@ -10,7 +10,7 @@ import duckdb
 import msgspec
 
 from fairline.access import reading
-from fairline.daemon.client.posting import post
+from fairline.daemon.client.posting import NoAnswerError, post
 from fairline.errors import FairlineError
 from fairline.store.archive import files, moving, shrinking
 from fairline.store.archive.moving import Archived
@@ -49,6 +49,8 @@ def archive(db: Path, before: datetime | None, *, check: bool, forget_lost: bool
 def explaining_failure(db: Path) -> Iterator[None]:
     try:
         yield
+    except NoAnswerError:
+        raise FairlineError(f"the daemon stopped while archiving {db}. Nothing is lost. Run it again") from None
     except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
         raise FairlineError(
             f"cannot archive {db}: {error}. Nothing is lost. If the disk is full, make room and run it again"

@@ -10,6 +10,7 @@ import duckdb
 import msgspec
 
 from fairline.access import reading
+from fairline.access.reader import catch_up
 from fairline.errors import FairlineError
 from fairline.feeds.options import ReadOptions
 from fairline.ledger.changes import BETS_AT_ONCE, Change, Confirmation, Import, checked
@@ -60,6 +61,7 @@ def submit(db: Path, changes: Sequence[Change]) -> list[Confirmation]:
 
 
 def _write(db: Path, changes: Sequence[Change]) -> list[Confirmation]:
+    catch_up(db)
     with _one_thread, owner_only(), open_for_writing(db) as connection:
         if not has_ledger(connection):
             from fairline.store.schema import bring_up_to_date  # slow to import

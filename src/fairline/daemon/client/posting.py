@@ -17,6 +17,10 @@ _SECONDS = 60
 _BUSY_TRIES = 10  # a second apart
 
 
+class NoAnswerError(FairlineError):
+    pass
+
+
 def token_path(db: str | Path) -> Path:
     return Path(f"{db}.token")
 
@@ -57,6 +61,6 @@ def _post(address: str, route: str, token: str, body: bytes) -> tuple[int, dict[
         with reply:
             return reply.status, json.load(reply)
     except (OSError, HTTPException, ValueError) as error:
-        raise FairlineError(
+        raise NoAnswerError(
             f"the daemon at {address} did not answer ({error}). What it was sent may or may not have been stored"
         ) from None

@@ -19,7 +19,7 @@ from fairline.feeds.files.input_file import InputFile, name_in_errors
 from fairline.feeds.files.merge import FILE
 from fairline.feeds.files.processes import ProcessPool
 from fairline.feeds.files.spool import Spool, Ticket
-from fairline.feeds.odds_api.parser import OddsApiParser
+from fairline.feeds.odds_api.parser import SPORT_FEED, OddsApiParser
 from fairline.feeds.odds_api.reply import Reply, decode_reply, newest_update
 from fairline.feeds.odds_api.slices import Moment, parse_in_slices, parser_for
 from fairline.feeds.options import ReadOptions
@@ -28,12 +28,14 @@ from fairline.feeds.parsing.json_text import JSON_ERRORS, json_fault, json_keys
 from fairline.feeds.parsing.limits import MAX_LINE_BYTES
 from fairline.feeds.parsing.times import parse_times
 from fairline.feeds.rejects import excerpt
-from fairline.ticks import Batch
+from fairline.jit.codes import microseconds
+from fairline.ticks import Batch, Coverage
 
 MIN_SLICED_BYTES = 2**27  # less is parsed before children could help
 _MARKETS_PER_PIECE = 40_000
 _STREAMED_BYTES = 2**22  # a smaller recording is copied to the spool, where it needs no handle of its own
 _MAX_STREAMS = 32
+_SPORT = re.compile(rb'"sport_key"\s*:\s*"([^"]*)"')
 _LEADING_TIMESTAMP = re.compile(rb'\s*\{\s*"timestamp"\s*:\s*(?:"([^"\\]*)"|([0-9.]+))\s*,')
 
 
@@ -75,15 +77,17 @@ class ReplyFiles:
         self._helpers = ExitStack()
         self._streams: list[Iterator[_TimedReply]] = []
         self._spooled: list[tuple[datetime, int, int, str, Ticket]] = []
+        self.coverage: list[Coverage] = []
         self.size = 0  # in bytes of JSON
         self.done = 0
 
     def add(self, file: InputFile, file_number: int) -> pl.DataFrame | None:
         """Read the time of each reply, leaving the parsing for later. Returns the file's first prices."""
         stamps: dict[int, str | None] = {}
-        size = 0
+        size, sports = 0, set[bytes]()
         for line, body in documents(file):
             size += len(body)
+            sports.update(found.groups() if (found := _SPORT.search(body)) else ())
             try:
                 stamps[line] = _timestamp(body)
             except JSON_ERRORS as error:
@@ -99,6 +103,8 @@ class ReplyFiles:
             raise FairlineError(f"it holds no readable Odds API reply: {file.rejects[0].detail}")
 
         self.size += size
+        if steps := list(map(microseconds, times.values())):
+            self.coverage += [Coverage(SPORT_FEED, sport.decode(), min(steps), max(steps)) for sport in sports]
         in_order = all(earlier <= later for earlier, later in pairwise(times.values()))
         if in_order and len(times) > 1 and size > _STREAMED_BYTES and len(self._streams) < _MAX_STREAMS:
             self._streams.append(_replies(file.name, file_number, times))

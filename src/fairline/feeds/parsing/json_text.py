@@ -66,5 +66,7 @@ def field_reader(
 def as_text(value: object) -> str | None:
     if value is None or (isinstance(value, str) and value.isascii()):
         return value
+    if isinstance(value, bool):
+        return str(value).lower()
     # Half a surrogate pair is valid JSON but not valid text.
     return str(value).encode(errors="surrogatepass").decode(errors="replace")

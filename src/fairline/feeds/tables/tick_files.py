@@ -61,7 +61,9 @@ def read_json(file: InputFile, options: ReadOptions) -> Iterator[Batch]:
             yield pl.DataFrame(columns | {"row": [line for line, _ in some]}, schema)
 
     def ticks(file: InputFile, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
-        """In the tick format, the objects need not all have the same keys."""
+        """In the tick format, the objects need not all have the same keys, unless a date has a key of its own."""
+        if positions.keys() & DATE_FIELDS:
+            return cells(file, positions)
         usual = find_fields(keys, TICK_FIELDS, options.columns)
         overrides = options.columns | {field: "" for field in usual if field not in positions}
         overrides |= {field: keys[at] for field, at in positions.items() if usual.get(field) != at}

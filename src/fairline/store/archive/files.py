@@ -8,8 +8,8 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +35,11 @@ class ArchiveFile(NamedTuple):
 
 
 def folder_of(database: Path) -> Path:
-    return Path(f"{database.resolve()}.archive").resolve()
+    return _link_or_folder(database).resolve()
+
+
+def _link_or_folder(database: Path) -> Path:
+    return Path(f"{database.resolve()}.archive")
 
 
 def folder_in_use(connection: Connection) -> Path:
@@ -106,15 +110,19 @@ def sweep(folder: Path, kept: Iterable[ArchiveFile]) -> None:
         if marker.stem not in names:
             marker.with_suffix("").unlink(missing_ok=True)
         marker.unlink()
-    with suppress(OSError):  # unless it is empty
-        folder.rmdir()
 
 
-def mark_for_deletion(connection: Connection) -> Path:
-    """For a database that is about to be replaced. Returns the folder to sweep afterwards."""
-    if (folder := folder_in_use(connection)).is_dir():
-        mark(folder, (file.name for file in listed(connection)))
-    return folder
+@contextmanager
+def deleting_afterwards(database: Path, files: Iterable[ArchiveFile]) -> Iterator[None]:
+    """For a database that is replaced within. A linked folder keeps its files, since a copy may link to it too."""
+    folder = _link_or_folder(database)
+    if is_own := folder.is_dir() and not folder.is_symlink():
+        mark(folder, (file.name for file in files))
+    yield
+    if is_own:
+        sweep(folder, kept=())
+        with suppress(OSError):  # unless it has other files
+            folder.rmdir()
 
 
 def share(connection: Connection, copy: Path) -> None:

@@ -14,7 +14,7 @@ from fairline.config.settings import Settings
 from fairline.errors import FairlineError
 from fairline.store.database import fetch, scalar
 from fairline.store.inputs.entries import FEEDS, entries, read_batch, read_rows
-from fairline.ticks import TICKS, Action, Batch
+from fairline.ticks import TICKS, Action, Batch, Coverage
 
 LIVE_BATCH_ROWS = 100_000
 _LOST = "SELECT count(*) FROM archive_files WHERE is_lost AND table_name LIKE '%input_log'"
@@ -36,12 +36,19 @@ class StoredRun(NamedTuple):
     feed_kinds: dict[str, str]
     batches: list[StoredBatch]
 
-    def kinds_of_feed(self) -> set[str]:
-        """Of those that gave it ticks. A file's feed is its own kind."""
-        feeds: set[str] = set()
+    def coverage(self) -> Iterator[Coverage]:
+        """Reads all the ticks. A kind of feed and a sport may come up many times."""
         for ticks in (batch.read().ticks for batch in self.batches if batch.steps):
-            feeds.update(ticks["feed"].filter(ticks["action"] < Action.PRIOR.value).drop_nulls().unique())
-        return {self.feed_kinds.get(name, name) for name in (feed.partition("/")[0] for feed in feeds)}
+            from_feeds = ticks.filter(pl.col("action") < Action.PRIOR.value, pl.col("feed").is_not_null())
+            spans = from_feeds.group_by("feed", "sport").agg(first=pl.min("step"), last=pl.max("step"))
+            for feed, sport, first, last in spans.rows():
+                yield Coverage(self._kind_of(feed), sport, first, last)
+
+    def _kind_of(self, feed: str) -> str:
+        """A file's feed is its own kind, also where a daemon played the file."""
+        name, _, stream = feed.partition("/")
+        kind = self.feed_kinds.get(name, name)
+        return stream if kind == "replay" and stream else kind
 
 
 def stored_runs(connection: Connection) -> list[StoredRun]:
