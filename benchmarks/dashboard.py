@@ -1,20 +1,19 @@
-"""How soon each page is ready on ten million ticks, and alert latency with ten pages open.
+"""How soon each page is ready on ten million ticks.
 
-python benchmarks/dashboard.py [cold] [pages] [latency] [--ticks 10000000] [--seconds 15] [--keep FOLDER]
+python benchmarks/dashboard.py [cold] [pages] [--ticks 10000000] [--keep FOLDER]
 """
 
 import argparse
-import asyncio
-import json
 import os
 import shutil
+import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import product
 from pathlib import Path
 
-import live  # it also puts tests/ on the path
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
+
 import numpy as np
 import polars as pl
 from measure import FAIRLINE, timed
@@ -122,43 +121,10 @@ def pages(db):
                 server.stop()
 
 
-def latency(db, seconds):
-    """The daemon carries on from the large database. The browser shares the machine with it."""
-    warming, each = 3 * live.EVENTS // live.SMALL, int(live.LATENCY_RATE * seconds) // (live.SMALL * live.POLL_TICKS)
-    messages = live.bodies((warming + 2 * each) * live.SMALL * live.POLL_TICKS, live.SMALL)
-    event = f"event?event={json.loads(messages[0])[0]['event_id']}"
-    opened = [*["alerts"] * 3, "board", "board?market=spreads", event, "books", "performance", "sql", "feeds"]
-
-    def send(messages):  # on a thread, since Playwright has this one's event loop
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, live.post_paced(daemon.port, messages)).result()
-
-    def measure(messages):
-        before, trips = daemon.metrics(), send(messages)
-        return trips, daemon.metrics()["process_cpu_seconds_total"] - before["process_cpu_seconds_total"]
-
-    with Daemon(db.parent).start() as daemon:
-        send(messages[:warming])
-        phases = {"no page": measure(messages[warming : warming + each])}
-        with chromium() as browser, browser.new_context() as context:
-            for place in opened:
-                page = context.new_page()
-                page.goto(address(daemon, place))
-                page.wait_for_selector(READY, timeout=1_800_000)
-            phases[f"{len(opened)} pages"] = measure(messages[warming + each :])
-        alerted = {ts for (ts,) in daemon.sql("SELECT DISTINCT ts FROM fired_alerts")}
-    for name, (trips, cpu) in phases.items():
-        alerting = [trip for ts, trip in trips.items() if ts in alerted]
-        median, p99 = 1000 * np.percentile(alerting, [50, 99])
-        print(f"alert latency with {name} open: median {median:.1f} ms, p99 {p99:.1f} ms, of {len(alerting):,}")
-        print(f"  the daemon used {cpu:.1f} CPU seconds for {seconds:g} seconds of ticks")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["cold", "pages", "latency"])
+    parser.add_argument("parts", nargs="*", default=["cold", "pages"])
     parser.add_argument("--ticks", type=int, default=10_000_000)
-    parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the database for the next run")
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} before the run")
@@ -169,5 +135,3 @@ if __name__ == "__main__":
             pages(db)
         if "cold" in options.parts:
             after_start(db)
-        if "latency" in options.parts:
-            latency(db, options.seconds)

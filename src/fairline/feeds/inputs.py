@@ -193,7 +193,7 @@ def open_files(
         with name_in_errors(name):
             return InputFile(copy(name), partial(report, name))  # a URL's download goes with the last use of this copy
 
-    opened_files = OpenedFiles(options, processes=PROCESSES)
+    opened_files = OpenedFiles(options, processes=PROCESSES - 1)  # the pipeline needs a core meanwhile
     try:
         with closing(parse_parallel(map(opened_file, sizes), total, options)) as files:
             for file_number, (name, (file, parsed)) in enumerate(zip(sizes, files, strict=True)):

@@ -55,7 +55,7 @@ def write_recordings(folder, seed):
 
 def assert_same_in_slices(folder, monkeypatch, slice_bytes):
     expected = read(folder)
-    monkeypatch.setattr(inputs, "PROCESSES", 2)
+    monkeypatch.setattr(inputs, "PROCESSES", 3)
     monkeypatch.setattr(files, "MIN_SLICED_BYTES", 0)
     monkeypatch.setattr(slices, "SLICE_BYTES", slice_bytes)
     found = read(folder)
