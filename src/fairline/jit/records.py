@@ -1,5 +1,6 @@
 """Annotated classes as numpy record types: the kernel reads `quote.margin`, and mypy checks that it exists."""
 
+import mmap
 from functools import cache
 from typing import Annotated, Any, Protocol, TypeVar, cast, get_args, get_type_hints
 
@@ -19,6 +20,7 @@ NO_TIME = -(2**62)
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
+_MAPPED_FROM = 2**20  # bytes. np.zeros may reuse freed memory, and then writes to all of it
 
 
 class Table(Protocol[Row]):
@@ -38,7 +40,10 @@ def dtype_of(record: type) -> np.dtype[np.void]:
 
 def table_of(record: type[Row], rows: int) -> Table[Row]:
     """Zeroed rows. The system lends memory only for those that get written."""
-    return cast(Table[Row], np.zeros(rows, dtype_of(cast(type, record))))
+    dtype = dtype_of(cast(type, record))
+    if (size := rows * dtype.itemsize) < _MAPPED_FROM:
+        return cast(Table[Row], np.zeros(rows, dtype))
+    return cast(Table[Row], np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype))
 
 
 def columns(table: Table[Any]) -> NDArray[Any]:
