@@ -12,7 +12,7 @@ from scipy.special import betaincc
 
 from fairline.engine.state.journal import Journal, Tick
 from fairline.jit.codes import as_names, as_times
-from fairline.jit.records import NO_NAME, NO_TIME, Name, Time, columns, dtype_of, table_of
+from fairline.jit.records import NO_NAME, NO_TIME, Name, Time, dtype_of
 from fairline.ticks import NAME, TICKS, TIME
 
 _WHEN_NULL = {"line": math.nan, "price": 0.0, "limit": math.inf, "fee_rate": math.nan, "lay": False}
@@ -36,7 +36,7 @@ def _physical(only: tuple[str, ...]) -> pl.Expr:
 
 
 def as_records(given: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
-    records = columns(table_of(Tick, len(given["ts"])))
+    records = np.zeros(len(given["ts"]), dtype_of(Tick))
     for first in range(0, len(records), _CACHED_ROWS):
         block = records[rows := slice(first, first + _CACHED_ROWS)]
         for name, values in given.items():
