@@ -109,6 +109,17 @@ async def test_all_of_a_backlog_is_marked_after_an_outage_or_a_stall(make_broker
     assert link.waited == [True] * (600 - held) != []
 
 
+@pytest.mark.slow
+@needs_mosquitto
+async def test_a_flood_is_held_back_without_losing_the_connection(make_broker, monkeypatch):
+    monkeypatch.setattr(mqtt_inbox, "QUEUE_BYTES", 10)
+    broker, link = make_broker(), Link()
+    async with link.listening(broker.port, "5"):
+        await asyncio.to_thread(publish_all, broker, [b"[" + b" " * 20 + b"]"] * 300)
+        await until(lambda: len(link.waited) == 300)
+    assert link.waited[-1] and not link.waited[0]
+
+
 async def test_acknowledgements_leave_in_order_of_receipt():
     acknowledged, link = [], Link()
     link.is_stalled = True

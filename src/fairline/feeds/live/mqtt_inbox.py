@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import ssl
 import time
 from collections import deque
 from collections.abc import Awaitable
@@ -11,7 +12,7 @@ import aiomqtt
 from paho.mqtt.client import Client as Paho
 from paho.mqtt.client import ConnectFlags, MQTTMessage
 
-from fairline.feeds.live.adapter import Commit, FeedError, Link
+from fairline.feeds.live.adapter import Commit, Link
 from fairline.feeds.live.backlog import with_wait
 from fairline.feeds.live.messages import MAX_MESSAGE_BYTES
 
@@ -45,7 +46,7 @@ class Inbox:
         self._received = self._acknowledged = 0  # messages above QoS 0
         self._acknowledge_up_to = math.inf
         self._progress = asyncio.Event()
-        self._has_backlog = False
+        self._has_backlog = self._is_paused = False
         self._current_at: float = link.notes.get("current_at", -math.inf)  # when the broker last held nothing more
         self._paho.manual_ack_set(True)
         self._paho.on_connect, self._paho.on_message = self._connected, self._receive
@@ -54,6 +55,8 @@ class Inbox:
         while True:
             message, topic = await self._queue.get()
             self._queued_bytes -= len(message.payload)
+            if self._is_paused and self._queued_bytes <= QUEUE_BYTES // 2:
+                self._resume()
             commit = None
             if message.payload and message.topic != self._own_topic:  # an empty one clears a retained message
                 body = bytes(message.payload[: MAX_MESSAGE_BYTES + 1])  # enough for the parser to refuse it
@@ -117,12 +120,25 @@ class Inbox:
         self._client._on_connect(paho, userdata, flags, *result)
 
     def _receive(self, paho: Paho, userdata: object, message: MQTTMessage) -> None:
-        if self._queued_bytes > QUEUE_BYTES:  # this ends the connection, and the broker keeps the rest
-            raise FeedError("messages arrive faster than they can be stored")
         self._queued_bytes += len(message.payload)
         self._received += message.qos > 0
         topic = with_wait(message.topic, time.time() - self._current_at) if self._is_behind() else message.topic
         self._queue.put_nowait((message, topic))
+        if self._queued_bytes > QUEUE_BYTES and (socket := paho.socket()):  # some brokers ignore the receive maximum
+            asyncio.get_running_loop().remove_reader(socket)
+            self._is_paused = self._has_backlog = True
+
+    def _resume(self) -> None:
+        """aiomqtt cannot read again once its reader is removed, so this takes its place."""
+
+        def read() -> None:
+            self._paho.loop_read()
+            while isinstance(socket := self._paho.socket(), ssl.SSLSocket) and socket.pending():
+                self._paho.loop_read()
+
+        self._is_paused = False
+        if socket := self._paho.socket():
+            asyncio.get_running_loop().add_reader(socket, read)
 
     def _acknowledge(self, _: object = None) -> None:
         """In order of receipt, as MQTT requires."""
