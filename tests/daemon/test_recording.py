@@ -10,7 +10,7 @@ from xopen import xopen
 import fairline
 from fairline.config.settings import Recording, load_settings
 from fairline.daemon.committer import Committer
-from fairline.daemon.recorder import prune
+from fairline.daemon.recorder import Recorder, prune
 from fairline.daemon.running import check
 from fairline.daemon.writer import Writer
 from fairline.feeds.live.messages import Message
@@ -114,6 +114,19 @@ def test_a_newer_version_is_refused(tmp_path):
     (tmp_path / "r").write_text('{"fairline_recording": 2}\n')
     with pytest.raises(fairline.FairlineError, match="version 2"):
         replay(tmp_path)
+
+
+def test_a_file_that_was_torn_as_it_was_opened_is_removed(running, tmp_path, quote, monkeypatch):
+    def tear(recorder, lines):
+        recorder._file.write(b"\x28\xb5torn")
+        raise OSError("power cut")
+
+    with monkeypatch.context() as patch, running(0, crash=True) as writer, pytest.raises(OSError, match="power cut"):
+        patch.setattr(Recorder, "_write", tear)
+        writer.write([sent(0, quote())])
+    with running(1) as writer:
+        writer.write([sent(1, quote())])
+    assert replay(tmp_path).ticks == 6
 
 
 def test_retention_spares_the_newest_file_and_other_peoples(tmp_path):

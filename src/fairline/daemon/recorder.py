@@ -30,10 +30,9 @@ class Recorder:
         is_old = now - self._opened >= timedelta(minutes=self._settings.rotate_minutes)
         return self._file is None or is_old or self.length >= self._settings.rotate_mb * 2**20
 
-    def rotate(self, now: datetime) -> None:
-        self.close()
+    def open(self, now: datetime) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._opened, self.name, self.length = now, now.strftime(_STAMP) + _OPEN, 0
+        self._opened, self.name, self.length = now, file_name(now), 0
         self._file, self._compressor = (self._folder / self.name).open("xb"), ZstdCompressor(level=1)
         self._write(header_line(self._header))
 
@@ -53,13 +52,20 @@ class Recorder:
         self._file.flush()
 
 
+def file_name(opened: datetime) -> str:
+    return opened.strftime(_STAMP) + _OPEN
+
+
 def recover(folder: Path, last: Receipt | None) -> bool:
     """After a crash, cut the open file back to what was committed. False if it has less than that."""
     if not (last and last.recording and (path := folder / last.recording).exists()):
         return True
     if path.stat().st_size < last.length:
         return False
-    _finish(path, last.length)
+    if last.length:
+        _finish(path, last.length)
+    else:
+        path.unlink()
     return True
 
 

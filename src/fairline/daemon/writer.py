@@ -13,7 +13,7 @@ from fairline.config.model import Model
 from fairline.config.settings import Settings
 from fairline.daemon.committer import Committer
 from fairline.daemon.packet_results import packet_result
-from fairline.daemon.recorder import Recorder, prune, recover
+from fairline.daemon.recorder import Recorder, file_name, prune, recover
 from fairline.engine.engine import Changes
 from fairline.feeds.live.adapter import CommitResult, Feed
 from fairline.feeds.live.decoder import Decoder, FeedFormat
@@ -108,10 +108,11 @@ class Writer:
         if not (recorder := self._recorder):
             return live.Receipt(messages[-1].received)
         if recorder.is_due(messages[0].received):
-            # The database learns of a file before any message is in it, so it knows which to cut after a crash.
-            recorder.rotate(messages[0].received)
-            opening = live.Receipt(self.committer.acknowledged.received, recorder.name, recorder.length)
+            # The database learns of a file before it exists, so it knows which to cut after a crash.
+            recorder.close()
+            opening = live.Receipt(self.committer.acknowledged.received, file_name(messages[0].received), 0)
             self.committer.commit_now({}, opening)
+            recorder.open(messages[0].received)
         recorder.write(messages)
         return live.Receipt(messages[-1].received, recorder.name, recorder.length)
 
