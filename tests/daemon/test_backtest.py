@@ -3,10 +3,13 @@
 import signal
 from itertools import islice
 
+import polars as pl
 import pytest
 
 import fairline
+from fairline.config.settings import Settings
 from fairline.store.inputs import reading
+from fairline.ticks import TICKS, Batch
 from rig import ALERTS, generated_polls
 from whole_database import contents
 
@@ -30,3 +33,9 @@ def test_a_running_daemon_s_database_gives_what_its_recordings_would(make_daemon
     fairline.replay(daemon.db, tmp_path / "ours.duckdb", **other)
     fairline.replay(daemon.recordings, tmp_path / "theirs.duckdb", **other)
     assert contents(tmp_path / "ours.duckdb") == contents(tmp_path / "theirs.duckdb") != contents(same)
+
+
+def test_a_file_that_a_daemon_played_keeps_its_own_kind():
+    ticks = pl.DataFrame([dict(step=1, action=0, feed=f"season/{kind}") for kind in ("odds_api", "ticks")], TICKS)
+    run = reading.StoredRun(Settings(), [], {"season": "replay"}, [reading.StoredBatch(lambda: Batch(ticks), (1, 1))])
+    assert {each.kind for each in run.coverage()} == {"odds_api", "ticks"}

@@ -29,6 +29,7 @@ from fairline.store.database import scalar
 from fairline.store.store import Store
 from fairline.synthetic import generate
 from old_files import OLDEST_DUCKDB, unpacked
+from rig import Daemon
 from scenes import CROWD, at
 from whole_database import differences
 
@@ -269,6 +270,16 @@ def test_a_daemon_archives_while_it_takes_ticks(season, make_daemon, quote):
     assert rows_in_tables(daemon.db)["price_log"] == 2 * posts
     daemon.stop(signal.SIGKILL)
     assert daemon.sql(old_ticks) == season.ticks and rows_in_tables(daemon.db)["price_log"] == 2 * posts
+
+
+def test_a_daemon_that_needs_a_lost_file_names_it(season, tmp_path, quote):
+    with Daemon(tmp_path) as daemon:
+        shutil.copy(season.archived, daemon.db)
+        shutil.copytree(folder_of(season.archived), folder_of(daemon.db))
+        event_id = daemon.start().sql("SELECT min(event_id) FROM events")[0][0]
+        price_files(daemon.db)[0].unlink()
+        assert daemon.post(quote(event_id=event_id))[0] == 503 and daemon.process.wait(30) == 1
+    assert "price_log.parquet is missing" in daemon.log.read_text()
 
 
 def test_replacing_a_copy_leaves_a_linked_archive_to_the_original(season, db, tmp_path):
