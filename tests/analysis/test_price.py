@@ -11,6 +11,8 @@ import fairline
 from fairline.cli import main
 from scenes import CROWD, START, Scene, at
 
+pytestmark = pytest.mark.slow
+
 EVENS, OVER_UNDER = dict(home=1.91, away=1.91), dict(over=1.91, under=1.91)
 
 

@@ -16,6 +16,8 @@ from rig import as_body, eventually
 from scenes import at
 from tuned import Tuned
 
+pytestmark = pytest.mark.slow
+
 STORED = "SELECT (SELECT count(*) FROM ticks), count(*), count(*) FILTER (stake > 0) FROM alerts"
 
 
@@ -139,7 +141,6 @@ def test_a_late_tick_is_judged_against_rows_that_are_still_pending(db, quote):
         assert [reject.reason for reject in post(4, quote("alpha", 1.7, 2.1, ts=at(0))).rejects] == ["out of order"] * 2
 
 
-@pytest.mark.slow
 def test_queries_see_all_that_a_running_daemon_has_acknowledged(tmp_path, quote):
     with Tuned(tmp_path, {"daemon.store_thread.REST_SECONDS": 60}).start() as daemon:
         for number in range(1, 4):

@@ -18,6 +18,8 @@ from fairline.dashboard.views.choice import Choice
 from fairline.errors import FairlineError
 from scenes import CROWD, ROOT, Scene, at
 
+pytestmark = pytest.mark.slow
+
 
 def viewer(db):
     views = catalogue(stored_database(db))
@@ -28,7 +30,6 @@ def bet_of(alert):
     return dict(event=alert["event_id"], market=alert["market"], outcome=alert["outcome"])
 
 
-@pytest.mark.slow
 def test_every_alert_s_page_gives_its_own_price_however_thin_the_chart(tmp_path, monkeypatch):
     monkeypatch.setattr(history, "POINTS", 20)
     synthetic.generate(1, seed=2, polls=600, poll_minutes=5).ticks.write_parquet(tmp_path / "long.parquet")
@@ -166,7 +167,6 @@ def test_each_book_s_record_is_by_sport_and_market_and_its_clv_has_its_own_count
     }
 
 
-@pytest.mark.slow
 def test_every_page_opens_on_a_format_1_database(tmp_path):
     db = tmp_path / "old.duckdb"
     with xopen(ROOT / "tests/store/stored/format-1/replayed.duckdb.zst", "rb") as packed, db.open("wb") as file:

@@ -4,6 +4,8 @@ import pytest
 
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 EVENS, OVER_UNDER = dict(home=1.91, away=1.91), dict(over=1.91, under=1.91)
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from scenes import CROWD, START, Scene, at
 
+pytestmark = pytest.mark.slow
+
 USUAL, SWAPPED = dict(home=1.8, away=2.1), dict(home=2.1, away=1.8)
 EVENS, GENEROUS, SHORTER = dict(home=1.91, away=1.91), dict(home=2.15, away=1.72), dict(home=1.62, away=2.4)
 SOFT = (*CROWD, "delta")

@@ -11,6 +11,8 @@ from fairline.store.store import Store
 from fairline.ticks import TICKS, Action, Batch
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 EVEN = dict(home=1.95, away=1.95)
 
 
@@ -44,7 +46,6 @@ def test_a_prior_does_not_vouch(scene):
     assert scene.fair() > 0.54
 
 
-@pytest.mark.slow
 def test_a_packet_is_replaced_by_name_and_withdrawn_and_a_repeat_is_harmless(scene):
     scene.quote(0, CROWD, **EVEN).replay()
     give(scene, 1, Action.FORECAST, home=400, away=600)
@@ -57,7 +58,6 @@ def test_a_packet_is_replaced_by_name_and_withdrawn_and_a_repeat_is_harmless(sce
     assert scene.sql("SELECT DISTINCT closed_ts FROM alerts WHERE outcome = 'home'") == [(at(3),)]
 
 
-@pytest.mark.slow
 def test_news_fades_as_the_books_move_and_the_close_is_the_books_own(scene):
     scene.quote(0, CROWD, **EVEN).replay()
     give(scene, 1, Action.NEWS, home=200, away=100)
@@ -71,7 +71,6 @@ def test_news_fades_as_the_books_move_and_the_close_is_the_books_own(scene):
     assert scene.sql("SELECT DISTINCT round(clv, 3) FROM alerts") == [(-0.025,)]
 
 
-@pytest.mark.slow
 def test_subtracting_works_until_there_is_too_little_to_take_from(scene):
     scene.quote(0, CROWD, **EVEN).replay()
     nu = scene.fair(column="nu")
@@ -81,7 +80,6 @@ def test_subtracting_works_until_there_is_too_little_to_take_from(scene):
     assert scene.fair() == pytest.approx(0.5)
 
 
-@pytest.mark.slow
 def test_a_forecast_must_cover_the_draw(scene):
     scene.event["sport"] = "soccer_epl"
     scene.quote(0, CROWD, home=2.7, away=2.7, draw=3.4).replay()
@@ -89,14 +87,12 @@ def test_a_forecast_must_cover_the_draw(scene):
     assert (summary.alerts, summary.rejected) == (0, {"packet does not fit": 1})
 
 
-@pytest.mark.slow
 def test_a_forecast_on_one_line_prices_the_others(scene):
     scene.quote(0, CROWD, "spreads", -3.5, **EVEN).replay()
     give(scene, 1, Action.FORECAST, "spreads", -6.5, home=500, away=500)
     assert scene.sql("SELECT DISTINCT outcome, line FROM alerts") == [("home", -3.5)]
 
 
-@pytest.mark.slow
 def test_a_forecast_may_come_before_the_sport_is_known(scene):
     give(scene, 0, Action.FORECAST, "spreads", -6.5, home=500, away=500)
     scene.quote(1, CROWD, "spreads", -3.5, **EVEN).replay()

@@ -4,6 +4,8 @@ import pytest
 
 from scenes import CROWD
 
+pytestmark = pytest.mark.slow
+
 EVENS, GENEROUS = dict(home=1.91, away=1.91), dict(home=2.15, away=1.72)
 
 

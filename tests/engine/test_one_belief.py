@@ -12,6 +12,8 @@ import fairline
 from fairline.maths.counts import count_chances
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 EVENS, OVER_UNDER = dict(home=1.91, away=1.91), dict(over=1.91, under=1.91)
 PLAYER = {"subject": "A. Player"}
 FIVE = (*CROWD, "delta", "echo")

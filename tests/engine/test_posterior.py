@@ -3,6 +3,8 @@ import pytest
 import fairline
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 EVEN = dict(home=1.91, away=1.91)
 APART = dict(home=1.80, away=2.03)
 
@@ -22,14 +24,12 @@ def test_copies_share_one_vote(scene):
     assert shares(scene) == pytest.approx({"lowvig": 0.25, "betonlineag": 0.25, "alpha": 0.5})
 
 
-@pytest.mark.slow
 def test_a_book_that_moved_away_outweighs_one_that_always_stood_apart(scene):
     scene.quote(0, [*CROWD, "mover"], **EVEN).quote(0, "stubborn", **APART).quote(30, "mover", **APART).replay()
     share = shares(scene)
     assert share["mover"] > 1.4 * share["stubborn"]
 
 
-@pytest.mark.slow
 def test_wide_margins_and_low_limits_count_for_less(scene):
     scene.quote(0, "alpha", **EVEN).quote(0, "wide", home=1.75, away=1.75).quote(
         0, "small", extra=dict(limit=5), **EVEN
@@ -39,7 +39,6 @@ def test_wide_margins_and_low_limits_count_for_less(scene):
     assert share["alpha"] > 1.5 * max(share["wide"], share["small"])
 
 
-@pytest.mark.slow
 def test_the_interval_narrows_toward_the_start_however_many_books_agree(scene):
     books = [f"book{number}" for number in range(100)]
     scene.quote(-7200, books, **EVEN).quote(60, books, home=1.90, away=1.90).replay()
@@ -47,7 +46,6 @@ def test_the_interval_narrows_toward_the_start_however_many_books_agree(scene):
     assert (*early, *late) == pytest.approx((130, 2500), rel=0.05)
 
 
-@pytest.mark.slow
 def test_a_key_number_is_worth_more_than_another(scene):
     scene.event["sport"] = "americanfootball_nfl"
     for line in (-2.5, -3.5, -4.5, -5.5):
@@ -58,7 +56,6 @@ def test_a_key_number_is_worth_more_than_another(scene):
     assert chance[-2.5] - chance[-3.5] > 2.5 * (chance[-4.5] - chance[-5.5]) > 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sport", "market", "line", "soft_line"),
     [
@@ -109,7 +106,6 @@ def test_each_player_has_a_posterior_and_one_side_of_a_prop_can_be_judged(scene)
     assert scene.alerts("subject, outcome, round(edge, 6)") == [("Ames", "over", 0.05)]
 
 
-@pytest.mark.slow
 def test_a_large_field_invents_no_edges_and_allows_for_omitted_long_shots(scene):
     weights = [0.97**rank for rank in range(150)]
     prices = fairline.add_margin([weight / sum(weights) for weight in weights], 0.3)
@@ -123,7 +119,6 @@ def test_a_large_field_invents_no_edges_and_allows_for_omitted_long_shots(scene)
     assert scene.fair("runner 0", "outrights") == pytest.approx(weights[0] / sum(weights), rel=0.001)
 
 
-@pytest.mark.slow
 def test_a_market_past_its_limit_rejects_the_excess(scene):
     summary = scene.quote(0, "alpha", "outrights", **{f"runner {rank}": 400.0 for rank in range(510)}).replay()
     assert (summary.changes, summary.rejected) == (500, {"market too large": 1})
@@ -154,7 +149,6 @@ def test_past_the_limit_of_open_markets_only_new_ones_are_rejected(scene, monkey
     assert (summary.changes, summary.rejected) == (6, {"too many markets": 1})
 
 
-@pytest.mark.slow
 def test_thousands_of_props_on_one_event_stay_apart(scene):
     for minute, book in enumerate(["alpha", "bravo"]):
         for player in range(3000):

@@ -12,6 +12,8 @@ from fairline.config.model import BookModel, load_model
 from scenes import CROWD, Scene
 from whole_database import differences
 
+pytestmark = pytest.mark.slow
+
 FIELD = (*CROWD, "delta", "echo")
 EVENS, MOVED = dict(home=1.91, away=1.91), dict(home=1.7, away=2.2)
 
@@ -87,7 +89,6 @@ def season(tmp_path_factory):
     return ticks, folder
 
 
-@pytest.mark.slow
 def test_an_unknown_book_that_leads_earns_its_place_and_explain_shows_it(season):
     db = season[1] / "whole.duckdb"
     factors = dict(fairline.sql("SELECT book, arg_max(factor, day) FROM learned_weights GROUP BY book", db).rows())
@@ -101,7 +102,6 @@ def test_an_unknown_book_that_leads_earns_its_place_and_explain_shows_it(season)
     assert packets.filter(book="sharp")["learned"].item() > 2
 
 
-@pytest.mark.slow
 def test_learning_uses_nothing_later_and_carries_on_in_the_next_run(season, tmp_path):
     (ticks, folder), db = season, tmp_path / "grown.duckdb"
     cut = ticks["ts"].min() + timedelta(days=5, hours=7)

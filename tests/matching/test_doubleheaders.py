@@ -8,6 +8,8 @@ import fairline
 from fairline.matching.assigner import PRICES_DIFFER
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 FIRST = dict(event_id="a", sport="baseball_mlb", home="Chicago Cubs", away="New York Mets")
 SECOND = dict(event_id="b", sport="baseball", home="Mets", away="Cubs", start_time=at(125))
 GAME_1, GAME_2 = dict(home=1.8, away=2.1), dict(Cubs=2.1, Mets=1.8)

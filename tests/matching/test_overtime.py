@@ -5,6 +5,8 @@ import pytest
 import fairline
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 TWO_WAY, THREE_WAY = dict(home=1.7, away=2.25), dict(home=2.15, away=2.85, draw=4.2)
 LONG_OVER = dict(over=2.1, under=1.75)
 STANDING = """

@@ -6,6 +6,8 @@ import fairline
 from fairline.matching.spelling.players import identity
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 RAMS = dict(sport="americanfootball_nfl", home="Los Angeles Rams", away="Seattle Seahawks")
 EVENS = dict(over=1.91, under=1.91)
 NO_TEAMS = dict(home=None, away=None)

@@ -18,6 +18,8 @@ from fairline.ticks import Batch
 from scenes import CROWD, ROOT, SHARED, at, needs_recordings
 from whole_database import contents, run_batches
 
+pytestmark = pytest.mark.slow
+
 LATER = "closed_ts, clv, result, profit, no_clv_reason"
 
 
@@ -32,7 +34,6 @@ def season(request, tmp_path_factory):
     return ticks, folder / "ticks.parquet", folder / "whole.duckdb"
 
 
-@pytest.mark.slow
 def test_the_result_does_not_depend_on_the_batches(season, tmp_path):
     _, file, whole = season
     with open_files([file]) as files:
@@ -43,7 +44,6 @@ def test_the_result_does_not_depend_on_the_batches(season, tmp_path):
     assert contents(tmp_path / "cut.duckdb") == contents(whole)
 
 
-@pytest.mark.slow
 def test_the_result_does_not_depend_on_the_order_of_rows(season, tmp_path):
     ticks, _, whole = season
     ticks.sample(fraction=1, shuffle=True, seed=0).write_csv(tmp_path / "shuffled.csv")
@@ -51,7 +51,6 @@ def test_the_result_does_not_depend_on_the_order_of_rows(season, tmp_path):
     assert contents(tmp_path / "shuffled.duckdb") == contents(whole)
 
 
-@pytest.mark.slow
 def test_a_cut_file_gives_the_same_early_alerts_and_growing_it_gives_the_rest(season, tmp_path):
     ticks, _, whole = season
     db, early = (
@@ -76,7 +75,6 @@ def test_replaying_again_adds_nothing(scene):
     assert contents(scene.db) == before
 
 
-@pytest.mark.slow
 def test_the_same_input_under_other_settings_is_refused(scene):
     scene.quote(0, CROWD, home=1.91, away=1.91).quote(0, "soft", home=2.15, away=1.72).replay()
     with pytest.raises(fairline.FairlineError, match=r"--replace.*--db"):
@@ -86,7 +84,6 @@ def test_the_same_input_under_other_settings_is_refused(scene):
     assert scene.alerts() == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [("UPDATE meta SET format_version = 3", "newer fairline"), ("DROP TABLE meta", "not a fairline")],
@@ -102,7 +99,6 @@ def test_a_database_that_is_not_ours_is_refused_untouched(scene, change, message
     assert scene.db.read_bytes() == before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["fresh", "frozen", "gone"])
 def test_an_odds_api_price_that_froze_or_left_raises_no_alert(scene, fate):
     def reply(minute, books):
@@ -135,14 +131,12 @@ async def test_the_api_works_inside_a_running_loop(scene):
     assert scene.quote(0, "alpha", home=1.9).replay().changes == 1
 
 
-@pytest.mark.slow
 def test_the_fixtures_are_what_the_generator_makes(tmp_path):
     write_fixtures(tmp_path)
     for made in tmp_path.iterdir():
         assert pl.read_csv(made).equals(pl.read_csv(ROOT / "fixtures" / made.name))
 
 
-@pytest.mark.slow
 @needs_recordings
 def test_a_real_recording_cut_short_and_then_grown(tmp_path):
     from xopen import xopen
@@ -195,7 +189,6 @@ def untidy_day(scene, seed):
                 scene.quote(minute, book, market, chance.choice(lines), {"side": "lay" if is_lay else "back"}, **prices)
 
 
-@pytest.mark.slow
 def test_an_untidy_day_replayed_in_parts_is_as_if_whole(scene, tmp_path):
     untidy_day(scene, seed=0)
     assert scene.replay().rejected["suspect price"]
@@ -205,7 +198,6 @@ def test_an_untidy_day_replayed_in_parts_is_as_if_whole(scene, tmp_path):
     assert contents(tmp_path / "parts.duckdb") == contents(scene.db)
 
 
-@pytest.mark.slow
 def test_the_writer_works_on_disk_when_its_memory_is_full(tmp_path):
     with Store(tmp_path / "full.duckdb") as store:
         store.connection.execute(

@@ -19,6 +19,8 @@ from fairline.store.runs import latest_run
 from fairline.store.store import Store
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 EVENS, GENEROUS, OTHER_WAY = dict(home=1.91, away=1.91), dict(home=2.1, away=1.75), dict(home=1.75, away=2.1)
 FIELD = (*CROWD, "delta", "echo", "pinnacle")
 MODEL = load_model("starting")

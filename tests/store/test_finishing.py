@@ -12,6 +12,8 @@ from fairline.store.store import Store
 from scenes import CROWD, START, at
 from whole_database import differences
 
+pytestmark = pytest.mark.slow
+
 FIELD = (*CROWD, "delta")
 EVENS = dict(home=1.91, away=1.91)
 PULLED = dict(home=None, away=None)
@@ -26,7 +28,6 @@ def with_alert(scene):
     return scene.quote(90, FIELD, **EVENS).quote(91, "soft", home=2.12, away=1.74)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("minutes", [(117, 117, 117, 117), (100, 105, 110, 115)], ids=["together", "one by one"])
 @pytest.mark.parametrize("last_word", [PULLED, dict(home=2.2, away=1.7)], ids=["pulled", "moved"])
 def test_the_close_is_the_last_full_market_and_not_the_last_book_left(scene, minutes, last_word):
@@ -63,7 +64,6 @@ def test_a_line_that_cannot_be_priced_from_the_closing_belief_has_no_close(scene
     assert scene.sql("SELECT DISTINCT line FROM closes") == [(24.5,)]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("start", "days"), [(None, 3), (None, 365), (START, 3), (START + timedelta(days=365), 365)])
 def test_a_stray_date_on_another_event_starts_nothing_and_ends_no_alert(scene, start, days):
     scene.quote(0, FIELD, **EVENS).quote(1, "soft", home=2.12, away=1.74)
@@ -75,7 +75,6 @@ def test_a_stray_date_on_another_event_starts_nothing_and_ends_no_alert(scene, s
         scene.quote(5, "alpha", extra={"event_id": "third"}, **EVENS)
 
 
-@pytest.mark.slow
 def test_an_event_whose_prices_stop_starts_when_the_rest_of_the_input_passes_its_start(scene):
     scene.quote(0, FIELD, **EVENS).quote(1, "soft", home=2.12, away=1.74).quote(30, FIELD, home=1.9, away=1.92).replay()
     scene.rows = []
@@ -102,7 +101,6 @@ def test_a_daemon_s_clock_starts_an_event(scene):
             assert len(fetch(store.connection, "FROM closes")) == closes
 
 
-@pytest.mark.slow
 def test_the_views_show_the_same_of_an_event_whether_its_rows_are_stored_or_not(scene, tmp_path):
     synthetic.generate(6, seed=2).ticks.write_parquet(ticks := tmp_path / "ticks.parquet")
     scene.replay(ticks)

@@ -8,6 +8,8 @@ from fairline.store.runs import latest_run
 from fairline.store.store import Store
 from scenes import CROWD, at
 
+pytestmark = pytest.mark.slow
+
 EVENS = dict(home=1.91, away=1.91)
 SCORE = "id,home_score,away_score"
 WORDS = {1: "win", -1: "loss", 0: "push"}
@@ -39,7 +41,6 @@ def assert_grades(scene, cases, markets):
     assert graded == cases
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "cell", "status", "result"),
     [
@@ -181,7 +182,6 @@ def removal(scene, factor, **fields):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("factor", "price"), [(25, 3.0), (2.4, 4.0)])
 def test_a_non_runner_cuts_the_price_of_earlier_bets_by_its_reduction_factor(scene, factor, price):
     race(scene).quote(20, "late", "outrights", Amber=1.4, Birch=3.1).replay(removal(scene, factor))
@@ -192,14 +192,12 @@ def test_a_non_runner_cuts_the_price_of_earlier_bets_by_its_reduction_factor(sce
     ]
 
 
-@pytest.mark.slow
 def test_a_non_runner_s_chance_stands_in_for_a_missing_factor(scene):
     race(scene).replay()
     [(close,)] = scene.sql("SELECT fair_prob FROM closes WHERE outcome = 'Birch'")
     assert scene.alerts("clv") == [(pytest.approx(close * 4 * (1 - scene.fair("Cedar", "outrights")) - 1),)]
 
 
-@pytest.mark.slow
 def test_in_a_place_market_any_factor_cuts_the_winnings_alone(scene):
     scene.event |= dict(event_id="900-20270109T1900", sport="horse_racing", home=None, away=None)
     scene.quote(0, CROWD, "top_2", Amber=1.2, Birch=1.5, Cedar=1.7)

@@ -6,6 +6,8 @@ import fairline
 from fairline import synthetic
 from scenes import CROWD, START, at
 
+pytestmark = pytest.mark.slow
+
 MOVE = "from_line, line, from_price, price, direction"
 LINES = "open_line, open_price, current_line, current_price, close_line, close_price"
 
@@ -80,14 +82,12 @@ def test_steam_names_its_leader_and_each_lag(scene):
     ]
 
 
-@pytest.mark.slow
 def test_books_that_move_in_one_poll_tie(scene):
     opened(scene).quote(10, ("alpha", "bravo"), home=1.8, away=2.02).quote(20, "delta", home=1.8, away=2.02).replay()
     rows = scene.sql("SELECT book, led_alone, tied, lead_share FROM book_leads ORDER BY book")
     assert rows == [("alpha", 0, 1, 0.5), ("bravo", 0, 1, 0.5), ("delta", 0, 0, 0)]
 
 
-@pytest.mark.slow
 def test_each_turn_of_the_market_is_its_own_steam(scene):
     opened(scene, CROWD)
     for minute, home, away in ((10, 1.8, 2.02), (30, 1.91, 1.91), (60, 1.8, 2.02)):
@@ -100,7 +100,6 @@ def test_each_turn_of_the_market_is_its_own_steam(scene):
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("books", "minutes", "price"),
     [
@@ -118,7 +117,6 @@ def test_what_is_not_steam(scene, books, minutes, price):
     assert scene.sql("SELECT (SELECT count(*) FROM moves), (SELECT count(*) FROM steam)") == [(3, 0)]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("later", "expected"),
     [
@@ -136,7 +134,6 @@ def test_how_long_an_alerts_price_lasted(scene, later, expected):
     assert scene.sql("SELECT ended_ts, ended_by, lasted_seconds FROM alert_lifetimes") == [expected]
 
 
-@pytest.mark.slow
 def test_the_planted_leader_leads_and_the_slow_book_lags(tmp_path):
     synthetic.generate(40).ticks.write_parquet(tmp_path / "ticks.parquet")
     fairline.replay(tmp_path / "ticks.parquet", tmp_path / "db", model="starting")

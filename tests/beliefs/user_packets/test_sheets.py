@@ -10,6 +10,8 @@ from fairline.cli import main
 from rig import TOKEN
 from scenes import CROWD
 
+pytestmark = pytest.mark.slow
+
 DAY = timedelta(days=1)
 SUNDAY = datetime(2025, 10, 27, 0, 20, tzinfo=UTC)  # the evening of the 26th in Denver
 NFL = dict(sport="americanfootball_nfl", home="Denver Broncos", away="Dallas Cowboys", start_time=SUNDAY)
@@ -83,7 +85,6 @@ def test_a_series_needs_the_time_zone(scene, caplog):
     assert scene.sql("SELECT DISTINCT event_id FROM packets") == [("g1",)]
 
 
-@pytest.mark.slow
 def test_a_running_daemon_takes_a_sheet(make_daemon, quote, monkeypatch):
     daemon, now = make_daemon().start(), datetime.now(UTC)
     monkeypatch.setenv("FAIRLINE_TOKEN", TOKEN)

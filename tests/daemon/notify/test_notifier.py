@@ -24,6 +24,8 @@ from fairline.store.links import write_links
 from fairline.store.store import Store
 from whole_database import new_database
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cret-token"
 
 
@@ -228,7 +230,6 @@ async def test_only_fresh_open_alerts_are_sent(inbox, store):
     assert inbox.books() == ["good"]
 
 
-@pytest.mark.slow
 async def test_retries_survive_a_restart_and_drop_what_has_closed(inbox, store):
     inbox.status["a"] = 503
     fire(store, "closes", edge=0.1)
@@ -263,7 +264,6 @@ async def test_the_rate_limit_lets_the_largest_edges_through(inbox, store):
     assert inbox.books() == ["edge 6", "edge 5"]
 
 
-@pytest.mark.slow
 async def test_a_dead_feed_is_told_once_a_run_and_its_recovery_after_a_restart(inbox, store):
     settings = Notify(feed_grace_seconds=0.1)
     async with notifying(settings, store) as notifier:
@@ -282,7 +282,6 @@ async def test_a_dead_feed_is_told_once_a_run_and_its_recovery_after_a_restart(i
     assert inbox.got["a"][0]["text"].endswith("connection refused")
 
 
-@pytest.mark.slow
 async def test_apprise_delivers_and_no_url_reaches_a_log_or_the_database(inbox, store, monkeypatch, caplog, tmp_path):
     monkeypatch.setenv("FAIRLINE_NOTIFY", inbox.url("apprise", "json"))
     caplog.set_level(logging.DEBUG)
@@ -300,7 +299,6 @@ async def test_apprise_delivers_and_no_url_reaches_a_log_or_the_database(inbox, 
     assert SECRET.encode() not in (tmp_path / "odds.duckdb").read_bytes()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("variable", ["FAIRLINE_NOTIFY", "FAIRLINE_WEBHOOK"])
 def test_a_bad_url_is_refused_without_being_shown(variable, monkeypatch):
     monkeypatch.setenv(variable, f"nonsense://{SECRET}")
