@@ -41,7 +41,7 @@ def run(scene, *cuts, settlements=(), restart=False):
     batches.append(Batch(settlements=pl.DataFrame(list(settlements), SETTLEMENTS, orient="row")))
     for some in [[batch] for batch in batches] if restart else [batches]:
         with Store(scene.db) as store:
-            store.begin_run(Settings(), model := load_model("starting"), {})
+            store.begin_run(Settings(), model := load_model("starting"), {}, {})
             asyncio.run(Pipeline(store, Settings(), model).run(play(iter(some))))
 
 

@@ -68,7 +68,7 @@ def private_copy(path: Path, parent: Path) -> Iterator[Path]:
         if copier.returncode:
             raise FairlineError(f"{path} cannot be copied: {copier.stderr.strip()}")
         if folder_of(path).exists():
-            Path(f"{copy}.archive").symlink_to(folder_of(path))  # its files never change, so they need no copy
+            folder_of(copy).symlink_to(folder_of(path))  # its files never change, so they need no copy
         yield copy
 
 

@@ -62,10 +62,10 @@ def add(settings: Settings, as_json: bool, **slip: Any) -> None:
     from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Add
 
-    receipt = change(settings.db, Add, **slip)
-    _echo_receipt("Recorded", receipt, as_json)
-    if receipt.others:
-        click.echo(f"That alert now has {receipt.others + 1} bets. `fairline bets remove` removes one.", err=True)
+    confirmation = change(settings.db, Add, **slip)
+    _echo_confirmation("Recorded", confirmation, as_json)
+    if confirmation.others:
+        click.echo(f"That alert now has {confirmation.others + 1} bets. `fairline bets remove` removes one.", err=True)
 
 
 @bets.command()
@@ -78,7 +78,7 @@ def correct(settings: Settings, as_json: bool, **slip: Any) -> None:
     from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Correct
 
-    _echo_receipt("Corrected", change(settings.db, Correct, **slip), as_json)
+    _echo_confirmation("Corrected", change(settings.db, Correct, **slip), as_json)
 
 
 @bets.command()
@@ -100,9 +100,9 @@ def remove(settings: Settings, bet_id: str) -> None:
     from fairline.daemon.client.ledger import change
     from fairline.ledger.changes import Remove
 
-    receipt = change(settings.db, Remove, bet_id=bet_id)
-    if receipt.bet:
-        _echo_receipt("Removed", receipt, as_json=False)
+    confirmation = change(settings.db, Remove, bet_id=bet_id)
+    if confirmation.bet:
+        _echo_confirmation("Removed", confirmation, as_json=False)
     else:
         click.echo(f"{plain(bet_id)} is no longer skipped")
 
@@ -172,10 +172,10 @@ def _pick(bet: Mapping[str, Any]) -> str:
     return f"{'lay ' if bet['side'] == 'lay' else ''}{market_label(bet)} {bet_label(bet)}"
 
 
-def _echo_receipt(verb: str, receipt: Confirmation, as_json: bool) -> None:
+def _echo_confirmation(verb: str, confirmation: Confirmation, as_json: bool) -> None:
     import msgspec
 
-    bet = msgspec.to_builtins(receipt.bet)
+    bet = msgspec.to_builtins(confirmation.bet)
     if as_json:
         echo_json(bet)
         return

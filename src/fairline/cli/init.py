@@ -25,15 +25,8 @@ _REFERENCE_BOOKS = (
     *("matchbook", "williamhill", "betmgm", "betrivers", "bovada"),
 )
 _FEWEST_REFERENCES = 3
-_SPORT_FAMILIES = (
-    *LONG_GAME_SPORTS,
-    "boxing",
-    "golf",
-    "lacrosse",
-    "mma",
-    "politics",
-    "tennis",
-)  # as The Odds API's keys begin
+# The first words of The Odds API's sport keys.
+_SPORT_FAMILIES = (*LONG_GAME_SPORTS, "boxing", "golf", "lacrosse", "mma", "politics", "tennis")
 
 
 def _listed(text: str) -> list[str]:

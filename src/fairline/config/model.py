@@ -171,9 +171,13 @@ def widest_market(market: str) -> str:
     return market if market == "props" else ANY
 
 
+def sport_family(sport: str) -> str:
+    return sport.partition("_")[0]
+
+
 def sport_scopes(sport: str) -> tuple[str, str, str]:
     """A league, its sport family, and everything: `soccer_epl`, `soccer`, `*`."""
-    return sport, sport.partition("_")[0], ANY
+    return sport, sport_family(sport), ANY
 
 
 def load_model(path: str | Path | None = None) -> Model:

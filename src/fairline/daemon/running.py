@@ -165,10 +165,10 @@ class Daemon:
             self._writer.upkeep(datetime.now(UTC))
 
     async def _change_ledger(self, change: Change) -> Confirmation:
-        receipt = await self._store_thread.run(self._bookkeeper.apply, change)
+        confirmation = await self._store_thread.run(self._bookkeeper.apply, change)
         self._writer.pipeline.staker.note_ledger_change()
         self._dashboard.hub.look_for_commits()
-        return receipt
+        return confirmation
 
     async def _warm_up(self) -> None:
         await self._store_thread.run(self._writer.resume)

@@ -26,7 +26,7 @@ from fairline.pipeline import Pipeline
 from fairline.replaying.replay import with_price_settings
 from fairline.store import live
 from fairline.store.finishing import finish_events
-from fairline.store.inputs.writing import InputLog, opening_run
+from fairline.store.inputs.writing import InputLog
 from fairline.store.rejects import SUSPECT
 from fairline.ticks import Action, Batch
 
@@ -52,8 +52,7 @@ class Writer:
         self.store = store = committer.store
         # Handing a small insert to other threads takes longer than doing it.
         store.limit_resources(threads=1, megabytes_each=DUCKDB_MEGABYTES)
-        with opening_run(store.connection, {name: feed.kind for name, feed in feeds.items()}):
-            store.begin_run(settings, model, {})
+        store.begin_run(settings, model, {}, {name: feed.kind for name, feed in feeds.items()})
         self._input = InputLog(store.connection)
         self.pipeline = Pipeline(store, settings, model)
         self._upkeep_cursor = store.connection.cursor()

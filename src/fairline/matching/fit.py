@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from fairline.config.model import sport_family
 from fairline.jit.records import HOUR, SECOND
 from fairline.matching.listing import Listing
 from fairline.matching.names import Likeness, NameResolver, TeamName, likeness
-from fairline.matching.sports import LONG_GAME_SPORTS, has_doubleheaders, overlap, sport_family, sport_key
+from fairline.matching.sports import LONG_GAME_SPORTS, has_doubleheaders, overlap, sport_key
 
 MINUTE = 60 * SECOND
 DOUBT_WINDOW = 12 * HOUR  # listings further apart are not compared

@@ -14,10 +14,11 @@ from duckdb import DuckDBPyConnection as Connection
 from numpy.typing import NDArray
 
 from fairline.config.books import keys_meant_by, known_book
+from fairline.config.model import sport_family
 from fairline.config.settings import Matching
 from fairline.jit.codes import microseconds
 from fairline.matching.frames import Insert, with_inserts
-from fairline.matching.sports import sport_family, sport_key
+from fairline.matching.sports import sport_key
 from fairline.ticks import NAME, Action
 
 REGULATION, SPORT = "_regulation", "icehockey"

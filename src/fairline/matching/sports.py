@@ -47,10 +47,6 @@ def sport_key(sport: str | None) -> str:
     return _OTHER_SPELLING.sub(lambda found: _USUAL_KEYS[found[0]], re.sub(r"\W+", "_", (sport or "").lower()))
 
 
-def sport_family(sport: str) -> str:
-    return sport.partition("_")[0]
-
-
 def is_within(sport: str, wider: str) -> bool:
     return not wider or f"{sport}_".startswith(f"{wider}_")
 

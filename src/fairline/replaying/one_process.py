@@ -34,7 +34,7 @@ from fairline.replaying.replay import (
     results_in_order,
     skip_replayed_outages,
 )
-from fairline.store.inputs.writing import InputLog, opening_run
+from fairline.store.inputs.writing import InputLog
 from fairline.store.live import events_to_resume, last_received
 from fairline.store.store import Store
 from fairline.ticks import Batch
@@ -104,8 +104,7 @@ class _LocalInput:
         with destination(db, replace) as path:
             for number, read in enumerate(self.passes):
                 with Store(path) as store:
-                    with opening_run(store.connection, self.feed_kinds):
-                        settings, model = store.begin_replay(settings, model, self.fingerprints)
+                    settings, model = store.begin_replay(settings, model, self.fingerprints, self.feed_kinds)
                     pipeline = Pipeline(store, settings, model, self.feed_kinds)
                     received = last_received(store.connection)
                     if number and received:  # as a daemon does when it starts again

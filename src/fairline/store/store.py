@@ -18,6 +18,7 @@ from fairline.errors import FairlineError
 from fairline.feeds.rejects import Reject
 from fairline.store.database import as_table, fetch, open_for_writing, scalar, transaction
 from fairline.store.finishing import finish_events
+from fairline.store.inputs.writing import InputLog
 from fairline.store.learning import stored_learner
 from fairline.store.live import Receipt, last_receipt
 from fairline.store.pending import as_one, uncommitted_records
@@ -93,14 +94,18 @@ class Store:
         """Unbounded, DuckDB would keep all that it writes in memory. Past the limit, a large query works on disk."""
         self.connection.execute(f"SET threads = {threads}; SET memory_limit = '{threads * megabytes_each}MB'")
 
-    def begin_replay(self, settings: Settings, model: Model, inputs: Mapping[str, str]) -> tuple[Settings, Model]:
+    def begin_replay(
+        self, settings: Settings, model: Model, inputs: Mapping[str, str], feed_kinds: Mapping[str, str]
+    ) -> tuple[Settings, Model]:
         """What to work under. Files with no ticks, such as results, leave the last run's settings in force."""
         if not inputs and scalar(self.connection, "SELECT count(*) FROM run_log"):
             return latest_run(self.connection)
-        self.begin_run(settings, model, inputs)
+        self.begin_run(settings, model, inputs, feed_kinds)
         return settings, model
 
-    def begin_run(self, settings: Settings, model: Model, inputs: Mapping[str, str]) -> None:
+    def begin_run(
+        self, settings: Settings, model: Model, inputs: Mapping[str, str], feed_kinds: Mapping[str, str]
+    ) -> None:
         """Record what this run works under. `inputs` maps each file to a digest that survives its growing."""
         decisive = {name: getattr(settings, name) for name in DECISIVE_SECTIONS}
         texts = [msgspec.json.encode(part, order="sorted").decode() for part in (decisive, model)]
@@ -114,7 +119,9 @@ class Store:
                     "Use --replace to start the database afresh, or --db to keep both"
                 )
         row = [self.last_step + 1, *texts, digest, list(inputs.values())]
-        self.connection.execute("INSERT INTO run_log VALUES (?, ?, ?, ?, ?)", row)
+        with transaction(self.connection):
+            self.connection.execute("INSERT INTO run_log VALUES (?, ?, ?, ?, ?)", row)
+            InputLog(self.connection).add_feeds(feed_kinds)
 
     def write(self, changes: Mapping[str, pl.DataFrame], receipt: Receipt | None = None) -> list[Reject]:
         """Commit new rows, and return the rejects that are new."""

@@ -14,8 +14,7 @@ from fairline.analysis.calibration.distributions import closing_lines, with_dist
 from fairline.analysis.calibration.samples import TRACE_EVERY, Samples, by_scope, samples_of
 from fairline.analysis.calibration.scopes import with_fit
 from fairline.analysis.calibration.stored_events import LATEST_SHARE, StoredEvents
-from fairline.config.model import BookModel, Model
-from fairline.matching.sports import sport_family
+from fairline.config.model import BookModel, Model, sport_family
 
 LEAST_EVENTS = round(judging.LEAST_EVENTS / LATEST_SHARE)
 USUAL_NU = 2000

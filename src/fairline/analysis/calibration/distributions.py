@@ -7,8 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from fairline.analysis.calibration.stored_events import Rerun
-from fairline.config.model import Model, Scope, Scores
-from fairline.matching.sports import sport_family
+from fairline.config.model import Model, Scope, Scores, sport_family
 
 LEAST_RESULTS = 100
 PRIOR_RESULTS = 1000  # the current deviation counts as this many games

@@ -16,9 +16,8 @@ from scipy.sparse.linalg import splu
 from fairline.analysis.calibration import relations
 from fairline.analysis.calibration.disk_list import DiskList
 from fairline.analysis.calibration.samples import Samples, gaps
-from fairline.config.model import ANY, Model, widest_market
+from fairline.config.model import ANY, Model, sport_family, widest_market
 from fairline.jit.records import Floats
-from fairline.matching.sports import sport_family
 from fairline.maths.pooling import FEATURES
 
 BOOK_TERMS = ("nu", "favourite", "first", "draw")  # nu as its logarithm

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from fairline.analysis.calibration.regression import BOOK_TERMS, Fit
 from fairline.analysis.calibration.samples import WIDEST_GAP, Samples, count_events, gaps
-from fairline.config.model import ANY, BookModel, Model, Scope, widest_market
-from fairline.matching.sports import sport_family
+from fairline.config.model import ANY, BookModel, Model, Scope, sport_family, widest_market
 from fairline.maths.pooling import FEATURES
 
 PRIOR_EVENTS = 20  # the base model's scale of nu counts as this many events

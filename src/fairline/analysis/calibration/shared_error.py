@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from scipy.optimize import minimize
 
 from fairline.analysis.calibration.stored_events import Rerun
-from fairline.config.model import Model, Scope
+from fairline.config.model import Model, Scope, sport_family
 from fairline.jit.records import Floats
-from fairline.matching.sports import sport_family
 from fairline.maths.pooling import SHARED_HOURS
 
 COVERAGE, Z = 0.9, 1.645

@@ -43,9 +43,8 @@ def closing_forecasts(prices: pl.DataFrame, model: Model) -> tuple[pl.DataFrame,
     inside = _whole_quotes(_as_source(outcomes.drop("price").join(best, "selection_id"), INSIDE_LINE))
     posterior = _as_source(outcomes, POSTERIOR).with_columns(prob="posterior_prob")
     forecasts = pl.concat([posterior, _without_margin(quotes), _without_margin(inside)], how="diagonal")
-    scored = _most_even_lines(forecasts).filter(
-        pl.col("weight") > 0
-    )  # after the choice of line, which no result may sway
+    # Pushes are dropped after the choice of line, which no result may sway.
+    scored = _most_even_lines(forecasts).filter(pl.col("weight") > 0)
     return scored, sharp.rename({"source": "book"})
 
 

@@ -3,10 +3,10 @@
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from fairline.config.model import sport_family
 from fairline.config.statistics import family_of
 from fairline.dashboard.views.choice import Choice
 from fairline.dashboard.views.rows import Row, titles
-from fairline.matching.sports import sport_family
 from fairline.store.database import fetch
 from fairline.store.runs import latest_run
 

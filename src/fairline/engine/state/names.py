@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairline.config.books import KNOWN_BOOKS
-from fairline.config.model import Model, sport_scopes
+from fairline.config.model import Model, sport_family, sport_scopes
 from fairline.config.statistics import ANYTIME, TEAM_TOTALS, family_of, is_handicap
 from fairline.engine.state.board import DRAW, FIRST, RUNNER, SECOND
 from fairline.engine.state.rules import MONEYLINE, OTHER, SPREADS, TOTALS
@@ -104,7 +104,7 @@ class Names:
             "group": self._groups.get(name, 0),
             "is_known_book": name in KNOWN_BOOKS or name in self._groups,
             "sport_index": next(self._sports[s] for s in sport_scopes(name) if s in self._sports),
-            "sport_family": sport_scopes(name)[1],
+            "sport_family": sport_family(name),
             "learned_day": NO_DAY,
             "has_draws": not name or name.startswith("soccer"),
             "is_relay": name.startswith("odds_api"),

@@ -1,4 +1,4 @@
-"""Parses a long run of replies on every core, a slice of time to each process.
+"""Parses a long run of replies in child processes, a slice of time to each.
 
 A reply is a full snapshot, so what the parser holds of a sport follows from the sport's last reply alone. A child
 therefore starts its slice knowing nothing, and gets all but each sport's first reply right. The parent parses those,

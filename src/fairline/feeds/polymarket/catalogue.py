@@ -110,9 +110,8 @@ class PolymarketCatalogue(Catalogue):
 
 
 def _contract(game: Game, market: _Market, has_draw: bool, is_early: bool, may_be_over: bool) -> Iterator[Contract]:
-    if assets := _as_list(
-        market.position_ids if market.version == "v2" else market.clob_token_ids
-    ):  # none until it is deployed
+    # A market has no assets until it is deployed.
+    if assets := _as_list(market.position_ids if market.version == "v2" else market.clob_token_ids):
         yes, no = assets
         is_decided = market.uma_resolution_status == "proposed"  # its order book is gone
         is_open = bool(market.accepting_orders) and not (market.closed or is_decided or is_early)

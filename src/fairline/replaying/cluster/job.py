@@ -27,7 +27,7 @@ from fairline.replaying.cluster.tasks import submit, thread_count, with_kernel
 from fairline.replaying.packing import unpack
 from fairline.replaying.replay import OnProgress, destination, results_in_order, skip_replayed_outages
 from fairline.store.database import transaction
-from fairline.store.inputs.writing import InputLog, opening_run
+from fairline.store.inputs.writing import InputLog
 from fairline.store.live import last_received
 from fairline.store.store import Store
 
@@ -47,8 +47,7 @@ class ClusterInput:
         at_once = SHARDS_PER_THREAD * thread_count(self.client)
         with destination(Path(settings.db), replace) as path, _all_or_nothing(path) as store:
             inputs = {file.name: fingerprint for file, fingerprint in fingerprints}
-            with opening_run(store.connection, feed_kinds):
-                settings, model = store.begin_replay(settings, model, inputs)
+            settings, model = store.begin_replay(settings, model, inputs, feed_kinds)
             on_progress("planning", 0)
             received = last_received(store.connection)
             plan = plan_shards(events, store, settings.matching, at_once)

@@ -1,7 +1,6 @@
 """Keeps a run's input."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 
@@ -10,26 +9,17 @@ from duckdb import DuckDBPyConnection as Connection
 
 from fairline.engine.engine import Changes
 from fairline.feeds.parsing.cells import repeated
-from fairline.store.database import as_table, scalar, transaction
+from fairline.store.database import as_table, scalar
 from fairline.store.inputs.entries import FEEDS, Entry, as_pairs, as_rows, entries, parts_of, read_rows
 from fairline.ticks import TICKS, Action, Batch
-
-
-@contextmanager
-def opening_run(connection: Connection, feed_kinds: Mapping[str, str]) -> Iterator[None]:
-    """If a run begins within, it is marked as one whose input is kept."""
-    with transaction(connection):
-        before = _latest_run(connection)
-        yield
-        if _latest_run(connection) > before:
-            InputLog(connection).add_feeds(feed_kinds)
 
 
 class InputLog:
     """Adds to the latest run's input."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection, self._run, stored = connection, _latest_run(connection), entries(connection)
+        self._connection, stored = connection, entries(connection)
+        self._run: int = scalar(connection, "SELECT count(*) FROM run_log")
         self._earlier_ticks = [entry for entry in stored if entry.part == "ticks"]
         self._numbers = count(stored[-1].entry + 1 if stored else 1)
         self._idle_clock: pl.DataFrame | None = None
@@ -79,7 +69,3 @@ class InputLog:
 
 def _digests(ticks: pl.DataFrame) -> pl.DataFrame:
     return ticks.with_columns(digest=pl.struct(*TICKS).hash()).group_by("step", "event_id").agg(pl.sum("digest"))
-
-
-def _latest_run(connection: Connection) -> int:
-    return int(scalar(connection, "SELECT count(*) FROM run_log"))
